@@ -1,0 +1,1 @@
+"""Starter sets, rubrics and the offline judge."""
