@@ -1,0 +1,1 @@
+"""All of judgewatch's logic. Private: programs import `judgewatch`."""

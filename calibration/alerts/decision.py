@@ -1,0 +1,64 @@
+"""How a recalibration ends: keep the judge, fix it, or rebuild it. Pure."""
+
+from dataclasses import replace
+
+from calibration.alerts.rules import SURE_QUARTERLY, chance_under
+from calibration.alerts.wording import figure
+from calibration.config import Thresholds
+from calibration.stats.raters import CLEAR_RUBRIC
+from calibration.store.records import Decision, Fix, Result
+
+
+def decide(
+    golden: Result,
+    thresholds: Thresholds,
+    experts: Result | None = None,
+    fix: Fix | None = None,
+    fixes_tried: bool = False,
+) -> Decision:
+    """From the golden set's result, and the experts' on real traffic once it is back. The worse one rules."""
+    if golden.decision:
+        fix, fixes_tried = golden.decision.fix, golden.decision.fixes_tried
+    worst = min(filter(None, (golden, experts)), key=lambda result: result.value)
+    action, why = _reasoning(worst, golden, thresholds, fix, fixes_tried)
+    if experts and (alpha := experts.measures["rater_alpha"].value) is not None:
+        why += f" The experts agree with each other at alpha {alpha:.2f}, which is the ceiling for any judge"
+        why += "; that is too low, so sharpen the rubric first." if alpha < CLEAR_RUBRIC else "."
+    return Decision(action, why, fixes_tried=fixes_tried, fix=fix)
+
+
+def resting_on(decision: Decision, awaits_experts: bool, why_not: str) -> Decision:
+    if awaits_experts:
+        return replace(
+            decision, provisional=True, why=f"{decision.why} The experts' labels are not back yet."
+        )
+    return replace(decision, why=f"{decision.why} This rests on the golden set alone: {why_not}.")
+
+
+def _reasoning(
+    worst: Result, golden: Result, thresholds: Thresholds, fix: Fix | None, fixes_tried: bool
+) -> tuple[str, str]:
+    line = thresholds.recalibrate
+    where = "the golden set" if worst is golden else "real traffic"
+    found = f"Kappa is {figure(worst.value, thresholds)} on {where}"
+    biases = f" Flagged: {', '.join(golden.flagged)}." if golden.flagged else ""
+    search = " No mitigation helps." if fixes_tried else " To look for a fix, add --try-fixes."
+    if fix:
+        return "fix", f"{found}, and a fix is confirmed.{biases}"
+    if worst.value >= line:
+        return (
+            "fix" if biases and not fixes_tried else "keep"
+        ), f"{found}.{biases}{search if biases else ''}"
+    if worst.value < thresholds.rebuild:
+        return "rebuild", f"{found}, under {thresholds.rebuild:.2f}.{biases}{search}"
+    if chance_under(line, worst) < SURE_QUARTERLY:
+        return (
+            "fix",
+            f"{found}, under {line:.2f} but within noise of it: more labels would settle it.{biases}{search}",
+        )
+    if worst is not golden:
+        return (
+            "fix",
+            f"{found}, under {line:.2f}. Add the experts' items to the golden set, and look for a fix.",
+        )
+    return ("rebuild" if fixes_tried else "fix"), f"{found}, under {line:.2f}.{biases}{search}"

@@ -1,0 +1,169 @@
+"""Which alerts on a judge's quality should be open, given its results. Pure.
+
+The state is replayed from the whole history, so a late or corrected label opens and resolves
+exactly what it would have, had it come on time.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
+from statistics import fmean
+
+from calibration.config import Thresholds
+from calibration.periods import Kind
+from calibration.stats.agreement import Tally, kappa_draws
+from calibration.store.records import Level, Result, Rule
+
+THRESHOLD_RULES = (Rule.BELOW_RECALIBRATE, Rule.BELOW_REBUILD)
+BASELINE_RULES = (Rule.DRIFT, Rule.DECLINE, Rule.MODEL_CHANGED, Rule.UNUSUAL_RUN)
+
+CLEAR_MARGIN = 0.05
+ORDINARY_CYCLES = 4
+CANARY_MEMORY = 8
+SURE_SPOT_CHECK = 0.80
+SURE_QUARTERLY = 0.90
+SURE_DECLINE = 0.95
+
+
+def level_of(rule: Rule, kind: Kind) -> Level:
+    if rule in THRESHOLD_RULES:
+        return Level.REBUILD if rule is Rule.BELOW_REBUILD else Level.RECALIBRATE
+    serious = rule in (Rule.DRIFT, Rule.MODEL_CHANGED) or (rule is Rule.DECLINE and kind is Kind.CANARY)
+    return Level.INVESTIGATE if serious else Level.WATCH
+
+
+def replay(results: Iterable[Result], thresholds: Thresholds) -> dict[tuple[str, Rule], Result]:
+    """By version and rule, the result that opened each alert that is still open."""
+    state = Watch(thresholds)
+    for result in results:
+        state.see(result)
+    return state.open
+
+
+def chance_under(threshold: float, result: Result, tally: Tally | None = None) -> float:
+    return float((kappa_draws(result.scale, tally or result.tally) < threshold).mean())
+
+
+@dataclass
+class Watch:
+    """Follows one judge's results of one kind, across its versions, in period order."""
+
+    thresholds: Thresholds
+    open: dict[tuple[str, Rule], Result] = field(default_factory=dict)
+    cycles: list[Result] = field(default_factory=list)
+    last: Result | None = None
+
+    def see(self, result: Result) -> None:
+        if result.kappa is None:
+            return
+        if result.cycle:
+            self.cycles.append(result)
+        series = [cycle for cycle in self.cycles if cycle.version == result.version]
+        self._forget(result)
+        self.last = result
+        if result.kind is Kind.CANARY:
+            self._canary(result, [cycle for cycle in series if cycle.baseline == result.baseline])
+        elif result.cycle:
+            self._set(Rule.DECLINE, _falls(series[-3:]))
+        if result.kind is Kind.RECALIBRATION:
+            self._set(Rule.BIAS, bool(result.flagged))
+        self._thresholds(result, series)
+
+    def _forget(self, result: Result) -> None:
+        """Drop what a new version or a new baseline supersedes."""
+        for (version, rule), opener in list(self.open.items()):
+            if version == result.version:
+                gone = rule in BASELINE_RULES and opener.baseline != result.baseline
+            else:
+                gone = rule not in THRESHOLD_RULES or (_resolves(result) and result.value >= self._line(rule))
+            if gone:
+                del self.open[version, rule]
+
+    def _canary(self, result: Result, series: list[Result]) -> None:
+        if result.cycle:
+            latest = series[-ORDINARY_CYCLES:]
+            ordinary = len(latest) == ORDINARY_CYCLES and not any(c.unusual or c.declining for c in latest)
+            drifts = result.unusual and any(cycle.unusual for cycle in series[-3:-1])
+            self._set(Rule.DRIFT, drifts, ordinary and _effects_faded(latest))
+            self._set(Rule.DECLINE, result.declining, ordinary)
+        self._set(Rule.UNUSUAL_RUN, result.unusual and not self._is_open(Rule.DRIFT))
+        self._set(Rule.MODEL_CHANGED, bool(result.new_models))
+
+    def _thresholds(self, result: Result, series: list[Result]) -> None:
+        line, kind = self.thresholds.recalibrate, result.kind
+        under = result.value < line
+        self._set(
+            Rule.BELOW_RECALIBRATE,
+            under and self._confirmed(result, series),
+            _recovered(result, series, line),
+        )
+
+        running = 2 if kind.quarterly else 3
+        floor, latest = self.thresholds.rebuild, self.cycles[-running:]
+        sunk = result.cycle and len(latest) == running and all(cycle.value < floor for cycle in latest)
+        self._set(Rule.BELOW_REBUILD, sunk, _recovered(result, series, floor))
+
+        if any(map(self._is_open, THRESHOLD_RULES)):
+            self.open.pop((result.version, Rule.DIP), None)
+        else:
+            self._set(Rule.DIP, under, kind is not Kind.CANARY or _held(series, CANARY_MEMORY, line))
+
+    def _confirmed(self, result: Result, series: list[Result]) -> bool:
+        """Whether a kappa under the line is more than bad luck."""
+        line = self.thresholds.recalibrate
+        if result.value < self.thresholds.rebuild or (result.kappa and result.kappa.high < line):
+            return True
+        if result.kind.quarterly:
+            return chance_under(line, result) >= SURE_QUARTERLY
+        if not result.cycle:
+            return False
+        if result.kind is Kind.SPOT_CHECK:
+            pooled = reduce(add, (cycle.tally for cycle in series[-3:]))
+            return chance_under(line, result, pooled) >= SURE_SPOT_CHECK
+        mean = round(fmean(cycle.value for cycle in series[-CANARY_MEMORY:]), 9)
+        return any(c.value < line for c in series[-3:-1]) and (self._is_open(Rule.DRIFT) or mean < line)
+
+    def _set(self, rule: Rule, opens: bool, may_resolve: bool = True) -> None:
+        assert self.last
+        if opens:
+            self.open.setdefault((self.last.version, rule), self.last)
+        elif may_resolve and _resolves(self.last):
+            self.open.pop((self.last.version, rule), None)
+
+    def _is_open(self, rule: Rule) -> bool:
+        return self.last is not None and (self.last.version, rule) in self.open
+
+    def _line(self, rule: Rule) -> float:
+        return self.thresholds.rebuild if rule is Rule.BELOW_REBUILD else self.thresholds.recalibrate
+
+
+def _resolves(result: Result) -> bool:
+    return result.cycle or result.kind is Kind.RECALIBRATION
+
+
+def _held(series: list[Result], cycles: int, line: float) -> bool:
+    return len(series) >= cycles and all(cycle.value >= round(line, 9) for cycle in series[-cycles:])
+
+
+def _recovered(result: Result, series: list[Result], line: float) -> bool:
+    if result.kind.quarterly:
+        return result.value >= line
+    return _held(series, 2, line + CLEAR_MARGIN) or _held(series, 4, line)
+
+
+def _effects_faded(cycles: list[Result]) -> bool:
+    drifts = [cycle.drift for cycle in cycles if cycle.drift]
+    if not drifts:
+        return False
+    worst = max(
+        fmean(drift.changed.effect for drift in drifts), fmean(drift.worse.effect for drift in drifts)
+    )
+    return worst < drifts[-1].minimum_effect / 2
+
+
+def _falls(cycles: list[Result]) -> bool:
+    if len(cycles) < 3 or not cycles[0].value > cycles[1].value > cycles[2].value:
+        return False
+    first, last = (kappa_draws(cycle.scale, cycle.tally, seed) for seed, cycle in enumerate(cycles[::2]))
+    return bool((last < first).mean() >= SURE_DECLINE)

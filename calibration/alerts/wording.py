@@ -1,0 +1,114 @@
+"""How figures, findings and remedies are put into words, wherever they are shown."""
+
+from calibration.config import Thresholds
+from calibration.stats.agreement import Interval
+from calibration.stats.measure import Measure
+from calibration.store.records import Comparison, Decision, Result, Rule
+from calibration.text import count
+
+_POSITION = "set order: both, so that a flip counts as a tie, or order: random, so that it favours no system"
+_LENGTH = "set mitigations: {length_neutral: true}"
+_EXAMPLES = "say in the rubric what fails, and show it with mitigations: {examples: [ids]}"
+REMEDIES = {
+    "flip_rate": _POSITION,
+    "first_slot_rate": _POSITION,
+    "longer_worse_win_rate": _LENGTH,
+    "verbosity_bias": _LENGTH,
+    "length_gap": _LENGTH,
+    "padding_win_rate": _LENGTH,
+    "truncation_accuracy": "have the rubric ask for a complete answer, and drop any praise of brevity",
+    "style_bias": "set mitigations: {strip_markdown: true} or {format_neutral: true}",
+    "self_preference_gap": "set mitigations: hide_names or paraphrase, or use a panel of other families",
+    "leniency_gap": _EXAMPLES,
+    "fail_recall": _EXAMPLES,
+    "score_concentration": "describe every score in the rubric, and show each with mitigations: examples",
+    "example_agreement": "use more varied examples, or none: verdicts depend on their order",
+    "slice": "read the disagreements in this slice, and cover its cases in the rubric",
+}
+
+
+def remedy(measure: str) -> str:
+    return REMEDIES[measure.partition(":")[0]]
+
+
+def figure(value: float, thresholds: Thresholds | None = None) -> str:
+    """Two decimals, or more where rounding would hide that a kappa is under a threshold."""
+    lines = (thresholds.recalibrate, thresholds.rebuild) if thresholds else ()
+    hidden = [line for line in lines if value < line <= round(value, 2)]
+    return f"{min(value, hidden[0] - 1e-4):.4f}" if hidden else f"{value:.2f}"
+
+
+def interval(estimate: Interval, thresholds: Thresholds | None = None) -> str:
+    return f"{figure(estimate.value, thresholds)} ({estimate.low:.2f} to {estimate.high:.2f})"
+
+
+def gain(estimate: Interval) -> str:
+    return f"{estimate.value:+.2f} ({estimate.low:+.2f} to {estimate.high:+.2f})"
+
+
+def measure_text(measure: Measure) -> str:
+    if measure.value is None:
+        return f"not measurable: {measure.reason}"
+    beside = "".join(f", {name} {value:.2f}" for name, value in measure.parts.items())
+    return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}), n = {measure.n:,}{beside}"
+
+
+def kappa_text(result: Result, thresholds: Thresholds) -> str:
+    if result.kappa is None:
+        return f"inconclusive: {result.reason}"
+    line = thresholds.rebuild if result.value < thresholds.rebuild else thresholds.recalibrate
+    side = "under" if result.value < line else "meets"
+    plain = "" if result.plain_kappa is None else f" (unweighted {result.plain_kappa:.2f})"
+    return (
+        f"kappa {interval(result.kappa, thresholds)} on {count(result.n, 'item')}{plain}, "
+        f"{side} the threshold of {line:.2f}"
+    )
+
+
+def comparison_text(comparison: Comparison) -> str:
+    return (
+        f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
+        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed (p = {comparison.p:.3g})"
+    )
+
+
+def decision_text(decision: Decision) -> str:
+    text = f"{decision.action}{' (provisional)' if decision.provisional else ''}. {decision.why}"
+    if fix := decision.fix:
+        text += (
+            f" Kappa gains {gain(fix.gain)} on {fix.n} items that played no part in the choice, "
+            f"for {fix.extra_calls} extra calls per 100 items. Put this under the judge:\n{fix.config}"
+        )
+    return text
+
+
+def finding(rule: Rule, result: Result, thresholds: Thresholds) -> str:
+    """Why a result opened an alert."""
+    where = f"{result.kind.words} {result.period}"
+    kappa = figure(result.value, thresholds)
+    moved = ""
+    if drift := result.drift:
+        moved = (
+            f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
+            f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
+        )
+    match rule:
+        case Rule.DIP:
+            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. It may still be noise."
+        case Rule.UNUSUAL_RUN:
+            return f"One unusual run, in {where}: {moved}. A second would mean drift."
+        case Rule.DRIFT:
+            return f"The same items get different verdicts again in {where}: {moved}."
+        case Rule.DECLINE:
+            return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}."
+        case Rule.MODEL_CHANGED:
+            models = ", ".join(result.new_models)
+            return f"Since {where} the provider serves {models}, which the baseline never saw."
+        case Rule.BELOW_RECALIBRATE:
+            return f"Kappa is under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}."
+        case Rule.BELOW_REBUILD:
+            return f"Kappa has stayed under {thresholds.rebuild:.2f}: {kappa} in {where}. Don't trust it."
+    remedies: dict[str, list[str]] = {}
+    for name in result.flagged:
+        remedies.setdefault(remedy(name), []).append(f"{name} {result.measures[name].value:.2f}")
+    return " ".join(f"{', '.join(found)}: {fix}." for fix, found in remedies.items())

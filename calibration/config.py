@@ -1,0 +1,317 @@
+"""The keys of judgewatch.yaml."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSimError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from calibration.errors import ConfigError, suggest
+from calibration.periods import first_firing
+from calibration.scales import Scale
+
+
+def _matching(pattern: str, expected: str) -> AfterValidator:
+    # The message leaves the value out: it may be a secret pasted in the wrong place.
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"must be {expected}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _cron(value: str) -> str:
+    try:
+        first_firing(value, date(2000, 1, 1))
+    except CronSimError as error:
+        raise ValueError(f'"{value}" is not a cron schedule ({error})') from None
+    return value
+
+
+def _zone(value: str) -> str:
+    try:
+        ZoneInfo(value)
+    except (KeyError, OSError, ValueError):
+        raise ValueError(f'"{value}" is not a time zone such as UTC or Europe/Paris') from None
+    return value
+
+
+def _regex(value: str) -> str:
+    try:
+        groups = re.compile(value).groups
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError("needs a (group) around the verdict")
+    return value
+
+
+def _path_alone(value: object) -> object:
+    return {"path": value} if isinstance(value, str) else value
+
+
+Cron = Annotated[str, AfterValidator(_cron)]
+Name = Annotated[
+    str, _matching(r"\w([\w .@+-]{0,62}\w)?", "a short name: letters, digits, spaces, . @ + - _")
+]
+JudgeName = Annotated[str, _matching(r"\w([\w.-]{0,62}\w)?", "a short name of letters, digits, . - and _")]
+Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
+SlackId = Annotated[str, _matching(r"[UWS][A-Z0-9]+", "a Slack member or group id, such as U024BE7LH")]
+Url = Annotated[str, _matching(r"https?://\S+", "an address that starts with http:// or https://")]
+Function = Annotated[str, _matching(r"[\w.]+:\w+", "module:name")]
+Order = Literal["both", "random", "fixed"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f'unknown key "{key}"; {suggest(key, list(cls.model_fields))}')
+        return data
+
+
+class ScaleConfig(Section):
+    kind: Literal["pairwise", "categorical", "ordinal"]
+    ties: bool = True
+    labels: tuple[str, ...] = ("PASS", "FAIL")
+    min: int = 1
+    max: int = 5
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        own = {"pairwise": {"ties"}, "categorical": {"labels"}, "ordinal": {"min", "max"}}[self.kind]
+        if foreign := self.model_fields_set - own - {"kind"}:
+            raise ValueError(f"{min(foreign)} does not apply to kind {self.kind}")
+        return self
+
+    def build(self) -> Scale:
+        if self.kind == "pairwise":
+            return Scale.of_pairs(self.ties)
+        return Scale.of_range(self.min, self.max) if self.kind == "ordinal" else Scale(self.kind, self.labels)
+
+
+class VerdictConfig(Section):
+    pattern: Annotated[str, AfterValidator(_regex)] | None = None
+    json_field: str | None = None
+    aliases: dict[str, str] = {}
+    cuts: tuple[float, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_reader(self) -> Self:
+        if self.pattern and self.json_field:
+            raise ValueError("give pattern or json_field, not both")
+        return self
+
+
+class SlackConfig(Section):
+    webhook_url_env: Variable | None = None
+    bot_token_env: Variable | None = None
+    channel: str | None = None
+    api_url: Url = "https://slack.com/api/"
+    mention: tuple[SlackId, ...] = ()
+    item_text: bool = True
+    digest: bool = False
+
+    def over(self, project: "SlackConfig | None") -> "SlackConfig":
+        """A judge's own block, completed from the project's."""
+        own = self.model_dump(exclude_unset=True)
+        if self.webhook_url_env or self.bot_token_env:
+            own = {"webhook_url_env": None, "bot_token_env": None} | own
+        return project.model_copy(update=own) if project else self
+
+    def check(self) -> None:
+        if self.webhook_url_env and self.bot_token_env:
+            raise ValueError("slack takes webhook_url_env or bot_token_env, not both")
+        if not self.webhook_url_env and not (self.bot_token_env and self.channel):
+            raise ValueError("slack needs webhook_url_env, or bot_token_env and channel")
+
+
+class Endpoint(Section):
+    """A model, and how to reach it."""
+
+    provider: Literal["openai", "anthropic", "python", "panel"] = "openai"
+    model: str | None = None
+    allow_floating_model: bool = False
+    base_url: Url | None = None
+    api_key_env: Variable | None = None
+    headers: dict[str, str] = {}
+    headers_env: dict[str, Variable] = {}
+    query_params: dict[str, str] = {}
+    served_model_header: str | None = None
+    params: dict[str, Any] = {}
+    timeout_seconds: float = Field(default=60, gt=0)
+
+    @property
+    def chat(self) -> bool:
+        return self.provider in ("openai", "anthropic")
+
+    @model_validator(mode="after")
+    def _pinned(self) -> Self:
+        if self.chat and not self.model:
+            raise ValueError(f"provider {self.provider} needs a model")
+        if "latest" in re.split(r"[^a-z]+", (self.model or "").lower()) and not self.allow_floating_model:
+            raise ValueError(
+                f'model "{self.model}" floats: the provider changes it without notice. '
+                "Pin a dated snapshot, or set allow_floating_model: true"
+            )
+        if reserved := self.params.keys() & {"model", "messages", "stream"}:
+            raise ValueError(f"params can't set {min(reserved)}")
+        return self
+
+
+class Mitigations(Section):
+    reason_first: bool = False
+    length_neutral: bool = False
+    format_neutral: bool = False
+    strip_markdown: bool = False
+    hide_names: bool = False
+    examples: tuple[str, ...] = ()
+    paraphrase: Endpoint | None = None
+
+
+class GoldenConfig(Section):
+    path: str
+    columns: dict[str, str] = {}
+
+
+class TrafficConfig(Section):
+    path: str | None = None
+    query: str | None = None
+    columns: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.path) == bool(self.query):
+            raise ValueError("give path or query, one of the two")
+        return self
+
+
+class ReviewConfig(Section):
+    size: int = Field(default=90, ge=50, le=100)
+    reviewers: tuple[Name, ...] = Field(default=("reviewer",), min_length=1)
+    overlap: float = Field(default=0.2, ge=0, le=1)
+    due_days: int = Field(default=10, ge=1, le=90)
+    experts: tuple[Name, ...] = ()
+    show: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _distinct_people(self) -> Self:
+        for people in (self.reviewers, self.experts):
+            if len({name.casefold() for name in people}) < len(people):
+                raise ValueError("a name is listed twice")
+        return self
+
+
+class Thresholds(Section):
+    recalibrate: float = Field(default=0.60, gt=0, lt=1)
+    rebuild: float = Field(default=0.40, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.rebuild >= self.recalibrate:
+            raise ValueError("rebuild must be lower than recalibrate")
+        return self
+
+
+class JudgeConfig(Endpoint):
+    scale: ScaleConfig
+    function: Function | None = None
+    version_files: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
+    family: str | None = None
+    concurrency: int = Field(default=8, ge=1, le=512)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    max_calls: int = Field(default=10_000, ge=1)
+    rubric: str | None = None
+    prompt: str | None = None
+    system_prompt: str | None = None
+    verdict: VerdictConfig = Field(default_factory=VerdictConfig)
+    order: Order = "both"
+    mitigations: Mitigations = Field(default_factory=Mitigations)
+    golden_set: Annotated[GoldenConfig | None, BeforeValidator(_path_alone)] = None
+    baseline_runs: int = Field(default=5, ge=1, le=12)
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+    auto_recalibrate: bool = True
+    traffic: Annotated[TrafficConfig | None, BeforeValidator(_path_alone)] = None
+    review: ReviewConfig = Field(default_factory=ReviewConfig)
+    slack: SlackConfig | None = None
+
+    def build_scale(self) -> Scale:
+        return replace(self.scale.build(), aliases=self.verdict.aliases, cuts=self.verdict.cuts)
+
+    @model_validator(mode="after")
+    def _fits_provider(self) -> Self:
+        try:
+            self.build_scale()
+        except ConfigError as error:
+            raise ValueError(str(error)) from None
+        if (self.provider == "python") != bool(self.function):
+            raise ValueError("function: module:name goes with provider: python, and only with it")
+        if (self.provider == "panel") != (len(set(self.members)) >= 2):
+            raise ValueError("members, two judges or more, go with provider: panel, and only with it")
+        if self.chat and not (self.rubric or self.prompt):
+            raise ValueError("needs a rubric for the built-in prompt, or a prompt of its own")
+        fixes = self.mitigations
+        prompted = fixes.reason_first or fixes.length_neutral or fixes.format_neutral or fixes.examples
+        if prompted and not self.chat:
+            raise ValueError(f"provider {self.provider} has no prompt for these mitigations to change")
+        if fixes.paraphrase and not fixes.paraphrase.chat:
+            raise ValueError("paraphrase needs provider openai or anthropic")
+        return self
+
+
+class Schedules(Section):
+    canary: Cron = "0 6 * * 1"
+    spot_check: Cron = "0 7 1 * *"
+    recalibration: Cron = "0 8 1 1,4,7,10 *"
+    follow_up: Cron = "0 9 * * *"
+
+
+@dataclass(frozen=True)
+class Destinations:
+    """Where messages go: the project's Slack settings, and those of judges that have their own."""
+
+    project: SlackConfig | None
+    judges: dict[str, SlackConfig]
+
+    def of(self, judge: str) -> SlackConfig | None:
+        return self.judges.get(judge, self.project)
+
+
+class Config(Section):
+    store: str = "judgewatch.duckdb"
+    store_wait_seconds: float = Field(default=30, ge=0)
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    schedules: Schedules = Field(default_factory=Schedules)
+    slack: SlackConfig | None = None
+    heartbeat_url_env: Variable | None = None
+    dask_address: str | None = None
+    judges: dict[JudgeName, JudgeConfig] = Field(min_length=1)
+
+    @property
+    def destinations(self) -> Destinations:
+        own = {name: judge.slack.over(self.slack) for name, judge in self.judges.items() if judge.slack}
+        return Destinations(self.slack, own)
+
+    @model_validator(mode="after")
+    def _judges_fit_together(self) -> Self:
+        for slack in filter(None, [self.slack, *self.destinations.judges.values()]):
+            slack.check()
+        in_panels = {member for judge in self.judges.values() for member in judge.members}
+        for name, judge in self.judges.items():
+            if not judge.golden_set and name not in in_panels:
+                raise ValueError(f"judge {name} needs a golden_set")
+            for member in judge.members:
+                if member not in self.judges:
+                    raise ValueError(f'{name} has no member "{member}"; {suggest(member, list(self.judges))}')
+                if self.judges[member].members or self.judges[member].scale != judge.scale:
+                    raise ValueError(f"member {member} must have the scale of {name}, and not be a panel")
+        return self

@@ -1,0 +1,136 @@
+"""What every cycle that calls a judge does first, and how it asks."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import timedelta
+
+from calibration.alerts.rules import THRESHOLD_RULES
+from calibration.cycles.job import Job
+from calibration.cycles.workspace import Workspace, log
+from calibration.data import suites
+from calibration.data.golden import GoldenSet
+from calibration.data.items import Item
+from calibration.errors import ConfigError
+from calibration.judges import runner, session
+from calibration.judges.calls import Call, CallFailed, Reply
+from calibration.judges.judge import Judge, build_judge, describe_change, golden_of
+from calibration.judges.pace import paces
+from calibration.store import runs, versions
+from calibration.store.records import Rule
+from calibration.store.runs import Run
+
+RETIREMENT_NOTICE = timedelta(days=60)
+
+Orders = Callable[[Item], Sequence[str]]
+
+
+def current_judge(job: Job) -> Judge:
+    """The judge as configured now. If that is a new version, it is recorded and supersedes the last."""
+    judge = build_judge(job.space.project, job.name)
+    with job.space.store.reading() as db:
+        if versions.current(db).get(job.name) == judge.version:
+            return judge
+    with job.ledger(announce=False) as book:
+        last = versions.current(book.db).get(job.name)
+        if last != judge.version:
+            versions.add_use(book.db, job.name, judge.version, judge.definition, job.space.today)
+        if last and last != judge.version:
+            change = describe_change(versions.definition(book.db, job.name, last), judge.definition)
+            log.info("%s: version %s follows %s (%s)", job.name, judge.version, last, change)
+            book.resolve(
+                lambda alert: bool(alert.level) and alert.rule not in THRESHOLD_RULES,
+                f"Superseded by version {judge.version}.",
+            )
+    return judge
+
+
+def checked_golden(space: Workspace, judge: Judge) -> GoldenSet:
+    """The judge's golden set, which has passed its suite now or before."""
+    golden = golden_of(space.project, judge)
+    for warning in golden.warnings():
+        log.warning("%s", warning)
+    canary = [item for item in judge.scored(golden) if not item.holdout]
+    stamp = f"passed {suites.golden_stamp(golden, judge.scale, canary)}"
+    with space.store.reading() as db:
+        if versions.setting(db, stamp):
+            return golden
+    suites.check_golden(golden, judge.scale, canary)
+    with space.store.writing() as db:
+        versions.keep_setting(db, stamp, golden.version)
+    return golden
+
+
+def current_golden(space: Workspace, judge: Judge) -> GoldenSet:
+    """The checked golden set, recorded as the judge's current one."""
+    golden = checked_golden(space, judge)
+    with space.store.writing() as db:
+        if [use.version for use in versions.golden_uses(db, judge.name)[-1:]] != [golden.version]:
+            use = versions.GoldenUse(golden.version, space.today, len(golden.items))
+            versions.add_golden(db, judge.name, use, golden.items)
+    return golden
+
+
+def lacking(run: Run, items: Iterable[Item], orders: Orders) -> list[Call]:
+    return [
+        Call(run.id, item.key, order, item.id, item.fields)
+        for item in items
+        for order in orders(item)
+        if not run.answer(item.key, order).verdict
+    ]
+
+
+def within_budget(judge: Judge, requests: int) -> None:
+    if requests > judge.config.max_calls:
+        raise ConfigError(
+            f"this run of {judge.name} needs {requests:,} calls, over its max_calls of "
+            f"{judge.config.max_calls:,}, so none was made. Raise max_calls, or use fewer items."
+        )
+
+
+def ask(job: Job, judge: Judge, calls: Sequence[Call], title: str) -> None:
+    """Make the calls, and store each reply."""
+    if not calls:
+        return
+    project = job.space.project
+    if scheduler := project.config.dask_address:
+        replies = job.cluster.run(scheduler, judge, calls, paces(project))
+    else:
+        replies = runner.run(judge, calls, paces(project))
+    with closing(replies), job.journal.keeping() as keep:
+        for reply in _with_progress(replies, len(calls), f"{judge.name}: {title}"):
+            keep(reply)
+
+
+def load(job: Job, run: int, with_text: bool = False) -> Run:
+    with job.space.store.reading() as db:
+        return runs.load(db, [run], with_text)[0]
+
+
+def check_retirement(job: Job, judge: Judge) -> None:
+    """Raise or resolve `model_retiring`, for the run's message to carry."""
+    with suppress(CallFailed, TimeoutError):
+        soon = retiring(judge, job.space)
+        with job.ledger(announce=False) as book:
+            if soon:
+                book.raise_(Rule.MODEL_RETIRING, "model", soon)
+            else:
+                book.succeeded("model")
+
+
+def retiring(judge: Judge, space: Workspace) -> str | None:
+    for model in judge.members or [judge]:
+        day = runner.wait_for(session.retirement(model.config)) if model.config.chat else None
+        if day and day - space.today <= RETIREMENT_NOTICE:
+            return f"The provider retires {model.config.model} on {day}."
+    return None
+
+
+def _with_progress(replies: Iterator[Reply], total: int, title: str) -> Iterable[Reply]:
+    if not sys.stderr.isatty() or threading.current_thread() is not threading.main_thread():
+        return replies
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(replies, title, total, console=Console(stderr=True), transient=True)

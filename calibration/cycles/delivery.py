@@ -1,0 +1,105 @@
+"""The first and last steps of every cycle: open the project, and deliver what came of the work."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from calibration import project as projects
+from calibration.alerts.standing import Standing
+from calibration.cycles import outbox
+from calibration.cycles.job import Job, Problem
+from calibration.cycles.workspace import Workspace
+from calibration.errors import ConfigError, StoreError
+from calibration.report import page
+from calibration.store import alerts
+from calibration.store.batches import Batch
+from calibration.store.records import PROJECT, Result, Rule
+
+REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: Sequence[Result] = ()
+    batches: Sequence[Batch] = ()
+    problems: Sequence[Problem] = ()
+    standings: Sequence[Standing] = ()
+    needs_level: bool = True
+    """Whether an unknown level is a shortfall; it isn't for work that only asks people for labels."""
+
+    @property
+    def failures(self) -> list[str]:
+        """What went wrong with the pipeline, as against with a judge's quality or a late reviewer."""
+        failed = [
+            f"{result.judge}: {result.reason}" for result in self.results if result.reason and result.run
+        ]
+        return [str(problem) for problem in self.problems if not problem.locked_out] + failed
+
+    @property
+    def exit_status(self) -> int:
+        statuses = {problem.exit_status for problem in self.problems}
+        levels = [standing.level for standing in self.standings]
+        if any(level and level.urgent for level in levels):
+            statuses.add(3)
+        if (self.needs_level and None in levels) or any(result.kappa is None for result in self.results):
+            statuses.add(4)
+        return min(statuses, default=0)
+
+
+def begin(folder: str | Path | None, day: date | None = None) -> Workspace:
+    """Open a project for a cycle. A broken config or store is reported to Slack, then raised."""
+    try:
+        space = Workspace.open(folder, day)
+    except ConfigError as error:
+        with suppress(StoreError):
+            outbox.report_broken_config(projects.find_root(folder), str(error))
+        raise
+    try:
+        outbox.note_valid_config(space)
+    except (StoreError, OSError) as error:
+        outbox.report_store(space, str(error))
+        raise StoreError(str(error)) if isinstance(error, OSError) else error from None
+    return space
+
+
+def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:
+    """Send the outbox and refresh the report."""
+    problems = [problem for job in jobs for problem in job.problems]
+    standings: list[Standing] = []
+    try:
+        problems += [Problem(PROJECT, failure, 4) for failure in outbox.send(space)]
+        everyone = write_report(space, space.root / REPORT_FILE)
+        standings = [standing for standing in everyone if any(job.name == standing.judge for job in jobs)]
+    except (StoreError, OSError) as error:
+        if not any(problem.in_store for problem in problems):
+            problems.append(Problem(PROJECT, str(error), getattr(error, "exit_status", 2), in_store=True))
+    outbox.report_store(space, next((problem.message for problem in problems if problem.in_store), None))
+    results = [result for job in jobs for result in job.results]
+    return Outcome(
+        results, [batch for job in jobs for batch in job.batches], problems, standings, needs_level
+    )
+
+
+def write_report(space: Workspace, path: Path) -> list[Standing]:
+    """Returns the standings that it shows."""
+    with space.store.reading() as db:
+        standings = space.standings(db, space.project.judges())
+        report = page.gather(db, space.project.config, standings, space.now)
+    page.write(report, path)
+    return standings
+
+
+def status(space: Workspace, names: list[str] | None) -> Outcome:
+    """The latest cycle of each series, and what is stuck. It changes nothing."""
+    with space.store.reading() as db:
+        standings = space.standings(db, space.project.judges(names))
+        stuck = [
+            f"alert {alert.id} {alert.rule}: {alert.detail}"
+            for alert in alerts.open_alerts(db, PROJECT)
+            if alert.rule is not Rule.BAD_CONFIG
+        ]
+        stuck += [outbox.not_sent(letter) for letter in alerts.unsent(db)]
+    latest = [result for standing in standings for result in standing.latest]
+    return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], standings)

@@ -1,0 +1,1 @@
+"""Reading tables, golden sets and traffic, and checking them."""

@@ -1,0 +1,133 @@
+"""Items, and the one rendering of their fields that judge and reviewer both see."""
+
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from calibration.data.tables import cell_text
+from calibration.scales import Scale, majority
+from calibration.text import digest, fold
+
+Fields = Mapping[str, Any]
+
+TEXT_FIELDS = ("input", "reference", "output", "output_a", "output_b")
+_HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b")
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    fields: dict[str, Any]
+    label: str = ""
+    """The final label, if there is one; it overrules the votes."""
+    votes: dict[str, str] = field(default_factory=dict)
+    key: str = ""
+    """The hash of what one judge sees of the item. Verdicts hang on it."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The label, or those that share a split vote."""
+        return (self.label,) if self.label else majority(list(self.votes.values()))
+
+    @property
+    def holdout(self) -> bool:
+        return "".join(filter(str.isalpha, fold(self.text("split")))) in ("holdout", "heldout")
+
+    def text(self, name: str) -> str:
+        return render(self.fields.get(name))
+
+    def content(self, scale: Scale) -> str:
+        """A hash that finds the same item in another file, whatever its id and other columns."""
+        return content_hash(self.fields, ("input", *scale.outputs))
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    text: str
+
+
+def hidden(column: str) -> bool:
+    """Whether a column would tell a judge or reviewer the answer, or who wrote the output."""
+    return column in _HIDDEN or column.startswith("label_")
+
+
+def seen(fields: Fields, reads: tuple[str, ...] | None) -> dict[str, Any]:
+    """What a judge is given: the fields that it reads, or all that aren't hidden."""
+    return {name: value for name, value in fields.items() if (name in reads if reads else not hidden(name))}
+
+
+def keyed(items: Iterable[Item], reads: tuple[str, ...] | None) -> list[Item]:
+    """The items with their keys for one judge. Repeats get keys of their own, since each is judged."""
+    times: Counter[str] = Counter()
+    result = []
+    for item in items:
+        key = content_hash(item.fields, seen(item.fields, reads))
+        times[key] += 1
+        result.append(replace(item, key=key if times[key] == 1 else f"{key}-{times[key]}"))
+    return result
+
+
+def content_hash(fields: Fields, names: Iterable[str]) -> str:
+    texts = {name: render(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
+    return digest({name: unicodedata.normalize("NFC", text) for name, text in texts.items() if text})
+
+
+def item_fields(cells: Fields) -> dict[str, Any]:
+    """Cells as item fields: a transcript is a list even if it came as JSON text, and the rest is text."""
+    fields = dict(cells)
+    for name in fields.keys() & TEXT_FIELDS:
+        value = fields[name]
+        if isinstance(value, str) and value.lstrip().startswith("["):
+            with suppress(ValueError, RecursionError):
+                fields[name] = parsed if turns(parsed := json.loads(value)) else value
+        elif not isinstance(value, str | list | dict):
+            fields[name] = cell_text(value)
+    return fields
+
+
+def turns(value: object) -> list[Turn] | None:
+    """The turns of a chat transcript in OpenAI's or Anthropic's form, or None if the value isn't one."""
+    if not (isinstance(value, list) and value and all(isinstance(m, dict) and "role" in m for m in value)):
+        return None
+    return [
+        Turn(str(message["role"]), "\n".join(_parts([message.get("content"), message.get("tool_calls")])))
+        for message in value
+    ]
+
+
+def render(value: object) -> str:
+    if transcript := turns(value):
+        return "\n\n".join(f"{turn.role}: {turn.text}" for turn in transcript)
+    if isinstance(value, list | dict):
+        return _json(value)
+    return value if isinstance(value, str) else cell_text(value)
+
+
+def _parts(content: object) -> list[str]:
+    match content:
+        case None | "":
+            return []
+        case list():
+            return [text for part in content for text in _parts(part)]
+        case {"text": str(text)}:
+            return [text]
+        case {"function": {"name": name, "arguments": given}} | {
+            "type": "tool_use",
+            "name": name,
+            "input": given,
+        }:
+            return [f"[calls {name} with {given if isinstance(given, str) else _json(given)}]"]
+        case {"type": "tool_result", "content": result}:
+            return [f"[tool result: {' '.join(_parts(result))}]"]
+        case {"type": "image" | "image_url" | "input_audio" | "file" | "document" as kind}:
+            return [f"[{kind} not shown]"]
+    return [render(content)]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)

@@ -1,0 +1,1 @@
+"""Asking a judge: prompts, providers, the verdict reader and the runner."""

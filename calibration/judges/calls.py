@@ -1,0 +1,69 @@
+"""What is asked of a judge, and what comes back."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from calibration.data.items import Fields
+
+MAX_REPLY_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Call:
+    """One item in one order, for one run."""
+
+    run: int
+    item: str
+    order: str
+    id: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a judge said. Without a verdict no answer came, and `problem` says why."""
+
+    verdict: str | None = None
+    text: str = ""
+    problem: str | None = None
+    model: str | None = None
+    finish_reason: str | None = None
+    response_id: str | None = None
+    fingerprint: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer to a call, with a pair's verdict mapped back to A and B."""
+
+    run: int
+    item: str
+    order: str
+    answer: Answer
+    seconds: float = 0.0
+
+
+Grader = Callable[[Fields], Awaitable[Answer]]
+"""Judges an item's fields, with a pair's outputs in the order shown."""
+
+
+class Fault(Enum):
+    PASSING = auto()
+    """Worth trying again soon."""
+    TIMEOUT = auto()
+    """Too slow to try again before the end of the run."""
+    ITEM = auto()
+    """Something about this item; others may work."""
+    FATAL = auto()
+    """No call will work until a person acts."""
+
+
+class CallFailed(Exception):
+    def __init__(self, cause: str, fault: Fault, retry_after: float | None = None) -> None:
+        super().__init__(cause)
+        self.fault = fault
+        self.retry_after = retry_after

@@ -1,0 +1,188 @@
+"""A judge, resolved from its config and files, and the version that identifies it."""
+
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from calibration.config import Endpoint, JudgeConfig, Order
+from calibration.data.golden import GoldenSet, read_golden
+from calibration.data.items import Item, keyed
+from calibration.data.tables import file_size
+from calibration.errors import ConfigError, DataError, suggest
+from calibration.judges import rewrite
+from calibration.judges.prompts import Example, Prompter, make_prompter
+from calibration.project import Project
+from calibration.scales import Scale
+from calibration.text import digest, read_text, shorten
+
+ANTHROPIC_MAX_TOKENS = 4096
+"""Anthropic's API has no default. This one is part of the version, like any parameter."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    root: Path
+    config: JudgeConfig
+    scale: Scale
+    rubric: str
+    prompter: Prompter | None
+    members: tuple["Judge", ...]
+    file_hashes: tuple[str, ...]
+    example_ids: frozenset[str]
+    """Golden items that this judge or a member is shown as examples, and that are never scored."""
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """All that can change a verdict. Unset parts are left out, so a new setting starts no new version."""
+        config, mitigations = self.config, self.config.mitigations
+        prompter = asdict(self.prompter) if self.prompter else {}
+        return _set_parts(
+            _model_definition(config)
+            | {
+                "scale": {"kind": self.scale.kind, "labels": list(self.scale.labels)},
+                "function": config.function,
+                "version_files": list(self.file_hashes),
+                "members": [member.version for member in self.members],
+                "rubric": self.rubric,
+                "prompt": prompter.get("template") or prompter.get("task"),
+                "system_prompt": prompter.get("system_template"),
+                "fields": list(self.reads or ()),
+                "verdict": config.verdict.model_dump(mode="json", exclude_defaults=True),
+                "order": config.order if self.scale.pairwise else None,
+                "instructions": list(prompter.get("instructions", ())),
+                "examples": list(prompter.get("examples", ())),
+                "strip_markdown": mitigations.strip_markdown,
+                "hide_names": mitigations.hide_names,
+                "paraphrase": mitigations.paraphrase
+                and _set_parts(_model_definition(mitigations.paraphrase)),
+            }
+        )
+
+    @cached_property
+    def version(self) -> str:
+        return digest(self.definition, 8)
+
+    @cached_property
+    def reads(self) -> tuple[str, ...] | None:
+        """The item fields that it is given; None for all that aren't hidden."""
+        if self.members and all(member.reads for member in self.members):
+            return tuple(dict.fromkeys(name for member in self.members for name in member.reads or ()))
+        return self.prompter.reads if self.prompter else None
+
+    @property
+    def family(self) -> str | None:
+        if self.config.family:
+            return rewrite.family(self.config.family)
+        return rewrite.family(self.config.model) if self.config.model and not self.members else None
+
+    @property
+    def requests_per_call(self) -> int:
+        """Paid requests behind one verdict in one order, at most."""
+        paraphrases = len(self.scale.outputs) if self.config.mitigations.paraphrase else 0
+        return paraphrases + (sum(member.requests_per_call for member in self.members) or 1)
+
+    def orders(self, item: Item) -> tuple[str, ...]:
+        """The orders in which production shows an item."""
+        return orders(self.config.order if self.scale.pairwise else "fixed", item.key)
+
+    def scored(self, golden: GoldenSet) -> list[Item]:
+        return [item for item in golden.items if item.id not in self.example_ids]
+
+
+def orders(order: Order, key: str) -> tuple[str, ...]:
+    """A random order is fixed by the item, so that one week can be paired with the next."""
+    if order == "random":
+        return ("ab",) if int(key[0], 16) % 2 else ("ba",)
+    return ("ab", "ba") if order == "both" else ("ab",)
+
+
+def build_judge(project: Project, name: str, config: JudgeConfig | None = None) -> Judge:
+    """The project's judge of that name, or what it would be with another config."""
+    config = config or project.config.judges[name]
+    scale = config.build_scale()
+
+    def text(path: str | None) -> str | None:
+        return read_text(project.path(path)).strip() if path else None
+
+    try:
+        rubric = text(config.rubric) or ""
+        prompter = None
+        if config.chat:
+            prompter = make_prompter(
+                scale, rubric, text(config.prompt), text(config.system_prompt), config.mitigations
+            )
+        hashes = tuple(_file_hash(project.path(path)) for path in config.version_files)
+    except (ConfigError, DataError) as error:
+        raise ConfigError(f"judge {name}: {error}") from None
+    members = tuple(build_judge(project, member) for member in config.members)
+    shown = frozenset(config.mitigations.examples).union(*(member.example_ids for member in members))
+    rubric = rubric or next((member.rubric for member in members if member.rubric), "")
+    judge = Judge(name, project.root, config, scale, rubric, prompter, members, hashes, shown)
+    if prompter and config.mitigations.examples:
+        return replace(judge, prompter=replace(prompter, examples=_examples(project, judge)))
+    return judge
+
+
+def golden_of(project: Project, judge: Judge) -> GoldenSet:
+    """A judge's golden set, keyed by what it sees, and not yet checked by the suite."""
+    source = judge.config.golden_set
+    if source is None:
+        raise ConfigError(f"judge {judge.name} has no golden_set")
+    golden = read_golden(project.path(source.path), judge.scale, source.columns)
+    own_template = bool(judge.prompter and judge.prompter.template)
+    for name in judge.reads or ():
+        if name not in golden.columns and (own_template or name != "reference"):
+            raise ConfigError(
+                f"judge {judge.name}: its prompt uses {{{{ {name} }}}}, which is not a column of "
+                f"{golden.file}; {suggest(name, golden.columns)}"
+            )
+    return replace(golden, items=tuple(keyed(golden.items, judge.reads)))
+
+
+def describe_change(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """What differs between two versions' definitions, in a line."""
+
+    def flat(definition: dict[str, Any]) -> dict[str, Any]:
+        params = {f"params.{key}": value for key, value in definition.get("params", {}).items()}
+        return {key: value for key, value in definition.items() if key != "params"} | params
+
+    before, after = flat(old), flat(new)
+    changes = []
+    for key in sorted(before.keys() | after.keys()):
+        if before.get(key) != after.get(key):
+            brief = key in ("provider", "model", "order", "function") or key.startswith("params.")
+            was, now = (shorten(str(side.get(key, "unset")), 60) for side in (before, after))
+            changes.append(f"{key} {was} → {now}" if brief else f"{key} changed")
+    return ", ".join(changes)
+
+
+def params_of(endpoint: Endpoint) -> dict[str, Any]:
+    needed = {"max_tokens": ANTHROPIC_MAX_TOKENS} if endpoint.provider == "anthropic" else {}
+    return needed | endpoint.params
+
+
+def _model_definition(endpoint: Endpoint) -> dict[str, Any]:
+    return {"provider": endpoint.provider, "model": endpoint.model, "params": params_of(endpoint)}
+
+
+def _set_parts(parts: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in parts.items() if value}
+
+
+def _file_hash(path: Path) -> str:
+    file_size(path)
+    return "sha256:" + hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _examples(project: Project, judge: Judge) -> tuple[Example, ...]:
+    by_id = {item.id: item for item in golden_of(project, judge).items}
+    examples = []
+    for name in judge.config.mitigations.examples:
+        item = by_id.get(name)
+        if item is None or len(item.labels) != 1:
+            raise ConfigError(f'judge {judge.name}: example "{name}" is not a golden item with one label')
+        examples.append(Example({field: item.text(field) for field in judge.reads or ()}, item.labels[0]))
+    return tuple(examples)

@@ -1,0 +1,129 @@
+"""A project: a folder, and its judgewatch.yaml read into a `Config`."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import yaml
+from dotenv import load_dotenv
+from pydantic import ValidationError
+
+from calibration.config import Config
+from calibration.errors import ConfigError, DataError, UsageError, suggest
+from calibration.text import either, read_text
+
+CONFIG_FILE = "judgewatch.yaml"
+STATE_FOLDER = ".judgewatch"
+MAX_CONFIG_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    config: Config
+
+    def path(self, relative: str) -> Path:
+        return self.root / Path(relative).expanduser()
+
+    def state(self, *parts: str) -> Path:
+        return state_path(self.root, *parts)
+
+    def judges(self, names: list[str] | None = None) -> list[str]:
+        """The judges named, or all that are watched: a panel's member need not be."""
+        watched = [name for name, judge in self.config.judges.items() if judge.golden_set]
+        for name in names or ():
+            if name not in watched:
+                raise UsageError(f'no judge "{name}" with a golden set; {suggest(name, watched)}')
+        return list(dict.fromkeys(names or watched))
+
+    def one_judge(self, name: str | None) -> str:
+        first, *others = self.judges([name] if name else None)
+        if others:
+            raise UsageError(f"name a judge: {either([first, *others])}")
+        return first
+
+    def now(self, day: date | None = None) -> datetime:
+        """The wall-clock time in the project's zone, or the end of the day that counts as today."""
+        now = datetime.now(ZoneInfo(self.config.timezone)).replace(tzinfo=None)
+        if day and day > now.date():
+            raise UsageError(f"the date {day} is in the future")
+        return datetime.combine(day, time.max) if day else now
+
+
+def state_path(root: Path, *parts: str) -> Path:
+    """A file among the locks and other working state, which need no backup."""
+    path = root.joinpath(STATE_FOLDER, *parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def find_root(folder: str | Path | None) -> Path:
+    root = Path(folder or os.environ.get("JUDGEWATCH_PROJECT") or ".").expanduser().resolve()
+    return root.parent if root.name == CONFIG_FILE else root
+
+
+def load(folder: str | Path | None = None) -> Project:
+    """Read the config, and put the project's .env into the environment (which wins)."""
+    root = find_root(folder)
+    load_dotenv(root / ".env", encoding="utf-8-sig")
+    if not (root / CONFIG_FILE).is_file():
+        raise ConfigError(f"no {CONFIG_FILE} in {root}. Give --project DIR, or run: judgewatch init")
+    try:
+        return Project(root, Config.model_validate(_parse(read_text(root / CONFIG_FILE))))
+    except DataError as error:
+        raise ConfigError(str(error)) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConfigError(f"{CONFIG_FILE} line {line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise ConfigError(f"{CONFIG_FILE} is not YAML that can be read") from None
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, found['loc'])) or 'top level'}: {found['msg'].removeprefix('Value error, ')}"
+            for found in error.errors()
+        ]
+        raise ConfigError(f"{CONFIG_FILE}: " + "\n  ".join(problems)) from None
+
+
+def _parse(text: str) -> object:
+    """YAML with every value left as text, so that `no` and `007` stay labels. Only `params` are typed."""
+    budget = iter(range(MAX_CONFIG_VALUES))
+
+    def refuse(problem: str, node: yaml.Node) -> yaml.MarkedYAMLError:
+        return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+    def value(node: yaml.Node, typed: bool) -> object:
+        if next(budget, None) is None:
+            raise refuse(f"more than {MAX_CONFIG_VALUES:,} values", node)
+        if isinstance(node, yaml.MappingNode):
+            return mapping(node, typed)
+        if isinstance(node, yaml.SequenceNode):
+            return [value(child, typed) for child in node.value]
+        if node.tag.endswith(":null"):
+            return None
+        if typed and isinstance(node, yaml.ScalarNode) and not node.style:
+            with suppress(ValueError):
+                return float(node.value) if node.tag.endswith(":float") else json.loads(node.value.lower())
+        return node.value
+
+    def mapping(node: yaml.MappingNode, typed: bool) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, child in node.value:
+            name = str(key.value).strip()
+            if name in own:
+                raise refuse(f'"{name}" is given twice', key)
+            found = value(child, typed or name == "params")
+            if key.tag.endswith(":merge"):
+                for part in found if isinstance(found, list) else [found]:
+                    merged = (part if isinstance(part, dict) else {}) | merged
+            else:
+                own[name] = found
+        return {name: found for name, found in (merged | own).items() if typed or found is not None}
+
+    document = yaml.compose(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return value(document, typed=False) if document else {}

@@ -1,0 +1,1 @@
+"""Where each judge stands, and the HTML report of it."""

@@ -1,0 +1,124 @@
+"""The report: one HTML file that needs no network."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from calibration.alerts import wording
+from calibration.alerts.advice import Step, next_step
+from calibration.alerts.diagnosis import Diagnosis, diagnose
+from calibration.alerts.standing import Standing
+from calibration.config import Config
+from calibration.files import write_whole
+from calibration.markup import templates
+from calibration.periods import Kind, next_firing
+from calibration.report import charts
+from calibration.report.charts import Chart
+from calibration.scales import INVALID
+from calibration.stats import agreement
+from calibration.store import alerts, results
+from calibration.store.database import Db
+from calibration.store.records import PROJECT, Alert, Level, Mistake, Result
+
+MISTAKES_SHOWN = 25
+
+
+@dataclass(frozen=True)
+class Detail:
+    """The newest result of one kind."""
+
+    result: Result
+    confusion: dict[str, list[float]]
+    """By verdict, the share of items with each label."""
+    mistakes: Sequence[Mistake]
+
+
+@dataclass(frozen=True)
+class JudgeView:
+    standing: Standing
+    diagnosis: Diagnosis | None
+    step: Step
+    headline: Result | None
+    """The latest cycle of the series with the worst alert, or else of the canary."""
+    next_cycle: str
+    sparkline: Chart | None
+    trends: Sequence[Chart]
+    measures: Sequence[Chart]
+    tokens: Chart | None
+    details: Sequence[Detail]
+    alerts: Sequence[Alert]
+
+
+@dataclass(frozen=True)
+class Report:
+    made: str
+    judges: Sequence[JudgeView]
+    project_alerts: Sequence[Alert]
+
+    @property
+    def troubled(self) -> int:
+        return sum(_trouble(view.standing) > Level.WATCH.rank for view in self.judges)
+
+
+def gather(db: Db, config: Config, standings: Sequence[Standing], now: datetime) -> Report:
+    trends, measures, every_alert = (
+        results.trend(db),
+        results.measure_trend(db),
+        alerts.alerts(db, closed_too=True),
+    )
+    newest = {s.judge: [result for kind in Kind if (result := s.newest(kind))] for s in standings}
+    mistakes = results.mistakes(db, [result.id for own in newest.values() for result in own])
+
+    def view(standing: Standing) -> JudgeView:
+        name, worst = standing.judge, standing.worst
+        own_alerts = [alert for alert in every_alert if alert.judge == name]
+        concerned = [result for result in standing.latest if worst and result.kind == worst.scope]
+        headline = next(iter([*concerned, *standing.latest]), None)
+        return JudgeView(
+            standing,
+            diagnose(standing),
+            next_step(standing),
+            headline,
+            next_cycle(config, name, now),
+            charts.sparkline(trends[name], headline.kind, standing.thresholds) if headline else None,
+            charts.kappa_trends(trends[name], own_alerts, standing.thresholds),
+            charts.measure_trends(measures[name]),
+            charts.tokens(trends[name]),
+            [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[name]],
+            own_alerts[::-1],
+        )
+
+    views = list(map(view, sorted(standings, key=_trouble, reverse=True)))
+    about_project = [alert for alert in every_alert if alert.judge == PROJECT and not alert.resolved]
+    return Report(f"{now:%Y-%m-%d %H:%M} {config.timezone}", views, about_project)
+
+
+def write(report: Report, path: Path) -> None:
+    template = templates("calibration.report").get_template("report.html.j2")
+    html = template.render(report=report, wording=wording, spec=_spec, shown=MISTAKES_SHOWN)
+    write_whole(path, html.encode())
+
+
+def next_cycle(config: Config, name: str, now: datetime) -> str:
+    kinds = [Kind.CANARY, Kind.RECALIBRATION, *([Kind.SPOT_CHECK] if config.judges[name].traffic else [])]
+    when, kind = min((next_firing(getattr(config.schedules, kind), now), kind) for kind in kinds)
+    return f"{kind.words}, {when:%Y-%m-%d}"
+
+
+def _trouble(standing: Standing) -> float:
+    """Ranks judges for attention. One that isn't being watched properly outranks a mere heads-up."""
+    unwatched = standing.level is None or any(not alert.level for alert in standing.alerts)
+    return max((standing.level or Level.OK).rank, 1.5 * unwatched)
+
+
+def _confusion(result: Result) -> dict[str, list[float]]:
+    rows = zip(
+        (*result.scale.labels, INVALID), agreement.table(result.scale, result.tally).tolist(), strict=True
+    )
+    return {verdict: row for verdict, row in rows if verdict != INVALID or any(row)}
+
+
+def _spec(chart: Chart) -> str:
+    return json.dumps(vars(chart), default=lambda value: getattr(value, "__dict__", None) or str(value))

@@ -1,0 +1,1 @@
+"""Blind review: batches, the labelling page, workbooks and returned labels."""

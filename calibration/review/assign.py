@@ -1,0 +1,40 @@
+"""Splits a batch among reviewers, blind: ids, order and sides all come from a seeded hash."""
+
+from collections.abc import Sequence
+
+from calibration.scales import majority
+from calibration.store.batches import Assignment, Batch, BatchItem
+from calibration.text import digest
+
+ADJUDICATOR = "adjudication"
+
+
+def split(
+    batch: Batch, items: Sequence[BatchItem], people: Sequence[str], overlap: float
+) -> list[Assignment]:
+    """Every item goes to one person, and an `overlap` share, spread over the verdicts, to a second."""
+    shared = round(overlap * len(items)) if len(people) > 1 else 0
+    # Items come grouped by verdict, so dealing them in turn gives everyone the same mix.
+    twice = {int((index + 0.5) * len(items) / shared) for index in range(shared)}
+    dealt = [index for index in range(len(items)) for _ in range(1 + (index in twice))]
+    return [_assignment(batch, items, index, people[turn % len(people)]) for turn, index in enumerate(dealt)]
+
+
+def adjudications(batch: Batch, items: Sequence[BatchItem], given: Sequence[Assignment]) -> list[Assignment]:
+    """A new assignment for each item whose labels are split, unless it has one."""
+    pending = {one.item for one in given if one.adjudicates}
+    return [
+        _assignment(batch, items, index, ADJUDICATOR, adjudicates=True)
+        for index in range(len(items))
+        if index not in pending
+        and len(majority([one.label for one in given if one.item == index and one.label])) > 1
+    ]
+
+
+def _assignment(
+    batch: Batch, items: Sequence[BatchItem], index: int, person: str, adjudicates: bool = False
+) -> Assignment:
+    token = digest([batch.folder, items[index].id, items[index].content, person, adjudicates])
+    # The letter and dash keep a spreadsheet from reading the id as a number or a date.
+    swapped = batch.scale.pairwise and int(token[-1], 16) % 2 == 1
+    return Assignment(f"r-{token[:12]}", index, person, swapped, adjudicates)

@@ -1,0 +1,24 @@
+"""A reviewer's items as one HTML page that needs no server and no network."""
+
+from markupsafe import Markup
+
+from calibration.markup import templates
+from calibration.review.sheet import UNSURE, Sheet
+
+
+def page(sheet: Sheet) -> bytes:
+    from markdown_it import MarkdownIt
+
+    rubric = Markup(MarkdownIt("js-default").disable("image").render(sheet.rubric))
+    template = templates("calibration.review").get_template("page.html.j2")
+    return template.render(sheet=sheet, rubric=rubric, keys=_shortcuts(sheet.labels), unsure=UNSURE).encode()
+
+
+def _shortcuts(labels: tuple[str, ...]) -> list[str]:
+    """Each label's first character where those all differ, and otherwise its place."""
+    initials = [label[0].lower() for label in labels]
+    if len(set(initials)) == len(labels) and all(key.isalnum() and key != "n" for key in initials):
+        return initials
+    if all(label.lstrip("-").isdigit() for label in labels):
+        return [label if len(label) == 1 else "" for label in labels]
+    return [str(place) if place < 10 else "" for place in range(1, len(labels) + 1)]

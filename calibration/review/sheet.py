@@ -1,0 +1,65 @@
+"""One reviewer's share of a batch: all that they may see of it, and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from calibration.data.items import Turn, render, turns
+from calibration.store.batches import Assignment, Batch, BatchItem
+
+UNSURE = "can't tell"
+_TITLES = {"output_a": "Output A", "output_b": "Output B"}
+_OTHER_SIDE = {"output_a": "output_b", "output_b": "output_a"}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    title: str
+    text: str
+    turns: list[Turn] | None
+
+
+@dataclass(frozen=True)
+class Task:
+    review_id: str
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    judge: str
+    period: str
+    reviewer: str
+    due: date
+    rubric: str
+    labels: tuple[str, ...]
+    tasks: tuple[Task, ...]
+
+
+def sheet_for(batch: Batch, items: Sequence[BatchItem], given: Sequence[Assignment], reviewer: str) -> Sheet:
+    names = [
+        name for name in batch.shown if name in batch.scale.outputs or any(i.fields.get(name) for i in items)
+    ]
+
+    def task(one: Assignment) -> Task:
+        values = {
+            name: items[one.item].fields.get(_OTHER_SIDE.get(name, name) if one.swapped else name)
+            for name in names
+        }
+        fields = [
+            Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), render(value), turns(value))
+            for name, value in values.items()
+        ]
+        return Task(one.review_id, tuple(fields))
+
+    own = sorted((one for one in given if one.reviewer == reviewer), key=lambda one: one.review_id)
+    return Sheet(
+        batch.judge,
+        batch.period,
+        reviewer,
+        batch.due,
+        batch.rubric,
+        batch.scale.labels,
+        tuple(map(task, own)),
+    )

@@ -1,0 +1,152 @@
+"""A scale knows its labels, their distances, the item fields it needs and how people spell it."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+from calibration.errors import ConfigError
+from calibration.text import either, fold
+
+INVALID = "invalid"
+TIE = "tie"
+MAX_LABELS = 21
+
+Answers = tuple[str, ...]
+"""What a judge said of one item: a label or INVALID for each order in which it was shown."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    kind: Literal["categorical", "ordinal", "pairwise"]
+    labels: tuple[str, ...]
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    cuts: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        folded = {fold(label) for label in self.labels}
+        if not 2 <= len(folded) == len(self.labels) <= MAX_LABELS or folded & {"", INVALID}:
+            raise ConfigError(
+                f'a scale needs 2 to {MAX_LABELS} different labels, none of them "{INVALID}"; '
+                "for a finer score, use cuts"
+            )
+        for alias, label in self.aliases.items():
+            if fold(label) not in folded:
+                raise ConfigError(f'alias "{alias}" points to "{label}", which is not {self.choices}')
+        if self.cuts and self.pairwise:
+            raise ConfigError("cuts don't apply to a pairwise scale")
+        if self.cuts and (len(self.cuts) != len(folded) - 1 or list(self.cuts) != sorted(set(self.cuts))):
+            raise ConfigError(f"{len(folded)} labels need {len(folded) - 1} cuts, in rising order")
+
+    @classmethod
+    def of_pairs(cls, ties: bool = True) -> "Scale":
+        return cls("pairwise", ("A", "B", TIE) if ties else ("A", "B"))
+
+    @classmethod
+    def of_range(cls, low: int, high: int) -> "Scale":
+        return cls("ordinal", tuple(map(str, range(low, min(high, low + MAX_LABELS) + 1))))
+
+    @classmethod
+    def parse(cls, text: str) -> "Scale":
+        """From `pairwise`, `pairwise-no-ties`, a range such as `1-5` or labels such as `PASS,FAIL`."""
+        if fold(text) in ("pairwise", "pairwise-no-ties"):
+            return cls.of_pairs(ties=fold(text) == "pairwise")
+        if bounds := re.fullmatch(r"\s*(-?\d+)\s*-\s*(-?\d+)\s*", text):
+            return cls.of_range(int(bounds[1]), int(bounds[2]))
+        if "," not in text:
+            raise ConfigError(f'"{text}" is not a scale: use pairwise, pairwise-no-ties, PASS,FAIL or 1-5')
+        return cls("categorical", tuple(label.strip() for label in text.split(",")))
+
+    @property
+    def pairwise(self) -> bool:
+        return self.kind == "pairwise"
+
+    @property
+    def ordinal(self) -> bool:
+        return self.kind == "ordinal"
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return ("output_a", "output_b") if self.pairwise else ("output",)
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """The fields that name who wrote each output."""
+        return ("model_a", "model_b") if self.pairwise else ("model",)
+
+    @property
+    def choices(self) -> str:
+        return either(self.labels)
+
+    @property
+    def worst_first(self) -> tuple[str, ...]:
+        return self.labels if self.ordinal else self.labels[::-1]
+
+    def merit(self, label: str) -> float:
+        """0 to 1: how favourable a label is to the output (for a pair, to output A)."""
+        if self.ordinal:
+            return self.labels.index(label) / (len(self.labels) - 1)
+        return 0.5 if self.pairwise and label == TIE else float(label == self.labels[0])
+
+    def steps(self, verdict: str, label: str) -> int:
+        """How far a verdict is from a label. An invalid verdict is as far as can be."""
+        if not self.ordinal:
+            return int(verdict != label)
+        return len(self.labels) - 1 if verdict == INVALID else abs(int(verdict) - int(label))
+
+    def verdict(self, answers: Answers) -> str:
+        """Both orders must agree for a pair's verdict to stand; a flip is a tie."""
+        if INVALID in answers:
+            return INVALID
+        return answers[0] if len(set(answers)) == 1 else TIE
+
+    def counted(self, answers: Answers) -> Answers:
+        """The verdicts that share an item in kappa: where people could not say tie, each order counts."""
+        if self.pairwise and TIE not in self.labels:
+            return ("A", "B") if answers == (TIE,) else answers
+        return (self.verdict(answers),)
+
+    def read(self, text: str) -> str | None:
+        """The label that a cell or a judge's answer spells, if any. Never rounds and never clamps."""
+        word = fold(text)
+        number = _number(word)
+        if number is not None and self.cuts:
+            in_range = 0 <= number <= 1 or not all(0 < cut < 1 for cut in self.cuts)
+            return self.worst_first[bisect_right(self.cuts, number)] if in_range else None
+        if number is not None and word not in self._spellings and number.is_integer():
+            word = str(int(number))
+        return self._spellings.get(word) or self._spellings.get(word.rstrip(". "))
+
+    def for_column(self, cells: Iterable[str]) -> "Scale":
+        """This scale, less its cuts if the cells are labels already: on 1 to 5, "1" is then no score."""
+        if not self.cuts:
+            return self
+        plain = replace(self, cuts=())
+        scores = [cell for cell in cells if _number(fold(cell)) is not None]
+        return plain if all(plain.read(cell) for cell in scores) else self
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        own = {fold(label): label for label in self.labels}
+        return own | {fold(alias): own[fold(label)] for alias, label in self.aliases.items()}
+
+
+def other_slot(answer: str) -> str:
+    """The same preference, when the two outputs change places."""
+    return {"A": "B", "B": "A"}.get(answer, answer)
+
+
+def majority(votes: Sequence[str]) -> tuple[str, ...]:
+    """The commonest vote, or all that tie for it."""
+    most = max(map(votes.count, votes), default=0)
+    return tuple(sorted({vote for vote in votes if votes.count(vote) == most}))
+
+
+def _number(word: str) -> float | None:
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d{1,2}|0,\d+)(e[-+]?\d+)?", word):
+        return None
+    number = float(word.replace(",", "."))
+    return number if math.isfinite(number) else None

@@ -1,0 +1,31 @@
+"""Secrets come from the environment, and are cut out of any text that is stored or shown."""
+
+import os
+import re
+
+from calibration.errors import ConfigError
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|WEBHOOK_URL)$")
+# Shorter values are placeholders for local servers ("x", "none"), and would match ordinary words.
+_MIN_LENGTH = 8
+_read: set[str] = set()
+
+
+def secret(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        raise ConfigError(f"{variable} is not set. Export it, or put it in the project's .env file.")
+    _read.add(value)
+    return value
+
+
+def known_secrets() -> set[str]:
+    """What `secret` has handed out, and whatever else in the environment is named like a secret."""
+    named = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    return {value for value in _read | named if len(value) >= _MIN_LENGTH}
+
+
+def scrub(text: str, secrets: set[str] | None = None) -> str:
+    for value in sorted(known_secrets() if secrets is None else secrets, key=len, reverse=True):
+        text = text.replace(value, "[secret]")
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,68 @@
+"""Measures that the confusion table alone supports, so that they are weighted as kappa is."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.scales import Scale
+from calibration.stats.agreement import Floats, Interval, Tally, table, table_draws
+from calibration.stats.measure import Tested, measured, normal_p, unmeasurable
+
+LENIENCY_MATTERS = 0.10
+RECALL_GAP_MATTERS = 0.15
+CONCENTRATION_MATTERS = 0.15
+
+
+def table_measures(scale: Scale, tally: Tally) -> dict[str, Tested]:
+    if scale.pairwise:
+        return {}
+    # The first table is the estimate and the rest are draws, so each figure is computed once for all.
+    tables = np.concatenate([table(scale, tally)[None], table_draws(scale, tally)])
+    if not tables[0, :-1].any():
+        return dict.fromkeys(("leniency_gap", "fail_recall"), unmeasurable("no verdict is valid"))
+    valid = tables[:, :-1] / tables[:, :-1].sum(axis=(1, 2), keepdims=True)
+    judge, people = valid.sum(axis=2), valid.sum(axis=1)
+    merit = np.array([scale.merit(label) for label in scale.labels])
+    span = len(merit) - 1 if scale.ordinal else 1
+
+    gap = (judge - people) @ merit
+    found = {
+        "leniency_gap": measured(_interval(gap * span), tally.n, _p(gap), abs(gap[0]) >= LENIENCY_MATTERS),
+        "fail_recall": _fail_recall(scale, tally, tables, failing=merit < 0.5),
+    }
+    if scale.ordinal:
+        crowded, spread = (np.sort(side, axis=1)[:, -2:].sum(axis=1) for side in (judge, people))
+        excess = crowded - spread
+        found["score_concentration"] = measured(
+            _interval(crowded), tally.n, _p(excess), excess[0] >= CONCENTRATION_MATTERS, people=spread[0]
+        )
+    if tally.traffic:
+        passing = merit >= 0.5
+        found["pass_rate"] = measured(_interval(people @ passing), tally.n, judge=judge[0] @ passing)
+    return found
+
+
+def _fail_recall(scale: Scale, tally: Tally, tables: Floats, failing: NDArray[np.bool_]) -> Tested:
+    """Tested against the recall of passes: a judge that is merely noisy misses both alike."""
+
+    def recall(side: NDArray[np.bool_]) -> Floats:
+        given = tables[:, :, side]
+        with np.errstate(invalid="ignore"):
+            caught: Floats = given[:, :-1][:, side].sum(axis=(1, 2)) / given.sum(axis=(1, 2))
+        return caught
+
+    failures = sum(cell.count for cell in tally.cells if min(map(scale.merit, cell.labels)) < 0.5)
+    if not failures:
+        return unmeasurable("people failed no item")
+    caught = recall(failing)
+    shortfall = recall(~failing) - caught
+    if np.isnan(shortfall[0]):
+        return measured(_interval(caught), failures)
+    return measured(_interval(caught), failures, _p(shortfall), shortfall[0] >= RECALL_GAP_MATTERS)
+
+
+def _interval(figures: Floats) -> Interval:
+    return Interval.around(figures[0], figures[1:])
+
+
+def _p(figures: Floats) -> float:
+    return normal_p(float(abs(np.nanmean(figures[1:])) / np.nanstd(figures[1:])))

@@ -1,0 +1,141 @@
+"""Review batches, who was given which item, and the labels that came back."""
+
+import datetime
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from calibration.periods import Kind
+from calibration.scales import Scale
+from calibration.store.database import Db, real_time
+from calibration.store.records import dump, load
+from calibration.text import digest
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Stored as JSON: add fields with defaults, and rename none."""
+
+    judge: str
+    version: str
+    kind: Kind
+    period: str
+    date: datetime.date
+    due: datetime.date
+    folder: str
+    """Of the reviewers' files, from the project folder."""
+    scale: Scale
+    rubric: str
+    shown: tuple[str, ...]
+    """The fields that reviewers see."""
+    traffic: dict[str, int]
+    notes: tuple[str, ...] = ()
+    id: int = 0
+    reminded: datetime.date | None = None
+    scored_through: int | None = None
+    """The last label that its latest result includes; 0 for a result without labels."""
+
+
+@dataclass(frozen=True)
+class BatchItem:
+    id: str
+    content: str
+    verdict: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One item for one reviewer, and their latest answer: a label, or None for "can't tell"."""
+
+    review_id: str
+    item: int
+    reviewer: str
+    swapped: bool
+    adjudicates: bool = False
+    answer_id: int | None = None
+    label: str | None = None
+    note: str | None = None
+
+    @property
+    def answered(self) -> bool:
+        return self.answer_id is not None
+
+
+def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
+    batch = replace(batch, id=db.next_id("batches"))
+    db.add("batches", id=batch.id, judge=batch.judge, detail=dump(batch))
+    rows = [
+        vars(item) | {"batch": batch.id, "position": position, "fields": json.dumps(item.fields)}
+        for position, item in enumerate(items)
+    ]
+    db.insert("batch_items", rows)
+    return batch
+
+
+def save(db: Db, batch: Batch) -> None:
+    db.rows("update batches set detail = ? where id = ?", dump(batch), batch.id)
+
+
+def batches(db: Db, judge: str | None = None) -> list[Batch]:
+    rows = db.rows("select detail from batches where judge = coalesce(?, judge) order by id", judge)
+    return [load(Batch, detail) for (detail,) in rows]
+
+
+def items(db: Db, batch: int) -> list[BatchItem]:
+    rows = db.rows(
+        "select id, content, verdict, fields from batch_items where batch = ? order by position", batch
+    )
+    return [BatchItem(name, content, verdict, json.loads(fields)) for name, content, verdict, fields in rows]
+
+
+def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:
+    """The id and content hash of every item that has been sent for review."""
+    return set(
+        db.rows(
+            "select id, content from batch_items where batch in (select id from batches where judge = ?)",
+            judge,
+        )
+    )
+
+
+def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
+    columns = ("review_id", "item", "reviewer", "swapped", "adjudicates")
+    db.insert(
+        "assignments", [{"batch": batch} | {name: vars(one)[name] for name in columns} for one in assignments]
+    )
+
+
+def assignments(db: Db, batch: int) -> list[Assignment]:
+    """In the order of their ids, which is random, and is the order in which reviewers see them."""
+    return [Assignment(*row) for row in db.query("batch_labels", batch=batch)]
+
+
+def batches_of(db: Db, review_ids: Sequence[str]) -> set[int]:
+    sql = "select distinct batch from assignments where review_id in (select unnest(?::json::varchar[]))"
+    return {batch for (batch,) in db.rows(sql, json.dumps(review_ids))}
+
+
+def last_labels(db: Db) -> dict[int, int]:
+    """By batch, the id of its latest label."""
+    return dict(
+        db.rows("select batch, max(id) from labels join assignments using (review_id) group by batch")
+    )
+
+
+def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
+    first, common = db.next_id("labels"), {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
+    rows = [
+        {"id": first + index, "review_id": one.review_id, "label": one.label, "note": one.note or ""} | common
+        for index, one in enumerate(answers)
+    ]
+    db.insert("labels", rows)
+
+
+def first_import(db: Db, file_hash: str, name: str) -> bool:
+    """Note a labels file, and say whether it is new."""
+    if db.value("select count(*) from label_files where hash = ?", file_hash):
+        return False
+    db.add("label_files", hash=file_hash, name=name)
+    return True

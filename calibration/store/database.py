@@ -1,0 +1,183 @@
+"""Opens the store for moments at a time, and brings its format up to date."""
+
+import json
+import shutil
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from filelock import FileLock, Timeout
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
+
+from calibration.errors import StoreBusy, StoreError
+from calibration.text import shorten
+
+# Older DuckDB clients can read this format. Small row groups keep an append from rewriting much.
+_WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
+_OWN_PROCESSES_WAIT = 120
+_in_process = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Db:
+    """An open store."""
+
+    connection: duckdb.DuckDBPyConnection
+
+    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def query(self, name: str, **parameters: object) -> list[tuple[Any, ...]]:
+        """Run one of sql/queries."""
+        return self.connection.execute(_scripts("queries")[f"{name}.sql"], parameters).fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def next_id(self, table: str) -> int:
+        return int(self.value(f"select coalesce(max(id), 0) + 1 from {table}"))
+
+    def insert(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
+        if rows:
+            sql = f"insert into {table} by name select unnest(from_json(?, ?), recursive := true)"
+            self.rows(sql, *as_json(rows))
+
+    def add(self, table: str, **row: object) -> None:
+        """Insert one row, with the real time."""
+        self.insert(table, [row | {"recorded_at": real_time()}])
+
+
+class Store:
+    def __init__(self, path: Path, wait_seconds: float) -> None:
+        self.path = path
+        self.wait_seconds = wait_seconds
+        self._current = False
+
+    def reading(self) -> AbstractContextManager[Db]:
+        return self._open(write=False, wait=self.wait_seconds)
+
+    def writing(self, wait: bool = True) -> AbstractContextManager[Db]:
+        """One transaction."""
+        return self._open(write=True, wait=self.wait_seconds if wait else 0)
+
+    @contextmanager
+    def _open(self, write: bool, wait: float) -> Iterator[Db]:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Our own processes queue on the lock file; only other programs make us wait for DuckDB's lock.
+            with _in_process, FileLock(self.path.with_name(f".{self.path.name}.lock"), _OWN_PROCESSES_WAIT):
+                if not self._current:
+                    self._bring_up_to_date(wait)
+                with _attached(self.path, write, wait) as db:
+                    yield db
+        except Timeout:
+            raise StoreBusy(f"another judgewatch process has held {self.path.name} for too long") from None
+        except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
+            raise StoreError(
+                f"{self.path.name} can't be read or written: {shorten(str(error), 300)}"
+            ) from None
+
+    def _bring_up_to_date(self, wait: float) -> None:
+        migrations = _scripts("migrations")
+        if not self.path.exists():
+            # Made under another name, so that a crash never leaves half a store.
+            new = self.path.with_name(f".{self.path.name}.new")
+            for leftover in (new, Path(f"{new}.wal"), Path(f"{self.path}.wal")):
+                leftover.unlink(missing_ok=True)
+            _migrate(new, 0, wait)
+            new.replace(self.path)
+        with _attached(self.path, False, wait) as db:
+            try:
+                applied = db.value("select max(number) from migrations")
+            except (duckdb.CatalogException, duckdb.BinderException):
+                raise StoreError(f"{self.path} is a DuckDB file, but not a judgewatch store") from None
+        if applied > len(migrations):
+            raise StoreError(
+                f"{self.path.name} has format {applied}, and this judgewatch reads up to {len(migrations)}. "
+                "It was left untouched. Upgrade judgewatch."
+            )
+        if applied < len(migrations):
+            with _attached(self.path, True, wait):
+                pass  # Closing it folds the write-ahead log into the file, so the copy is whole.
+            shutil.copy2(self.path, f"{self.path}.format-{applied}.bak")
+            _migrate(self.path, applied, wait)
+        self._current = True
+
+
+def real_time() -> datetime:
+    """In UTC."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def as_json(rows: Sequence[Mapping[str, object]]) -> tuple[str, str]:
+    """Rows and their shape, for `from_json`: far quicker than binding each value."""
+    return json.dumps(rows, default=str), json.dumps([dict.fromkeys(rows[0], "varchar")])
+
+
+def _migrate(path: Path, applied: int, wait: float) -> None:
+    with _attached(path, True, wait) as db:
+        for number, (name, script) in list(enumerate(_scripts("migrations").items(), 1))[applied:]:
+            db.rows(script)
+            db.insert("migrations", [{"number": number, "name": name, "applied_at": real_time()}])
+        for view in _scripts("views").values():
+            db.rows(view)
+
+
+@contextmanager
+def _attached(path: Path, write: bool, wait: float) -> Iterator[Db]:
+    # Attaching to one long-lived engine takes a tenth of the time of starting an engine for each visit.
+    engine, quoted = _engine(), str(path).replace("'", "''")
+    attach = f"attach '{quoted}' as store ({_WRITE_OPTIONS if write else 'read_only'}); use store"
+    patient = Retrying(
+        retry=retry_if_exception(_is_held), stop=stop_after_delay(wait), wait=wait_fixed(0.2), reraise=True
+    )
+    try:
+        patient(engine.execute, attach)
+    except duckdb.Error as error:
+        if _is_held(error):
+            raise StoreBusy(
+                f"{path.name} is held by another program, such as a notebook. Close it there, or work on a "
+                f"copy. ({shorten(str(error), 250)})"
+            ) from None
+        raise
+    try:
+        engine.execute("begin")
+        yield Db(engine)
+        engine.execute("commit")
+    except BaseException:
+        # After a failed write the engine may be unusable; closing it also rolls back.
+        _engine.cache_clear()
+        engine.close()
+        raise
+    # The transaction is safe in the write-ahead log, even if a full disk stops it being folded in now.
+    with suppress(duckdb.Error):
+        engine.execute("use memory; detach store")
+        return
+    _engine.cache_clear()
+    engine.close()
+
+
+def _is_held(error: BaseException) -> bool:
+    # DuckDB has no error code or class for a held file.
+    marks = ("Could not set lock", "already open", "being used by another", "file handle conflict")
+    return isinstance(error, duckdb.Error) and any(mark in str(error) for mark in marks)
+
+
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    engine = duckdb.connect(config={"autoinstall_known_extensions": False})
+    return engine.execute("set enable_progress_bar = false")
+
+
+@cache
+def _scripts(folder: str) -> dict[str, str]:
+    found = sorted((files("calibration.sql") / folder).iterdir(), key=lambda script: script.name)
+    return {script.name: script.read_text(encoding="utf-8") for script in found}

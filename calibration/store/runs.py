@@ -1,0 +1,122 @@
+"""Runs and their replies."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from calibration.errors import StoreBusy, StoreError
+from calibration.judges.calls import Answer, Reply
+from calibration.scales import Answers
+from calibration.store.database import Db, Store, as_json, real_time
+
+FLUSH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    replies: dict[tuple[str, str], Answer] = field(default_factory=dict)
+    """By item key and order."""
+
+    def answer(self, item: str, order: str) -> Answer:
+        return self.replies.get((item, order)) or Answer(problem="never asked")
+
+    def answers(self, item: str, orders: Iterable[str]) -> Answers | None:
+        """None unless every order was answered."""
+        said = [self.answer(item, order).verdict for order in orders]
+        return None if None in said else tuple(filter(None, said))
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return tuple(sorted({answer.model for answer in self.replies.values() if answer.model}))
+
+
+def start(db: Db, judge: str, version: str, purpose: str, period: str, parent: int | None = None) -> int:
+    # Ids follow the clock, so a journal left by another store can never pass for this one's replies.
+    run = max(db.next_id("runs"), time.time_ns() // 1000)
+    db.add("runs", id=run, judge=judge, version=version, purpose=purpose, period=period, parent=parent)
+    return run
+
+
+def resume_or_start(db: Db, judge: str, version: str, purpose: str, period: str) -> int:
+    unfinished = db.query("unfinished_run", judge=judge, version=version, purpose=purpose, period=period)
+    return unfinished[0][0] if unfinished and unfinished[0][0] else start(db, judge, version, purpose, period)
+
+
+def children(db: Db, parent: int, purpose: str | None = None) -> list[int]:
+    sql = "select id from runs where parent = ? and purpose = coalesce(?, purpose) order by id"
+    return [run for (run,) in db.rows(sql, parent, purpose)]
+
+
+def child(db: Db, parent: int, purpose: str, version: str) -> int:
+    """The run made for a purpose on behalf of another; started if there is none yet."""
+    found = db.value(
+        "select id from runs where parent = ? and purpose = ? and version = ?", parent, purpose, version
+    )
+    ((judge, period),) = db.rows("select judge, period from runs where id = ?", parent)
+    return int(found or start(db, judge, version, purpose, period, parent))
+
+
+def load(db: Db, ids: Sequence[int], with_text: bool = False) -> list[Run]:
+    runs = {run: Run(run) for run in ids}
+    if ids:
+        rows = db.query("replies", runs=list(ids), first=min(ids), last=max(ids), with_text=with_text)
+        for run, item, order, *answer in rows:
+            runs[run].replies[item, order] = Answer(*answer)
+    return [runs[run] for run in ids]
+
+
+def reset_baseline(db: Db, judge: str, version: str) -> None:
+    db.add("baseline_resets", judge=judge, version=version, after_run=db.next_id("runs") - 1)
+
+
+def baseline_reset(db: Db, judge: str, version: str) -> int:
+    """The last run that the version's baseline must not use."""
+    sql = "select coalesce(max(after_run), 0) from baseline_resets where judge = ? and version = ?"
+    return int(db.value(sql, judge, version))
+
+
+@dataclass(frozen=True)
+class Journal:
+    """Replies go to a file as they arrive, and from there to the store about once a second.
+
+    So neither a killed process nor a store held by a notebook loses a reply that was paid for.
+    """
+
+    store: Store
+    path: Path
+
+    @contextmanager
+    def keeping(self) -> Iterator[Callable[[Reply], None]]:
+        flushed = time.monotonic()
+
+        def keep(reply: Reply) -> None:
+            nonlocal flushed
+            row = {"run": reply.run, "item": reply.item, "shown": reply.order, "seconds": reply.seconds}
+            file.write(json.dumps(row | vars(reply.answer) | {"recorded_at": str(real_time())}) + "\n")
+            if time.monotonic() - flushed >= FLUSH_SECONDS:
+                with suppress(StoreBusy):
+                    self.flush(wait=False)
+                flushed = time.monotonic()
+
+        try:
+            with self.path.open("a", buffering=1, encoding="ascii") as file:
+                yield keep
+        except OSError as error:
+            raise StoreError(f"replies can't be kept in {self.path.parent}: {error.strerror}") from None
+        self.flush()
+
+    def flush(self, wait: bool = True) -> None:
+        if not self.path.exists() or not self.path.stat().st_size:
+            return
+        with self.store.writing(wait) as db:
+            # What follows the last line end was cut off by a crash.
+            lines = self.path.read_text(encoding="ascii").split("\n")[:-1]
+            if rows := [json.loads(line) for line in lines]:
+                runs = [row["run"] for row in rows]
+                text, shape = as_json(rows)
+                db.query("add_replies", rows=text, shape=shape, first=min(runs), last=max(runs))
+        self.path.write_bytes(b"")

@@ -1,0 +1,49 @@
+"""Small things done to text everywhere: folding, hashing, shortening, reading."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from calibration.errors import DataError
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
+
+
+def visible(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings of one word compare equal."""
+    return " ".join(visible(text).casefold().split())
+
+
+def digest(value: object, length: int = 16) -> str:
+    """SHA-256 of canonical JSON. Stores hold these, so the recipe must never change."""
+    canonical = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:length]
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def either(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DataError(f'{path.name} is not UTF-8 text. Save it again as UTF-8 ("CSV UTF-8").') from None
+    except OSError as error:
+        raise DataError(f"{path} can't be read: {error.strerror}") from None

@@ -1,0 +1,9 @@
+select review_id, item, reviewer, swapped, adjudicates, latest.id, label, note
+from assignments
+left join (
+    select * from labels
+    where review_id in (select review_id from assignments where batch = $batch)
+    qualify row_number() over (partition by review_id order by id desc) = 1
+) as latest using (review_id)
+where batch = $batch
+order by review_id;

@@ -1,0 +1,4 @@
+select detail
+from standing_results
+where judge = $judge and kind = $kind
+order by period, coalesce(batch, id);

@@ -1,0 +1,4 @@
+select judge, kind, version, period, date, kappa, kappa_low, kappa_high, tokens, cycle
+from standing_results
+where kappa is not null
+order by period, coalesce(batch, id);

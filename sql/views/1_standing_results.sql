@@ -1,0 +1,5 @@
+-- Private: the results that no later one supersedes.
+create or replace view standing_results as
+select *
+from results
+where batch is null or id in (select max(id) from results where batch is not null group by batch);
