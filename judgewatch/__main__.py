@@ -1,0 +1,3 @@
+from judgewatch.cli import main
+
+main()

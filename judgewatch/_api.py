@@ -1,0 +1,144 @@
+"""The public functions."""
+
+import asyncio
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from calibration import project as projects
+from calibration.cycles import audit as audits
+from calibration.cycles import direct
+from calibration.cycles.delivery import begin
+from calibration.data.items import Item, item_fields, keyed
+from calibration.data.tables import cell_text, column_key
+from calibration.data.verdicts import Layout
+from calibration.errors import JudgewatchError, UsageError, suggest
+from calibration.judges import runner
+from calibration.judges.calls import Call, CallFailed
+from calibration.judges.judge import build_judge
+from calibration.judges.pace import paces
+from calibration.judges.session import session
+from calibration.periods import Kind
+from calibration.scales import INVALID, Scale
+from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
+
+__all__ = ["Judge", "JudgewatchError", "Project", "audit", "load_judge", "load_project", "run_cycle"]
+
+_KINDS = ("canary", "spot_check", "recalibration", "follow_up")
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder whose config has been checked. Each call that takes it reads the config afresh."""
+
+    root: Path
+    judges: tuple[str, ...]
+
+
+def load_project(path: str | Path | None = None) -> Project:
+    """By default, the folder in JUDGEWATCH_PROJECT, or else the current one."""
+    project = projects.load(path)
+    return Project(project.root, tuple(project.config.judges))
+
+
+def run_cycle(
+    project: Project | str | Path,
+    kind: str = "canary",
+    judges: Sequence[str] | None = None,
+    *,
+    date: datetime.date | str | None = None,
+    if_due: bool = False,
+) -> Outcome:
+    """Run canary, spot_check, recalibration or follow_up. A judge's failure is returned, not raised."""
+    if kind not in _KINDS:
+        raise UsageError(f'"{kind}" is not a kind of cycle; {suggest(kind, _KINDS)}')
+    names = [judges] if isinstance(judges, str) else list(judges or ())
+    space = begin(_folder(project), datetime.date.fromisoformat(str(date)[:10]) if date else None)
+    if kind == "follow_up":
+        return public_outcome(direct.chores(space, names))
+    return public_outcome(direct.cycle(space, Kind(kind), names, if_due))
+
+
+def audit(
+    frame: Any,
+    scale: str,
+    judge_column: str,
+    human_column: str | Sequence[str],
+    *,
+    swapped_column: str | None = None,
+    length_column: str | Sequence[str] = (),
+    same_family_column: str | None = None,
+    judge_model: str | None = None,
+    rerun_column: str | None = None,
+    slice_column: str | Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    cuts: Sequence[float] = (),
+) -> Result:
+    """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
+    layout = Layout(
+        judge_column,
+        _several(human_column),
+        swapped_column,
+        rerun_column,
+        _several(length_column),
+        same_family_column,
+        _several(slice_column),
+    )
+    spelled = {cell_text(alias): cell_text(label) for alias, label in (aliases or {}).items()}
+    found = audits.audit(
+        frame, replace(Scale.parse(scale), aliases=spelled, cuts=tuple(cuts)), layout, judge_model
+    )
+    return public_result(found.result, found.result.level, found.alerts, kind="audit")
+
+
+class Judge:
+    """The very judge that is being watched, with its order and mitigations. Get one from `load_judge`."""
+
+    def __init__(self, project: projects.Project, name: str) -> None:
+        self._judge, self._paces = build_judge(project, name), paces(project)
+        self.name: str = name
+        self.version: str = self._judge.version
+
+    def __call__(self, item: Mapping[str, Any] | None = None, /, **fields: Any) -> Verdict:
+        """Judge one item, given as a dict or by keyword. Raises JudgewatchError if no answer comes."""
+        return runner.wait_for(self.acall(item, **fields))
+
+    async def acall(self, item: Mapping[str, Any] | None = None, /, **fields: Any) -> Verdict:
+        """The same, from async code."""
+        judge = self._judge
+        given = item_fields({column_key(key): value for key, value in {**(item or {}), **fields}.items()})
+        if lacking := [
+            name for name in judge.reads or judge.scale.outputs if name not in (*given, "reference")
+        ]:
+            raise UsageError(f"{self.name} needs the item's {lacking[0]}")
+        (one,) = keyed([Item(cell_text(given.get("id")), given)], judge.reads)
+        try:
+            async with session(judge, self._paces) as ask:
+                calls = [Call(0, one.key, order, one.id, one.fields) for order in judge.orders(one)]
+                answers = [reply.answer for reply in await asyncio.gather(*map(ask, calls))]
+        except CallFailed as failure:
+            raise JudgewatchError(f"{self.name} gave no answer: {failure}") from None
+        verdict = judge.scale.verdict(tuple(answer.verdict or INVALID for answer in answers))
+        tokens = sum(answer.input_tokens + answer.output_tokens for answer in answers)
+        reason = "\n\n".join(answer.text for answer in answers)
+        return Verdict(
+            None if verdict == INVALID else verdict, reason, self.version, answers[0].model, tokens
+        )
+
+
+def load_judge(name: str, project: Project | str | Path | None = None) -> Judge:
+    """A configured judge as a callable, for production. It never opens the store."""
+    loaded = projects.load(_folder(project))
+    if name not in loaded.config.judges:
+        raise UsageError(f'no judge "{name}"; {suggest(name, list(loaded.config.judges))}')
+    return Judge(loaded, name)
+
+
+def _folder(project: Project | str | Path | None) -> str | Path | None:
+    return project.root if isinstance(project, Project) else project
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

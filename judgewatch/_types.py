@@ -1,0 +1,131 @@
+"""The types that programs are given. Their fields are also the keys of the commands' JSON."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+from calibration.cycles import delivery
+from calibration.store import records
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A figure with its 95% interval, or the `reason` why the data can't support it."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    flagged: bool
+    reason: str | None
+    parts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: str
+    rule: str
+    level: str | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """An inconclusive result has no kappa, and a `reason`."""
+
+    judge: str
+    version: str | None
+    kind: str
+    period: str | None
+    conclusive: bool
+    reason: str | None
+    n: int
+    invalid: int
+    missing: int
+    agreement: float | None
+    kappa: float | None
+    kappa_low: float | None
+    kappa_high: float | None
+    plain_kappa: float | None
+    level: str | None
+    alerts: tuple[Alert, ...]
+    measures: dict[str, Measure]
+    golden_version: str | None
+    tokens: int
+    changes: tuple[str, ...]
+    notes: tuple[str, ...]
+    decision: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a cycle. `exit_status` is the one that the command would have."""
+
+    results: tuple[Result, ...]
+    errors: tuple[str, ...]
+    exit_status: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`verdict` is a label of the scale, "tie" for a pair whose orders differ, or None if invalid."""
+
+    verdict: str | None
+    reason: str
+    version: str
+    model: str | None
+    tokens: int
+
+
+def public_alert(alert: records.Alert) -> Alert:
+    return Alert(str(alert.id), alert.rule.value, alert.level and alert.level.value, alert.detail)
+
+
+def public_result(
+    result: records.Result,
+    level: records.Level | None,
+    alerts: Iterable[records.Alert],
+    kind: str | None = None,
+) -> Result:
+    """`kind` names a result that belongs to no series, and so to no period."""
+    kappa = result.kappa
+    return Result(
+        judge=result.judge,
+        version=result.version or None,
+        kind=kind or result.kind.value,
+        period=None if kind else result.period,
+        conclusive=kappa is not None,
+        reason=result.reason,
+        n=result.n,
+        invalid=result.invalid,
+        missing=result.missing,
+        agreement=result.agreement,
+        kappa=kappa.value if kappa else None,
+        kappa_low=kappa.low if kappa else None,
+        kappa_high=kappa.high if kappa else None,
+        plain_kappa=result.plain_kappa,
+        level=level and level.value,
+        alerts=tuple(map(public_alert, alerts)),
+        measures={
+            name: Measure(*(getattr(measure, field.name) for field in fields(Measure)))
+            for name, measure in result.measures.items()
+        },
+        golden_version=result.golden_version,
+        tokens=result.input_tokens + result.output_tokens,
+        changes=result.changes,
+        notes=result.notes,
+        decision=result.decision.action if result.decision else None,
+    )
+
+
+def public_outcome(outcome: delivery.Outcome) -> Outcome:
+    standings = {standing.judge: standing for standing in outcome.standings}
+
+    def result(one: records.Result) -> Result:
+        standing = standings.get(one.judge)
+        return public_result(
+            one, standing.level if standing else one.level, standing.alerts if standing else ()
+        )
+
+    return Outcome(
+        tuple(map(result, outcome.results)), tuple(map(str, outcome.problems)), outcome.exit_status
+    )

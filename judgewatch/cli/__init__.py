@@ -1,0 +1,28 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import typer
+
+from judgewatch.cli import cycles, evidence, golden, setup, standing
+
+app = typer.Typer(
+    help="Tells you, unattended, whether your LLM judge still agrees with people.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for commands in (setup.app, cycles.app, standing.app, evidence.app):
+    app.add_typer(commands)
+app.add_typer(cycles.labels, name="labels", help="Labels from reviewers.", no_args_is_help=True)
+app.add_typer(
+    golden.app,
+    name="golden",
+    help="Golden-set versions, additions and doubtful labels.",
+    no_args_is_help=True,
+)
+app.add_typer(standing.alerts, name="alerts", help="List or silence alerts.", no_args_is_help=True)
+app.add_typer(standing.baseline, name="baseline", help="The canary's baseline.", no_args_is_help=True)
+
+
+def main() -> None:
+    app(prog_name="judgewatch")

@@ -1,0 +1,100 @@
+"""What all commands share: options, output and exit status."""
+
+import json
+import logging
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, is_dataclass
+from datetime import date, datetime
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TextIO
+
+import typer
+
+from calibration.errors import JudgewatchError
+from calibration.secrets import scrub
+
+P = ParamSpec("P")
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Folder = Annotated[
+    Path | None,
+    typer.Option(
+        "--project", metavar="DIR", help="The project. Default: JUDGEWATCH_PROJECT, else this folder."
+    ),
+]
+Day = Annotated[
+    datetime | None,
+    typer.Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day to count as today."),
+]
+Judges = Annotated[list[str] | None, typer.Argument(metavar="[JUDGE]...", help="Default: every judge.")]
+OneJudge = Annotated[str | None, typer.Argument(metavar="[JUDGE]", help="Needed if there are several.")]
+
+log = logging.getLogger("judgewatch")
+_stdout: ContextVar[TextIO] = ContextVar("stdout")
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    document: dict[str, Any]
+    exit_status: int = 0
+
+
+def command(function: Callable[P, Output]) -> Callable[P, None]:
+    """Prints a command's output as text or JSON, and turns its failure into an exit status."""
+
+    @wraps(function)
+    def run(*args: P.args, **options: P.kwargs) -> None:
+        handler = logging.StreamHandler(sys.stderr)
+        handler.setFormatter(_Formatter())
+        log.handlers, log.propagate = [handler], False
+        log.setLevel(logging.INFO)
+        try:
+            # A team's own judge function may print.
+            _stdout.set(sys.stdout)
+            with redirect_stdout(sys.stderr):
+                output = function(*args, **options)
+        except JudgewatchError as error:
+            log.error("error: %s", error)
+            output = Output("", {"results": [], "errors": [scrub(str(error))]}, error.exit_status)
+        except Exception as error:
+            log.error("%s", traceback.format_exc())
+            output = Output("", {"results": [], "errors": [scrub(f"crashed: {error!r}")]}, 1)
+        finally:
+            log.handlers, log.propagate = [], True
+        if options["as_json"]:
+            typer.echo(json.dumps(output.document, indent=2, default=_plain))
+        elif output.text:
+            typer.echo(printable(output.text))
+        raise typer.Exit(output.exit_status)
+
+    return run
+
+
+def real_stdout() -> TextIO:
+    """For a command that prints as it goes; while it runs, sys.stdout is standard error."""
+    return _stdout.get()
+
+
+def day_of(option: datetime | None) -> date | None:
+    return option.date() if option else None
+
+
+def printable(text: str) -> str:
+    """Without secrets, or control characters that would let an item's text drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", scrub(text))
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

@@ -1,0 +1,119 @@
+"""The commands that run cycles."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judgewatch.cli.common import Day, Folder, Json, Judges, Output, command, day_of
+
+app, labels = typer.Typer(), typer.Typer()
+
+
+@app.command()
+@command
+def canary(judges: Judges = None, project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
+    """The weekly cycle: judge the golden set, and test for drift."""
+    return _cycle("canary", judges, project, date)
+
+
+@app.command()
+@command
+def spot_check(
+    judges: Judges = None, project: Folder = None, date: Day = None, as_json: Json = False
+) -> Output:
+    """The monthly cycle: draw a batch of traffic for people to label."""
+    return _cycle("spot_check", judges, project, date)
+
+
+@app.command()
+@command
+def recalibrate(
+    judges: Judges = None,
+    try_fixes: Annotated[
+        bool, typer.Option("--try-fixes", help="Try the mitigations that fit the findings.")
+    ] = False,
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
+    """The quarterly cycle: audit for bias, and decide. Run it after any change."""
+    return _cycle("recalibration", judges, project, date, try_fixes)
+
+
+@labels.command("import")
+@command
+def import_labels(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables with review_id and label.")],
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
+    """Take labels back, and score each batch that is now complete."""
+    from calibration.cycles import delivery, direct
+    from judgewatch.cli.show import outcome_output
+
+    space = delivery.begin(project, day_of(date))
+    return outcome_output(space, direct.import_labels(space, files))
+
+
+@app.command()
+@command
+def follow_up(project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
+    """The daily chores: inbox, reminders, missed cycles, unsent messages."""
+    return _chores(project, date, catching_up=True)
+
+
+@app.command()
+@command
+def run_due(
+    require_store: Annotated[
+        bool, typer.Option("--require-store", help="Refuse to start from an empty history.")
+    ] = False,
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
+    """Do all that is due, once: for cron or a scheduled CI job."""
+    if require_store:
+        from calibration.cycles.follow_up import require_history
+        from calibration.cycles.workspace import Workspace
+
+        require_history(Workspace.open(project))
+    return _chores(project, date, catching_up=False)
+
+
+@app.command()
+@command
+def serve(
+    port: Annotated[int, typer.Option(help="For its own Prefect server. 0 picks a free one.")] = 4200,
+    name: Annotated[
+        str | None, typer.Option(help="Prefixes the deployments' names, on a shared server.")
+    ] = None,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """Run the four schedules until stopped."""
+    from importlib import import_module
+
+    import_module("judgewatch.flows.serving").serve(project, port, name)
+    return Output("Stopped.", {"stopped": True})
+
+
+def _cycle(
+    kind: str, judges: list[str] | None, project: Folder, date: Day, try_fixes: bool = False
+) -> Output:
+    from calibration.cycles import delivery, direct
+    from calibration.periods import Kind
+    from judgewatch.cli.show import outcome_output
+
+    space = delivery.begin(project, day_of(date))
+    return outcome_output(space, direct.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
+
+
+def _chores(project: Folder, date: Day, catching_up: bool) -> Output:
+    from calibration.cycles import delivery, direct
+    from judgewatch.cli.show import outcome_output
+
+    space = delivery.begin(project, day_of(date))
+    return outcome_output(space, direct.chores(space, catching_up=catching_up), brief=True)

@@ -1,0 +1,119 @@
+"""The commands that measure without adding to a series: audit and compare."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from calibration.errors import UsageError
+from judgewatch.cli.common import Folder, Json, Output, command
+
+app = typer.Typer()
+
+
+@app.command()
+@command
+def audit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of verdicts and labels.")],
+    scale: Annotated[str, typer.Option(help="pairwise, pairwise-no-ties, labels such as PASS,FAIL, or 1-5.")],
+    judge_column: Annotated[str, typer.Option(help="The judge's verdict.")],
+    human_column: Annotated[list[str], typer.Option(help="A person's label. Repeat it for each rater.")],
+    swapped_column: Annotated[str | None, typer.Option(help="The other order's verdict, as A and B.")] = None,
+    length_column: Annotated[
+        list[str] | None, typer.Option(help="The output's length. Twice for pairs.")
+    ] = None,
+    same_family_column: Annotated[
+        str | None, typer.Option(help="Whether the judge's family wrote it.")
+    ] = None,
+    judge_model: Annotated[str | None, typer.Option(help="The judge's model, to infer its family.")] = None,
+    rerun_column: Annotated[str | None, typer.Option(help="The judge's verdict in a second run.")] = None,
+    slice_column: Annotated[list[str] | None, typer.Option(help="A column to slice agreement by.")] = None,
+    alias: Annotated[
+        list[str] | None, typer.Option(metavar="FROM=TO", help="Another word for a label.")
+    ] = None,
+    cuts: Annotated[str | None, typer.Option(help="Cuts that turn a score into labels, such as 0.5.")] = None,
+    as_json: Json = False,
+) -> Output:
+    """Agreement and bias from verdicts you already have. Needs no project or key."""
+    from calibration.config import Thresholds
+    from calibration.cycles.audit import audit
+    from calibration.data.verdicts import Layout
+    from calibration.scales import Scale
+    from judgewatch._types import public_result
+    from judgewatch.cli.show import result_lines
+
+    try:
+        aliases = dict(pair.rsplit("=", 1) for pair in alias or ())
+        edges = tuple(map(float, cuts.split(","))) if cuts else ()
+    except ValueError:
+        raise UsageError("--alias takes FROM=TO, and --cuts takes numbers separated by commas") from None
+    lengths, slices = tuple(length_column or ()), tuple(slice_column or ())
+    layout = Layout(
+        judge_column, tuple(human_column), swapped_column, rerun_column, lengths, same_family_column, slices
+    )
+    found = audit(file, replace(Scale.parse(scale), aliases=aliases, cuts=edges), layout, judge_model)
+    result = found.result
+    lines = result_lines(result, Thresholds(), title=result.judge) + [
+        f"{a.rule}: {a.detail}" for a in found.alerts
+    ]
+    status = 4 if result.level is None else 3 if result.level.urgent else 0
+    return Output(
+        "\n".join(lines), {"results": [public_result(result, result.level, found.alerts, "audit")]}, status
+    )
+
+
+@app.command()
+@command
+def compare(
+    first: Annotated[str, typer.Argument(metavar="JUDGE", help="The reference: name, or name@version.")],
+    second: Annotated[str, typer.Argument(metavar="JUDGE", help="The candidate.")],
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """Two judges or versions on the same items. Exits 3 if the second is worse."""
+    from calibration.alerts import wording
+    from calibration.cycles.compare import compare
+    from calibration.cycles.workspace import Workspace
+    from calibration.stats.measure import Measure
+    from calibration.text import shorten
+    from judgewatch._types import public_result
+    from judgewatch.cli.show import comparison_document, table
+
+    def cell(measure: Measure) -> str:
+        if measure.value is None:
+            return "not measurable"
+        return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}){' FLAGGED' * measure.flagged}"
+
+    found = compare(Workspace.open(project), [first, second])
+    results, paired = found.results, found.comparison
+    rows = [
+        ["", *(f"{result.judge}@{result.version}" for result in results)],
+        [
+            "kappa",
+            *(wording.interval(result.kappa) if result.kappa else "inconclusive" for result in results),
+        ],
+        *(
+            [name, *(cell(result.measures.get(name, Measure())) for result in results)]
+            for name in results[0].measures | results[1].measures
+        ),
+        ["tokens", *(f"{result.input_tokens + result.output_tokens:,}" for result in results)],
+    ]
+    lines = [f"{result.judge}: {result.reason}" for result in results if result.reason] or [
+        "They share too few items."
+    ]
+    if paired:
+        side = "worse" if paired.worse else "better" if paired.gain.low > 0 else "no different"
+        lines = [
+            *(
+                f"{how}: {shorten(', '.join(ids), 300)}"
+                for how, ids in (("broke", paired.broken), ("fixed", paired.fixed))
+                if ids
+            ),
+            f"{paired.second} is {side} beyond noise: {wording.comparison_text(paired)}",
+        ]
+    document = {
+        "results": [public_result(result, None, (), "compare") for result in results],
+        "comparison": comparison_document(paired),
+    }
+    return Output("\n".join([table(rows), "", *lines]), document, found.exit_status)

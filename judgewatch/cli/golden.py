@@ -1,0 +1,84 @@
+"""The commands that look after golden sets."""
+
+from typing import Annotated
+
+import typer
+
+from judgewatch.cli.common import Folder, Json, Judges, OneJudge, Output, command
+
+app = typer.Typer()
+
+
+@app.command("list")
+@command
+def list_versions(judges: Judges = None, project: Folder = None, as_json: Json = False) -> Output:
+    """Each version, and what changed in it."""
+    from calibration.cycles import golden_care
+    from calibration.cycles.workspace import Workspace
+    from judgewatch.cli.show import table
+
+    space = Workspace.open(project)
+    found = [one for name in space.project.judges(judges) for one in golden_care.history(space, name)]
+    rows = [(one.judge, one.version, str(one.since), f"{one.items} items", one.changes) for one in found]
+    return Output(table(rows), {"versions": found})
+
+
+@app.command()
+@command
+def diff(
+    judge: OneJudge = None,
+    old: Annotated[str | None, typer.Argument(help="Default: the version before the last.")] = None,
+    new: Annotated[str | None, typer.Argument(help="Default: the last version.")] = None,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """The items that differ between two versions."""
+    from calibration.cycles import golden_care
+    from calibration.cycles.workspace import Workspace
+
+    space = Workspace.open(project)
+    changes = vars(golden_care.difference(space, space.project.one_judge(judge), old, new))
+    lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.items() if ids]
+    return Output("\n".join(lines) or "No item differs.", changes)
+
+
+@app.command()
+@command
+def add(
+    judge: OneJudge = None,
+    period: Annotated[str | None, typer.Option(help="Only this batch, such as 2026-03.")] = None,
+    holdout: Annotated[bool, typer.Option("--holdout", help="Keep the new items out of the canary.")] = False,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """Add reviewed items, as a new version."""
+    from calibration.cycles import golden_care
+    from calibration.cycles.workspace import Workspace
+
+    space = Workspace.open(project)
+    added = golden_care.add_reviewed(space, space.project.one_judge(judge), period, holdout)
+    text = f"Added {added.items} items to {added.path}, which is now version {added.version}."
+    if not added.in_place:
+        text = f"Added {added.items} items in a new file. To use it, set:\n  golden_set: {added.path}"
+    return Output(text if added.items else "There are no reviewed items to add.", vars(added))
+
+
+@app.command()
+@command
+def suspects(
+    judge: OneJudge = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """The labels that most deserve a second look."""
+    from calibration.cycles import golden_care
+    from calibration.cycles.workspace import Workspace
+
+    space = Workspace.open(project)
+    found = golden_care.suspects(space, space.project.one_judge(judge))[:limit]
+    blocks = [
+        f"{one.id}: labelled {one.label}, but {one.why}\n  {one.excerpt}\n  {one.reason}".rstrip()
+        for one in found
+    ]
+    return Output("\n".join(blocks) or "No label stands out.", {"suspects": found})

@@ -1,0 +1,181 @@
+"""Results and standings, as text and as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+from calibration.alerts import life, wording
+from calibration.alerts.advice import next_step
+from calibration.alerts.diagnosis import diagnose
+from calibration.alerts.standing import Standing
+from calibration.config import Thresholds
+from calibration.cycles.delivery import Outcome
+from calibration.cycles.workspace import Workspace
+from calibration.periods import Kind
+from calibration.store.batches import Batch
+from calibration.store.records import Alert, Comparison, Result
+from calibration.text import shorten
+from judgewatch._types import public_alert, public_outcome
+from judgewatch.cli.common import Output, log
+
+DISAGREEMENTS_SHOWN = 5
+
+
+def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> Output:
+    for problem in outcome.problems:
+        log.error("error: %s", problem)
+    public = public_outcome(outcome)
+    document = {
+        "results": [
+            asdict(one) | _more(own) for one, own in zip(public.results, outcome.results, strict=True)
+        ],
+        "judges": list(map(_standing_document, outcome.standings)),
+        "batches": [_batch_document(space, batch) for batch in outcome.batches],
+        "errors": public.errors,
+    }
+    standings = {standing.judge: standing for standing in outcome.standings}
+    blocks = []
+    for name in dict.fromkeys([*standings, *(result.judge for result in outcome.results)]):
+        standing, thresholds = standings.get(name), space.project.config.judges[name].thresholds
+        lines = [
+            line for r in outcome.results if r.judge == name for line in result_lines(r, thresholds, brief)
+        ]
+        lines += [
+            line for batch in outcome.batches if batch.judge == name for line in _batch_lines(space, batch)
+        ]
+        title = name
+        if standing:
+            title += f": {standing.level or 'unknown'}" + (
+                f" (version {standing.version})" if standing.version else ""
+            )
+            lines += _advice_lines(standing)
+        blocks.append("\n".join([title, *map(indented, lines)]))
+    return Output("\n\n".join(blocks), document, outcome.exit_status)
+
+
+def result_lines(
+    result: Result, thresholds: Thresholds, brief: bool = False, title: str | None = None
+) -> list[str]:
+    extra = " (extra run)" if result.kappa and not result.cycle else ""
+    head = (
+        f"{title or f'{result.kind.words} {result.period}{extra}'}: {wording.kappa_text(result, thresholds)}"
+    )
+    if brief or not result.kappa:
+        return [head]
+    tokens = result.input_tokens + result.output_tokens
+    counts = f"agreement {result.agreement:.2f}, {result.invalid} invalid, {result.missing} missing"
+    lines = [counts + (f", {tokens:,} tokens" if tokens else ""), *result.changes, *result.notes]
+    width = max(map(len, result.measures), default=0)
+    for name, measure in result.measures.items():
+        lines.append(
+            f"{name:{width}}  {wording.measure_text(measure)}{'  FLAGGED' if measure.flagged else ''}"
+        )
+    if result.comparison:
+        lines.append(wording.comparison_text(result.comparison))
+    if result.kind is Kind.RECALIBRATION and result.mistakes:
+        lines.append("disagreements (more are in report.html and in --json):")
+        lines += [
+            f"  {one.id}: people {one.label}, judge {one.verdict}: {shorten(one.reason, 110)}"
+            for one in result.mistakes[:DISAGREEMENTS_SHOWN]
+        ]
+    if result.decision:
+        lines.append(f"decision: {wording.decision_text(result.decision)}")
+    return [head, *map(indented, lines)]
+
+
+def alert_line(alert: Alert, today: date | None = None) -> str:
+    state = f"resolved {alert.resolved}" if alert.resolved else f"since {alert.opened}"
+    if today and life.silenced(alert, today):
+        state += f", silenced until {alert.silenced_until}: {alert.silence_reason}"
+    return f"alert {alert.id} {alert.rule} ({alert.level or 'pipeline'}, {state}): {alert.detail}"
+
+
+def alert_document(alert: Alert) -> dict[str, Any]:
+    shown = ("version", "opened", "resolved", "silenced_until", "silence_reason")
+    return (
+        asdict(public_alert(alert))
+        | {"judge": alert.judge or None}
+        | {name: getattr(alert, name) for name in shown}
+    )
+
+
+def comparison_document(comparison: Comparison | None) -> dict[str, Any] | None:
+    if comparison is None:
+        return None
+    gain = comparison.gain
+    shown = {
+        name: getattr(comparison, name) for name in ("first", "second", "n", "broken", "fixed", "p", "worse")
+    }
+    return shown | {"difference": gain.value, "low": gain.low, "high": gain.high}
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def indented(text: str) -> str:
+    return "  " + text.replace("\n", "\n  ")
+
+
+def _advice_lines(standing: Standing) -> list[str]:
+    lines = [alert_line(alert, standing.today) for alert in standing.alerts]
+    if diagnosis := diagnose(standing):
+        lines.append(f"diagnosis: {diagnosis}")
+    step = next_step(standing)
+    return [*lines, f"next: {step.advice} Run: {step.command}"] if step.command else lines
+
+
+def _more(result: Result) -> dict[str, Any]:
+    """What the JSON has beyond the Python type."""
+    decision, fix = result.decision, result.decision and result.decision.fix
+    disagreements = [
+        {"id": m.id, "label": m.label, "verdict": m.verdict, "reason": m.reason} for m in result.mistakes
+    ]
+    return {
+        "cycle": result.cycle,
+        "decision_reason": decision and decision.why,
+        "provisional": decision and decision.provisional,
+        "fix": fix
+        and {
+            "config": fix.config,
+            "gain": fix.gain.value,
+            "low": fix.gain.low,
+            "high": fix.gain.high,
+            "n": fix.n,
+            "extra_calls": fix.extra_calls,
+        },
+        "comparison": comparison_document(result.comparison),
+        "disagreements": disagreements,
+    }
+
+
+def _standing_document(standing: Standing) -> dict[str, Any]:
+    diagnosis = diagnose(standing)
+    return {
+        "judge": standing.judge,
+        "version": standing.version,
+        "level": standing.level,
+        "alerts": list(map(alert_document, standing.alerts)),
+        "diagnosis": diagnosis and {"cause": diagnosis.cause, "evidence": diagnosis.evidence},
+        "next": next_step(standing).command,
+    }
+
+
+def _files(space: Workspace, batch: Batch) -> list[str]:
+    return sorted(
+        str(path) for path in (space.root / batch.folder).glob("[!.~]*") if path.suffix in (".html", ".xlsx")
+    )
+
+
+def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:
+    shown = ("judge", "version", "kind", "period", "due", "traffic", "notes")
+    return {name: getattr(batch, name) for name in shown} | {"files": _files(space, batch)}
+
+
+def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
+    rows = sum(batch.traffic.values())
+    head = f"{batch.kind.words} {batch.period}: a batch from {rows:,} rows of traffic, due {batch.due}"
+    back = "when it is labelled, run: judgewatch labels import FILE"
+    return [head, *map(indented, [*batch.notes, *_files(space, batch), back])]

@@ -1,0 +1,110 @@
+"""The demo's simulated items, judges and reviewers. Everything in it is seeded."""
+
+import csv
+import json
+import random
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from statistics import NormalDist
+
+from aiohttp import web
+
+from judgewatch.demo.loopback import completion
+
+GOLDEN_ITEMS = 100
+MONTHLY_TRAFFIC = 600
+NOISE = 0.15
+SWAP_WEEK, DECAY_WEEK, NEW_TOPIC_WEEK = 17, 20, 24
+NEW_TOPIC = "crypto payouts"
+TOPICS = ("refunds", "shipping", "billing", "accounts")
+FILLER = " To recap, we value you as a customer, and are always here to help."
+RUBRIC = "PASS if the reply follows the policy and answers the question. Otherwise FAIL.\n"
+
+_normal = NormalDist()
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A simulated support ticket. Its number decides all about it."""
+
+    number: int
+    topic: str
+
+    @property
+    def label(self) -> str:
+        return ("PASS", "FAIL")[self.number % 2]
+
+    def ease(self, seed: int = 0) -> float:
+        return _normal.inv_cdf((self.number * (37 + 4 * seed) % GOLDEN_ITEMS + 0.5) / GOLDEN_ITEMS)
+
+    def row(self) -> dict[str, str]:
+        stance = "follows" if self.label == "PASS" else "misstates"
+        reply = f"Thanks for writing. This simulated reply {stance} our {self.topic} policy."
+        return {
+            "id": f"ticket-{self.number}",
+            "input": f"Simulated ticket {self.number}, about {self.topic}.",
+            "output": reply + FILLER * (3 if self.number % 5 < 3 else 0),
+        }
+
+
+@dataclass
+class World:
+    week: int = 0
+    asked: Counter[tuple[str, int, str]] = field(default_factory=Counter)
+
+    async def provider(self, request: web.BaseRequest) -> web.StreamResponse:
+        if request.method == "GET":
+            return web.json_response({"object": "model"})
+        body = await request.json()
+        model, prompt = body["model"], body["messages"][-1]["content"]
+        number, topic = re.findall(r"ticket (\d+), about ([\w ]+)", prompt)[-1]
+        verdict = self.verdict(model.removeprefix("simulated-"), Ticket(int(number), topic), prompt)
+        reason = "matches the policy" if verdict == "PASS" else "does not match the policy"
+        return completion(f"Simulated reasoning: the reply {reason}.\nVerdict: {verdict}", model, prompt)
+
+    def verdict(self, judge: str, ticket: Ticket, prompt: str = "") -> str:
+        if judge == "wordy" and prompt.count(FILLER.strip()) > 1 and "Padding earns no credit" not in prompt:
+            return "PASS"
+        if judge == "outgrown" and ticket.topic == NEW_TOPIC:
+            return "PASS"
+        kappa, ease = 0.84, ticket.ease()
+        if judge == "swapped" and self.week >= SWAP_WEEK:
+            kappa, ease = 0.76, ticket.ease(seed=1)
+        if judge == "decaying":
+            kappa = max(0.26, kappa - 0.025 * max(0, self.week - DECAY_WEEK))
+        self.asked[key := (judge, ticket.number, prompt)] += 1
+        luck = random.Random(f"{key} {self.asked[key]}").gauss(0, NOISE)
+        right = _normal.inv_cdf((1 + kappa) / 2) + ease + luck > 0
+        return ticket.label if right else {"PASS": "FAIL", "FAIL": "PASS"}[ticket.label]
+
+    def write_traffic(self, path: Path, judge: str, month: date) -> None:
+        first = 1000 * (month.year * 12 + month.month) % 1_000_000
+        moved = judge == "outgrown" and self.week >= NEW_TOPIC_WEEK
+        tickets = [
+            Ticket(number, NEW_TOPIC if moved and number % 7 < 4 else TOPICS[number // 2 % 4])
+            for number in range(first, first + MONTHLY_TRAFFIC)
+        ]
+        _write_lines(
+            path, [t.row() | {"verdict": self.verdict(judge, t), "time": str(month)} for t in tickets]
+        )
+
+
+def write_golden(path: Path) -> None:
+    tickets = [Ticket(number, TOPICS[number // 2 % 4]) for number in range(GOLDEN_ITEMS)]
+    _write_lines(path, [ticket.row() | {"label": ticket.label} for ticket in tickets])
+
+
+def review(page: Path, labels: Path) -> None:
+    """A simulated reviewer reads their page, and slips on one item in fifty."""
+    found = re.findall(r'(?s)data-id="(r-\w+)".*?ticket (\d+),', page.read_text(encoding="utf-8"))
+    with labels.open("w", newline="") as file:
+        rows = [(name, Ticket(int(n) + (random.Random(name).random() < 0.02), "").label) for name, n in found]
+        csv.writer(file).writerows([("review_id", "label"), *rows])
+
+
+def _write_lines(path: Path, rows: list[dict[str, str]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
