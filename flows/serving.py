@@ -68,8 +68,8 @@ def _run_schedules(space: Workspace, prefix: str | None, shared: bool) -> None:
 def _deployment(space: Workspace, flow: str, prefix: str | None) -> Any:
     from importlib import import_module
 
-    from prefect.types.entrypoint import EntrypointType
     from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
 
     config = space.project.config
     scheduled = {} if flow == "follow_up" else {"if_due": True}

@@ -64,7 +64,9 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         return _run("Nothing yet: the next cycle will tell.", "status")
     if not (decision and decision.fixes_tried):
         return _run("Look for a fix.", f"recalibrate {name} --try-fixes")
-    return _run("No mitigation helps. Try another model, prompt or rubric, and test it.", f"recalibrate {name}")
+    return _run(
+        "No mitigation helps. Try another model, prompt or rubric, and test it.", f"recalibrate {name}"
+    )
 
 
 def _run(advice: str, command: str) -> Step:

@@ -82,7 +82,9 @@ def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     for result in standing.latest:
         alpha = result.measures["rater_alpha"].value if "rater_alpha" in result.measures else None
         if alpha is not None and alpha < CLEAR_RUBRIC and any(alert.scope == result.kind for alert in doubts):
-            return f"people disagree with each other (alpha {alpha:.2f} in {result.kind.words} {result.period})"
+            return (
+                f"people disagree with each other (alpha {alpha:.2f} in {result.kind.words} {result.period})"
+            )
     return None
 
 
@@ -93,8 +95,8 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
         return None
     if people.version != canary[0].version:
         return None
-    kappa = figure(people.value, standing.thresholds)
-    return f"the canary is steady at {canary[0].value:.2f}, but on real traffic kappa is {kappa} ({people.period})"
+    kappa = f"{figure(people.value, standing.thresholds)} ({people.period})"
+    return f"the canary is steady at {canary[0].value:.2f}, but on real traffic kappa is {kappa}"
 
 
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from calibration.alerts import wording
-from calibration.alerts.life import Notice
 from calibration.alerts.advice import next_step, pipeline_step
 from calibration.alerts.diagnosis import diagnose
+from calibration.alerts.life import Notice
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
 from calibration.store.records import Alert, Level, Mistake, Result
@@ -95,7 +95,9 @@ def about_result(
 
 def result_sections(standing: Standing, result: Result, series: Sequence[Result]) -> list[Section]:
     heading = f"{result.kind.words.capitalize()} {result.period}, version {result.version}"
-    trend = ", ".join(f"{cycle.period} {wording.figure(cycle.value, standing.thresholds)}" for cycle in series[-6:])
+    trend = ", ".join(
+        f"{cycle.period} {wording.figure(cycle.value, standing.thresholds)}" for cycle in series[-6:]
+    )
     weighted = ("pass_rate", "leniency_gap", "fail_recall", "rater_alpha") if result.batch else ()
     measures = [
         f"{name} {wording.measure_text(measure)}"

@@ -18,6 +18,7 @@ from calibration.judges.calls import Call, CallFailed, Reply
 from calibration.judges.judge import Judge, build_judge, describe_change, golden_of
 from calibration.judges.pace import paces
 from calibration.store import runs, versions
+from calibration.store.database import Db
 from calibration.store.records import Rule
 from calibration.store.runs import Run
 
@@ -46,29 +47,29 @@ def current_judge(job: Job) -> Judge:
     return judge
 
 
-def checked_golden(space: Workspace, judge: Judge) -> GoldenSet:
-    """The judge's golden set, which has passed its suite now or before."""
+def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> GoldenSet:
+    """The judge's golden set, which has passed its suite now or before. `record` makes it the current one."""
     golden = golden_of(space.project, judge)
     for warning in golden.warnings():
         log.warning("%s", warning)
     canary = [item for item in judge.scored(golden) if not item.holdout]
     stamp = f"passed {suites.golden_stamp(golden, judge.scale, canary)}"
+
+    def unrecorded(db: Db) -> bool:
+        latest = [use.version for use in versions.golden_uses(db, judge.name)[-1:]]
+        return record and latest != [golden.version]
+
     with space.store.reading() as db:
-        if versions.setting(db, stamp):
-            return golden
-    suites.check_golden(golden, judge.scale, canary)
-    with space.store.writing() as db:
-        versions.keep_setting(db, stamp, golden.version)
-    return golden
-
-
-def current_golden(space: Workspace, judge: Judge) -> GoldenSet:
-    """The checked golden set, recorded as the judge's current one."""
-    golden = checked_golden(space, judge)
-    with space.store.writing() as db:
-        if [use.version for use in versions.golden_uses(db, judge.name)[-1:]] != [golden.version]:
-            use = versions.GoldenUse(golden.version, space.today, len(golden.items))
-            versions.add_golden(db, judge.name, use, golden.items)
+        passed, new = versions.setting(db, stamp), unrecorded(db)
+    if not passed:
+        suites.check_golden(golden, judge.scale, canary)
+    if new or not passed:
+        with space.store.writing() as db:
+            if not passed:
+                versions.keep_setting(db, stamp, golden.version)
+            if unrecorded(db):
+                use = versions.GoldenUse(golden.version, space.today, len(golden.items))
+                versions.add_golden(db, judge.name, use, golden.items)
     return golden
 
 

@@ -52,7 +52,7 @@ def plan(job: Job, if_due: bool = False) -> Plan | None:
     calendar = should_run(job, Kind.CANARY, judge.version, if_due)
     if calendar is None:
         return None
-    golden = asking.current_golden(job.space, judge)
+    golden = asking.checked_golden(job.space, judge, record=True)
     items = [item for item in judge.scored(golden) if not item.holdout]
     series = [result for result in calendar.history if result.version == judge.version and result.kappa]
     with job.space.store.writing() as db:

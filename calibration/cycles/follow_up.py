@@ -35,16 +35,22 @@ def attend(
     """
     jobs = []
     for kind, run in CYCLES.items():
+        if kind is Kind.SPOT_CHECK and not space.project.config.judges[name].traffic:
+            continue
         with watch(space, name, kind, cluster) as job:
-            if kind is Kind.RECALIBRATION and _needs_recalibration(job):
+            calendar = Calendar.of(space, name, kind)
+            if kind is Kind.RECALIBRATION and _needs_recalibration(job, calendar):
                 recalibration.run(job, automatic=True)
-            elif Calendar.of(space, name, kind).due(catching_up) or _failed(job):
+            # Only the canary owes each new version a cycle.
+            elif (kind is Kind.CANARY or not calendar.done(None)) and (
+                calendar.due(catching_up) or _failed(job)
+            ):
                 run(job, True)
         jobs.append(job)
     with watch(space, name, SCOPE) as job:
         labels.settle(job, chase=True)
-        # A judge that can't be built is reported by its cycles, once.
-        if not any(earlier.problems for earlier in jobs):
+        # A judge that can't be built is reported by its cycles, once; a canary asks about retirement itself.
+        if not any(earlier.problems for earlier in jobs) and not jobs[0].results:
             asking.check_retirement(job, asking.current_judge(job))
         with job.ledger() as book:
             book.succeeded(SCOPE)
@@ -116,11 +122,11 @@ def _failed(job: Job) -> bool:
     return any(a.scope == job.scope and a.rule in (*BLOCKING, Rule.NO_TRAFFIC) for a in opened)
 
 
-def _needs_recalibration(job: Job) -> bool:
+def _needs_recalibration(job: Job, calendar: Calendar) -> bool:
     if not job.space.project.config.judges[job.name].auto_recalibrate:
         return False
     version = asking.current_judge(job).version
-    own = [r for r in Calendar.of(job.space, job.name, Kind.RECALIBRATION).history if r.version == version]
+    own = [result for result in calendar.history if result.version == version]
     with job.space.store.reading() as db:
         changed = len(versions.uses(db, job.name)) > 1 and not any(result.kappa for result in own)
         red_flag = any(map(recalibration.is_red_flag, alerts.open_alerts(db, job.name)))

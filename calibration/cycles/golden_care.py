@@ -53,7 +53,7 @@ class Suspect:
 
 def history(space: Workspace, name: str) -> list[Version]:
     """Oldest first, ending with the file as it is now."""
-    asking.current_golden(space, build_judge(space.project, name))
+    asking.checked_golden(space, build_judge(space.project, name), record=True)
     with space.store.reading() as db:
         uses = versions.golden_uses(db, name)
         sets = [versions.golden_items(db, use.version) for use in uses]
@@ -77,7 +77,7 @@ def difference(space: Workspace, name: str, old: str | None, new: str | None) ->
 def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
     """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
     judge = build_judge(space.project, name)
-    golden, source = asking.current_golden(space, judge), judge.config.golden_set
+    golden, source = asking.checked_golden(space, judge, record=True), judge.config.golden_set
     assert source
     contents, ids = {item.content(judge.scale) for item in golden.items}, {item.id for item in golden.items}
     new = []
@@ -94,7 +94,9 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
         return Added(0, golden.version, path, True)
     written = add_items(path, source.columns, golden, new)
     version = (
-        asking.current_golden(space, judge).version if written == path else version_of([*golden.items, *new])
+        asking.checked_golden(space, judge, record=True).version
+        if written == path
+        else version_of([*golden.items, *new])
     )
     return Added(len(new), version, written, written == path)
 
@@ -102,7 +104,7 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
 def suspects(space: Workspace, name: str) -> list[Suspect]:
     """Labels that the judge keeps contradicting in the same way, or that raters split on."""
     judge = build_judge(space.project, name)
-    items = asking.current_golden(space, judge).items
+    items = asking.checked_golden(space, judge, record=True).items
     with space.store.reading() as db:
         past = [r for kind in (Kind.CANARY, Kind.RECALIBRATION) for r in results.history(db, name, kind)]
         usable = sorted({r.run for r in past if r.kappa and r.run and r.scale.labels == judge.scale.labels})

@@ -75,7 +75,7 @@ def plan(job: Job, if_due: bool = False, automatic: bool = False) -> Plan | None
     calendar = should_run(job, KIND, None if if_due else judge.version, if_due)
     if calendar is None:
         return None
-    golden = asking.current_golden(job.space, judge)
+    golden = asking.checked_golden(job.space, judge, record=True)
     items, scale = judge.scored(golden), judge.scale
 
     def every_order(_: Item) -> Sequence[str]:

@@ -24,7 +24,9 @@ class AnthropicChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         options = client_options(endpoint, "ANTHROPIC_API_KEY")
-        self.client = anthropic.AsyncAnthropic(**options, http_client=anthropic.DefaultAioHttpClient(verify=tls_context()))
+        self.client = anthropic.AsyncAnthropic(
+            **options, http_client=anthropic.DefaultAioHttpClient(verify=tls_context())
+        )
 
     async def complete(self, prompt: Prompt) -> Answer:
         sent = {

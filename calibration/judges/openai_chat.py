@@ -19,7 +19,9 @@ class OpenAIChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         options = client_options(endpoint, "OPENAI_API_KEY")
-        self.client = openai.AsyncOpenAI(**options, http_client=openai.DefaultAioHttpClient(verify=tls_context()))
+        self.client = openai.AsyncOpenAI(
+            **options, http_client=openai.DefaultAioHttpClient(verify=tls_context())
+        )
 
     async def complete(self, prompt: Prompt) -> Answer:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []

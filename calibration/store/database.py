@@ -73,7 +73,8 @@ class Store:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # Our own processes queue on the lock file; only other programs make us wait for DuckDB's lock.
-            with _in_process, FileLock(self.path.with_name(f".{self.path.name}.lock"), _OWN_PROCESSES_WAIT):
+            queue = FileLock(self.path.with_name(f".{self.path.name}.lock"))
+            with _in_process, queue.acquire(_OWN_PROCESSES_WAIT, poll_interval=0.005):
                 if not self._current:
                     self._bring_up_to_date(wait)
                 with _attached(self.path, write, wait) as db:
@@ -173,7 +174,8 @@ def _is_held(error: BaseException) -> bool:
 
 @cache
 def _engine() -> duckdb.DuckDBPyConnection:
-    engine = duckdb.connect(config={"autoinstall_known_extensions": False})
+    # The queries are so small that handing them to other threads takes longer than they do.
+    engine = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     return engine.execute("set enable_progress_bar = false")
 
 

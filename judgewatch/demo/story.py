@@ -3,18 +3,23 @@
 import html
 import logging
 import os
+import re
 import shutil
 import textwrap
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import yaml
 from aiohttp import web
 
-from calibration.cycles import by_hand, direct
+from calibration.alerts.diagnosis import diagnose
+from calibration.cycles import by_hand, direct, follow_up, labels
 from calibration.cycles.delivery import REPORT_FILE, Outcome, begin
 from calibration.errors import UsageError
 from calibration.periods import Kind
@@ -34,33 +39,36 @@ CAST = {
     "outgrown": "keeps a green canary while its traffic moves on",
     "wordy": "passes any padded answer, until that is found and fixed",
 }
-WITH_TRAFFIC = ("steady", "outgrown")
 BEHIND_THE_SCENES = {
     world.SWAP_WEEK: "the provider replaces the model behind simulated-swapped, and keeps its name",
     world.DECAY_WEEK: "simulated-decaying starts to get a little worse each week",
-    world.NEW_TOPIC_WEEK: f"customers start to ask about {world.NEW_TOPIC}, and simulated-outgrown passes it all",
+    world.NEW_TOPIC_WEEK: f"traffic turns to {world.NEW_TOPIC}, and simulated-outgrown passes it all",
 }
 
 
 def play(folder: Path, say: Callable[[str], None], today: date | None = None) -> Path:
     """The year ends this week. Returns the report's path."""
     _clear(folder)
-    logging.getLogger("judgewatch").setLevel(logging.ERROR)
+    _hush()
     story = _Story(folder, say)
     say(f"A simulated year of {len(CAST)} simulated judges, through the real pipeline.\n")
     for name, fate in CAST.items():
         say(f"  simulated-{name:9} {fate}")
-    with loopback(story.world.provider) as provider, loopback(story.slack) as slack:
+    with (
+        loopback(story.world.provider) as provider,
+        loopback(story.slack) as slack,
+        ProcessPoolExecutor(min(len(CAST), os.cpu_count() or 1), get_context("spawn"), _hush) as workers,
+    ):
         os.environ[WEBHOOK] = slack
         os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
         story.set_up(provider)
         last_monday = Kind.CANARY.start(today or begin(folder).today)
         say("\nEach line is a week's canary kappas.\n" + " " * 12 + "".join(f"{name:>10}" for name in CAST))
         for week in range(WEEKS):
-            outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
+            outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week), workers)
     say("\nAt the end of the year:")
     for standing in outcome.standings:
-        say(_wrapped(f"{standing.judge}: {standing.level}. {standing.diagnosis or ''}", "  "))
+        say(_wrapped(f"{standing.judge}: {standing.level}. {diagnose(standing) or ''}", "  "))
     say(f"\nTry: judgewatch status --project {folder}\nThe report:")
     return folder / REPORT_FILE
 
@@ -72,6 +80,7 @@ class _Story:
     world: World = field(default_factory=World)
     config: dict[str, Any] = field(default_factory=dict)
     posted: list[list[str]] = field(default_factory=list)
+    shown: set[str] = field(default_factory=set)
     reviewed: set[Path] = field(default_factory=set)
 
     async def slack(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -95,18 +104,22 @@ class _Story:
             }
             for name in CAST
         }
-        for name in WITH_TRAFFIC:
-            review = {"reviewers": ["simulated-reviewer-1", "simulated-reviewer-2"]}
-            judges[f"simulated-{name}"] |= {"traffic": f"traffic/{name}.jsonl", "review": review}
+        review = {"reviewers": ["simulated-reviewer-1", "simulated-reviewer-2"]}
+        judges["simulated-outgrown"] |= {"traffic": "traffic.jsonl", "review": review}
         self.config = {"slack": {"webhook_url_env": WEBHOOK}, "judges": judges}
         self._save_config()
 
-    def week(self, week: int, monday: date) -> Outcome:
+    def week(self, week: int, monday: date, workers: Executor) -> Outcome:
         self.world.week = week
         if week in BEHIND_THE_SCENES:
             self.say(f"\n* Behind the scenes, {BEHIND_THE_SCENES[week]}.\n")
         self._people(week, monday)
-        outcome = direct.chores(begin(self.folder, monday), catching_up=False)
+        # What `run-due` does, with the judges side by side.
+        space = begin(self.folder, monday)
+        jobs = labels.read_inbox(space)
+        for own in workers.map(partial(follow_up.attend, space, catching_up=False), space.project.judges()):
+            jobs += own
+        outcome = follow_up.finish(space, jobs)
         if outcome.failures:
             raise RuntimeError(f"the demo's pipeline failed: {outcome.failures}")
         kappas = "".join(f"{result.value:10.2f}" for result in outcome.results if result.kind is Kind.CANARY)
@@ -117,9 +130,7 @@ class _Story:
     def _people(self, week: int, monday: date) -> None:
         """What production, the reviewers and the team do before the week's run."""
         if week == 0 or monday.day <= 7:
-            month = Kind.SPOT_CHECK.previous_start(monday)
-            for name in WITH_TRAFFIC:
-                self.world.write_traffic(self.folder / "traffic" / f"{name}.jsonl", name, month)
+            self.world.write_traffic(self.folder / "traffic.jsonl", Kind.SPOT_CHECK.previous_start(monday))
         for page in sorted(set(self.folder.glob("reviews/*/*/*.html")) - self.reviewed):
             self.reviewed.add(page)
             world.review(page, self.folder / "inbox" / f"labels-{len(self.reviewed)}.csv")
@@ -135,29 +146,30 @@ class _Story:
                 self.config["judges"]["simulated-wordy"] |= yaml.safe_load(fix.config)
                 self._save_config()
         if week == ACCEPT_WEEK:
-            self.say(
-                "\n* It still agrees with people, so the team runs: judgewatch baseline accept simulated-swapped\n"
-            )
+            self.say("\n* It still agrees with people. The team runs: judgewatch baseline accept\n")
             by_hand.accept_baseline(begin(self.folder, monday), "simulated-swapped")
 
     def _show_slack(self) -> None:
-        """Alerts that open for serious reasons in full, and the rest in a line."""
-        for title, *sections in self.posted:
-            if any(f": {level} (" in title for level in ("investigate", "recalibrate", "rebuild")):
-                self.say(
-                    "\n".join(["", f"  Slack | {title}", *(_wrapped(s, "        | ") for s in sections), ""])
-                )
+        """A judge's first serious alert in full, and the rest in a line."""
+        for title, *sections in sorted(self.posted, key=lambda message: message[0].partition(":")[0]):
+            judge, _, news = title.partition(": ")
+            if news.startswith(("investigate", "recalibrate", "rebuild")) and judge not in self.shown:
+                self.shown.add(judge)
+                lines = [_wrapped(section, "        | ") for section in sections]
+                self.say("\n".join(["", f"  Slack | {title}", *lines, ""]))
             else:
-                kappa = next(
-                    (s.partition(": ")[2].partition(" on ")[0] for s in sections if ": kappa " in s), ""
-                )
-                self.say(f"  Slack | {title}{f': {kappa}' if kappa else ''}")
+                kappas = (re.search(r": (kappa .*?\))", section) for section in sections)
+                self.say(f"  Slack | {title}" + next((f": {found[1]}" for found in kappas if found), ""))
         self.posted.clear()
 
     def _save_config(self) -> None:
         (self.folder / CONFIG_FILE).write_text(
             HEADER + yaml.safe_dump(self.config, sort_keys=False), encoding="utf-8"
         )
+
+
+def _hush() -> None:
+    logging.getLogger("judgewatch").setLevel(logging.ERROR)
 
 
 def _wrapped(text: str, indent: str) -> str:

@@ -14,9 +14,9 @@ from aiohttp import web
 
 from judgewatch.demo.loopback import completion
 
-GOLDEN_ITEMS = 100
-MONTHLY_TRAFFIC = 600
-NOISE = 0.15
+GOLDEN_ITEMS = 60
+MONTHLY_TRAFFIC = 400
+NOISE = 0.05
 SWAP_WEEK, DECAY_WEEK, NEW_TOPIC_WEEK = 17, 20, 24
 NEW_TOPIC = "crypto payouts"
 TOPICS = ("refunds", "shipping", "billing", "accounts")
@@ -46,14 +46,14 @@ class Ticket:
         return {
             "id": f"ticket-{self.number}",
             "input": f"Simulated ticket {self.number}, about {self.topic}.",
-            "output": reply + FILLER * (3 if self.number % 5 < 3 else 0),
+            "output": reply + FILLER * (3 if self.number % 5 < 2 else 0),
         }
 
 
 @dataclass
 class World:
     week: int = 0
-    asked: Counter[tuple[str, int, str]] = field(default_factory=Counter)
+    asked: Counter[tuple[str, int, int, str]] = field(default_factory=Counter)
 
     async def provider(self, request: web.BaseRequest) -> web.StreamResponse:
         if request.method == "GET":
@@ -75,20 +75,20 @@ class World:
             kappa, ease = 0.76, ticket.ease(seed=1)
         if judge == "decaying":
             kappa = max(0.26, kappa - 0.025 * max(0, self.week - DECAY_WEEK))
-        self.asked[key := (judge, ticket.number, prompt)] += 1
+        self.asked[key := (judge, self.week, ticket.number, prompt)] += 1
         luck = random.Random(f"{key} {self.asked[key]}").gauss(0, NOISE)
         right = _normal.inv_cdf((1 + kappa) / 2) + ease + luck > 0
         return ticket.label if right else {"PASS": "FAIL", "FAIL": "PASS"}[ticket.label]
 
-    def write_traffic(self, path: Path, judge: str, month: date) -> None:
+    def write_traffic(self, path: Path, month: date) -> None:
         first = 1000 * (month.year * 12 + month.month) % 1_000_000
-        moved = judge == "outgrown" and self.week >= NEW_TOPIC_WEEK
+        moved = self.week >= NEW_TOPIC_WEEK
         tickets = [
-            Ticket(number, NEW_TOPIC if moved and number % 7 < 4 else TOPICS[number // 2 % 4])
+            Ticket(number, NEW_TOPIC if moved and number % 7 < 3 else TOPICS[number // 2 % 4])
             for number in range(first, first + MONTHLY_TRAFFIC)
         ]
         _write_lines(
-            path, [t.row() | {"verdict": self.verdict(judge, t), "time": str(month)} for t in tickets]
+            path, [t.row() | {"verdict": self.verdict("outgrown", t), "time": str(month)} for t in tickets]
         )
 
 
@@ -106,5 +106,4 @@ def review(page: Path, labels: Path) -> None:
 
 
 def _write_lines(path: Path, rows: list[dict[str, str]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
