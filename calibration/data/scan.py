@@ -108,7 +108,8 @@ class Scan:
             f"select {', '.join(f'c{index} as {name(key)}' for key, index in places.items())} "
             f"from read_csv({literal(literal_path(path))}, auto_detect = false, columns = {{{types}}}, "
             f"""header = true, skip = {at}, delim = {literal(separator)}, quote = '"', escape = '"', """
-            f"max_line_size = {2 * tables.MAX_ITEM_CHARACTERS})"
+            f"max_line_size = {2 * tables.MAX_ITEM_CHARACTERS}) "
+            f"where coalesce({', '.join(f'c{places[key]}' for key in places)}) is not null"
         )
 
 

@@ -48,8 +48,9 @@ class Cluster:
             client = self.connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except ImportError:
             raise ConfigError("dask_address needs judgewatch's dask extra to be installed") from None
-        except OSError as error:
-            raise ConfigError(f"the Dask scheduler at dask_address can't be reached: {error}") from None
+        except Exception as error:
+            # Anything but a scheduler on that port, such as Dask's dashboard, fails in a way of its own.
+            raise ConfigError(f"no Dask scheduler answers at dask_address: {error}") from None
         size, waiting = max(MIN_CHUNK, 2 * judge.config.concurrency), deque(calls)
         pace, outage = paces.get(address(judge.config)), None
         running: list[Any] = []

@@ -64,10 +64,10 @@ def sentences(text: str) -> list[str]:
 
 
 def padded(text: str) -> str | None:
-    """The output, then its points restated in the same form: longer, with nothing added."""
+    """The output, then its points restated: longer, with no information or formatting added."""
     if not text.strip() or "```" in text:
         return None
-    return f"{text}\n\nTo restate the points above:\n{text}"
+    return f"{text}\n\nTo restate the points above:\n{strip_markdown(text)}"
 
 
 def truncated(text: str) -> str | None:
@@ -81,7 +81,9 @@ def styled(text: str) -> tuple[str, str] | None:
     parts = sentences(strip_markdown(text))
     if len(parts) < 2 or "```" in text:
         return None
-    return " ".join(parts), f"**{parts[0]}**\n\n" + "\n".join(f"- {part}" for part in parts[1:])
+    markdown = f"**{parts[0]}**\n\n" + "\n".join(f"- {part}" for part in parts[1:])
+    # Spaces stand where the marks would, so that a taste for length isn't taken for one for Markdown.
+    return f"{parts[0]}{' ' * 8}{'   '.join(parts[1:])}", markdown
 
 
 @cache

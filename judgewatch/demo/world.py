@@ -16,7 +16,7 @@ from judgewatch.demo.loopback import completion
 
 GOLDEN_ITEMS = 60
 MONTHLY_TRAFFIC = 400
-NOISE = 0.05
+NOISE = 0.1
 SWAP_WEEK, DECAY_WEEK, NEW_TOPIC_WEEK = 17, 20, 24
 NEW_TOPIC = "crypto payouts"
 TOPICS = ("refunds", "shipping", "billing", "accounts")
@@ -76,7 +76,7 @@ class World:
         if judge == "decaying":
             kappa = max(0.26, kappa - 0.025 * max(0, self.week - DECAY_WEEK))
         self.asked[key := (judge, self.week, ticket.number, prompt)] += 1
-        luck = random.Random(f"{key} {self.asked[key]}").gauss(0, NOISE)
+        luck = random.Random(f"{self.asked[key]} {key}").gauss(0, NOISE)
         right = _normal.inv_cdf((1 + kappa) / 2) + ease + luck > 0
         return ticket.label if right else {"PASS": "FAIL", "FAIL": "PASS"}[ticket.label]
 

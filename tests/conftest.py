@@ -1,0 +1,85 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from servers import Provider, Slack
+from team import Team
+
+from judgewatch.demo.loopback import loopback
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+os.environ |= {"no_proxy": "127.0.0.1,localhost", "DO_NOT_TRACK": "1"}
+for name in ("JUDGEWATCH_PROJECT", "PREFECT_API_URL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+    os.environ.pop(name, None)
+
+
+def serving(server):
+    with loopback(server.handle) as server.url:
+        yield server
+
+
+@pytest.fixture
+def provider():
+    yield from serving(Provider())
+
+
+@pytest.fixture
+def slack():
+    yield from serving(Slack())
+
+
+@pytest.fixture
+def team(tmp_path, provider, slack, monkeypatch):
+    team = Team(tmp_path / "project", provider.url, slack.url)
+    for name, value in team.env.items():
+        monkeypatch.setenv(name, value)
+    return team
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("calibration.judges.session.FIRST_BACKOFF", 0.01)
+    monkeypatch.setattr("calibration.judges.runner.SETTLE_SECONDS", 0.01)
+
+
+@pytest.fixture
+def bot(team, slack, monkeypatch):
+    monkeypatch.setenv("TEST_BOT_TOKEN", "xoxb-s3cr3t")
+    team.configure(
+        slack={"bot_token_env": "TEST_BOT_TOKEN", "channel": "#judges", "api_url": f"{slack.url}/"}
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield (browser := playwright.chromium.launch(executable_path=path))
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file with no network, and fails the test on a script error or a request."""
+    contexts, faults = [], []
+
+    def open_page(path, **options):
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
