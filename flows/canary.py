@@ -2,7 +2,7 @@
 
 import datetime
 
-from prefect import flow
+from prefect import State, flow
 
 from calibration.cycles import canary as steps
 from calibration.cycles.delivery import begin, deliver
@@ -16,10 +16,10 @@ from .common import CLUSTER, for_each, publish, report_crash, step
 @flow(name="canary", on_crashed=[report_crash])
 def canary(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
-) -> None:
+) -> State[None]:
     space = begin(project, date)
     jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due))
-    publish("canary", step(deliver)(space, jobs))
+    return publish("canary", step(deliver)(space, jobs))
 
 
 def _one_judge(space: Workspace, name: str, if_due: bool) -> Job:

@@ -1,12 +1,15 @@
 """What the flows share: steps as tasks, the fan-out by judge, the artifact, and word of a crash."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, State, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
+from prefect.context import TaskRunContext
+from prefect.states import Completed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from calibration.alerts.wording import interval
@@ -47,7 +50,7 @@ def for_each(judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
         return [future.result() for future in futures]
 
 
-def publish(key: str, outcome: Outcome) -> None:
+def publish(key: str, outcome: Outcome) -> State[Any]:
     """Show the results in Prefect, and fail the run if the pipeline did. A bad judge is no such failure."""
     levels = {standing.judge: standing.level for standing in outcome.standings}
     rows = [
@@ -73,8 +76,7 @@ def publish(key: str, outcome: Outcome) -> None:
         create_table_artifact(rows, key=key)
     for row in rows:
         get_run_logger().info(", ".join(map(str, row.values())))
-    if failures := outcome.failures:
-        raise JudgewatchError("\n".join(failures))
+    return Failed(message="\n".join(outcome.failures)) if outcome.failures else Completed()
 
 
 def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -89,7 +91,14 @@ def _task(function: Callable[..., Any], name: str, run_name: str) -> Any:
 def _dask_client(address: str, **options: Any) -> Any:
     from prefect_dask.client import PrefectDaskClient
 
-    return PrefectDaskClient(address, **options)
+    class Client(PrefectDaskClient):  # type: ignore[misc]
+        def submit(self, *args: Any, **options: Any) -> Any:
+            # Prefect would send the calling task's arguments to the worker too, and they hold its locks.
+            caller = TaskRunContext.get()
+            with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
+                return super().submit(*args, **options)
+
+    return Client(address, **options)
 
 
 CLUSTER = Cluster(_dask_client, _task(answer_chunk, "answer chunk", "answer chunk"))

@@ -2,7 +2,7 @@
 
 import datetime
 
-from prefect import flow
+from prefect import State, flow
 
 from calibration.cycles import follow_up as steps
 from calibration.cycles.delivery import begin
@@ -12,9 +12,13 @@ from .common import CLUSTER, for_each, publish, report_crash, step
 
 
 @flow(name="follow-up", on_crashed=[report_crash])
-def follow_up(project: str, judges: list[str] | None = None, date: datetime.date | None = None) -> None:
+def follow_up(
+    project: str, judges: list[str] | None = None, date: datetime.date | None = None
+) -> State[None]:
     space = begin(project, date)
     names = space.project.judges(judges)
     inbox = step(read_inbox)(space)
     attended = for_each(names, lambda name: step(steps.attend, name)(space, name, cluster=CLUSTER))
-    publish("follow-up", step(steps.finish)(space, [*inbox, *(job for jobs in attended for job in jobs)]))
+    return publish(
+        "follow-up", step(steps.finish)(space, [*inbox, *(job for jobs in attended for job in jobs)])
+    )

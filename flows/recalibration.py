@@ -2,7 +2,7 @@
 
 import datetime
 
-from prefect import flow
+from prefect import State, flow
 
 from calibration.cycles import recalibration as steps
 from calibration.cycles.delivery import begin, deliver
@@ -20,10 +20,10 @@ def recalibration(
     if_due: bool = False,
     date: datetime.date | None = None,
     try_fixes: bool = False,
-) -> None:
+) -> State[None]:
     space = begin(project, date)
     jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due, try_fixes))
-    publish("recalibration", step(deliver)(space, jobs))
+    return publish("recalibration", step(deliver)(space, jobs))
 
 
 def _one_judge(space: Workspace, name: str, if_due: bool, try_fixes: bool) -> Job:

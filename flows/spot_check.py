@@ -2,7 +2,7 @@
 
 import datetime
 
-from prefect import flow
+from prefect import State, flow
 
 from calibration.cycles import spot_check as steps
 from calibration.cycles.delivery import begin, deliver
@@ -16,10 +16,10 @@ from .common import for_each, publish, report_crash, step
 @flow(name="spot-check", on_crashed=[report_crash])
 def spot_check(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
-) -> None:
+) -> State[None]:
     space = begin(project, date)
     jobs = for_each(steps.judges(space, judges), lambda name: _one_judge(space, name, if_due))
-    publish("spot-check", step(deliver)(space, jobs, needs_level=False))
+    return publish("spot-check", step(deliver)(space, jobs, needs_level=False))
 
 
 def _one_judge(space: Workspace, name: str, if_due: bool) -> Job:

@@ -35,7 +35,7 @@ class Request:
 
 
 class Provider:
-    """A simulated judge. Unless `answer` is replaced, it is right on all but the items numbered in `wrong`."""
+    """A simulated judge. Unless `answer` is replaced, it errs only on the items numbered in `wrong`."""
 
     def __init__(self):
         self.url, self.served, self.retires = "", None, None

@@ -1,7 +1,8 @@
-import planted
 import pytest
 import yaml
 from team import PAIRWISE, golden, item, on_page, traffic, truth
+
+from benchmarks import planted
 
 QUARTER = "2025-Q1"
 

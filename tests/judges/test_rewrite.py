@@ -4,7 +4,8 @@ from calibration.judges import rewrite
 
 
 def test_stripping_markdown_keeps_code_and_numbers():
-    text = "# Title\n\n- **bold** 2*3*4 and `__init__`\n\n1. [docs](https://example.com)\n\n```py\nx = a**b  # note\n```"
+    text = "# Title\n\n- **bold** 2*3*4 and `__init__`\n\n1. [docs](https://example.com)\n\n"
+    text += "```py\nx = a**b  # note\n```"
     expected = "Title\nbold 2*3*4 and __init__\n1. docs (https://example.com)\nx = a**b  # note"
     assert rewrite.strip_markdown(text) == expected
 

@@ -1,0 +1,1 @@
+"""Seeded benchmarks. Every judge, reviewer and item in them is simulated, except in `validate`."""

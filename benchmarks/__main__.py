@@ -1,0 +1,34 @@
+"""python -m benchmarks [NAME...] prints each table as Markdown, and exits 1 if a goal is missed."""
+
+import os
+import sys
+
+from benchmarks import bias, canary_rules, coverage, people_rules, scaling, speed
+from benchmarks.table import Table
+
+BENCHMARKS = {
+    "rules": canary_rules.scenario,
+    "variants": canary_rules.variants,
+    "people": people_rules.series,
+    "coverage": coverage.intervals,
+    "bias": bias.flags,
+    "throughput": speed.throughput,
+    "commands": speed.commands,
+    "traffic": scaling.traffic,
+    "scaling": scaling.tenfold,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {min(unknown)}; there are: {', '.join(BENCHMARKS)}")
+    os.environ["no_proxy"] = "127.0.0.1"
+    tables: list[Table] = []
+    for name in names or BENCHMARKS:
+        tables.append(BENCHMARKS[name]())
+        print(f"\n{name}\n\n{tables[-1]}", flush=True)
+    return int(any(table.missed for table in tables))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,171 @@
+"""The flows on a real Prefect server: under `serve`, and under a worker."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx2
+import psutil
+import pytest
+from distributed import LocalCluster
+from judgewatch.flows.own_server import own_server
+from servers import hang, refusal
+from team import COMMAND, invoke, traffic
+
+CHECKOUT = Path(__file__).parents[2]
+EVERY_MINUTE, NEVER = "* * * * *", "0 0 29 2 *"
+BRISK = {
+    "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+    "PREFECT_WORKER_QUERY_SECONDS": "1",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
+}
+
+
+def until(find, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := find()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.5)
+    return found
+
+
+class Server:
+    def __init__(self, settings):
+        self.env = os.environ | BRISK | settings
+
+    def find(self, what, **filters):
+        return httpx2.post(f"{self.env['PREFECT_API_URL']}/{what}/filter", json=filters, timeout=60).json()
+
+    def ended(self, flow, scheduled=False):
+        ends = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
+        runs = self.find("flow_runs", flows={"name": {"any_": [flow]}}, flow_runs=ends, sort="START_TIME_ASC")
+        return [run for run in runs if run["auto_scheduled"] == scheduled]
+
+    def prefect(self, *arguments, cwd=None, **env):
+        command = [sys.executable, "-m", "prefect", "--no-prompt", *arguments]
+        done = subprocess.run(command, cwd=cwd, env=self.env | env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def trigger(self, deployment, *parameters):
+        flow = deployment.partition("/")[0]
+        before = len(self.ended(flow))
+        self.prefect("deployment", "run", deployment, *(f"--param={one}" for one in parameters))
+        return lambda: until(lambda: self.ended(flow)[before:])[0]
+
+
+@contextmanager
+def running(command, env, log):
+    """Stops the command as a service manager would, and checks that it leaves nothing behind."""
+    with log.open("w") as file, subprocess.Popen(command, env=env, stdout=file, stderr=file) as process:
+        try:
+            yield process
+        finally:
+            family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+            process.send_signal(signal.SIGTERM)
+            _, left = psutil.wait_procs(family, timeout=60)
+            left = [one for one in left if one.status() != psutil.STATUS_ZOMBIE]
+            for one in left:
+                one.kill()
+            print(log.read_text())
+    assert left == []
+
+
+def test_serve_fires_the_schedule_takes_triggers_and_reports_a_crash(team, provider, slack, tmp_path):
+    team.judge("other")
+    team.configure(timezone="Asia/Tokyo", schedules={"canary": EVERY_MINUTE, "recalibration": NEVER})
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    log, home = tmp_path / "serve.log", {"PREFECT_HOME": str(tmp_path / "home")}
+    server = Server(home | {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api"})
+    with running(
+        [*COMMAND, "serve", "--project", team.root, "--port", str(port)], os.environ | BRISK, log
+    ) as serve:
+        until(lambda: f"http://127.0.0.1:{port}" in log.read_text() or serve.poll())
+        assert "canary/weekly: next at" in log.read_text()
+        assert len(server.find("deployments")) == 4
+        assert until(lambda: server.ended("canary", scheduled=True))[0]["state_type"] == "COMPLETED"
+        assert team.run("status").status == 0
+
+        team.judge(params={"seed": 1}, auto_recalibrate=False)
+        provider.answer = lambda request: (
+            hang(request) if "seed" in request.body else provider.honest(request)
+        )
+        crashed = server.trigger("canary/weekly", 'judges=["support"]')
+        until(lambda: "seed" in provider.requests[-1].body)
+        for child in psutil.Process(serve.pid).children(recursive=True):
+            if any(file.path.endswith("locks/calls/support") for file in child.open_files()):
+                provider.answer = provider.honest
+                child.kill()
+        crashed()
+        until(lambda: any("The canary flow crashed" in text for text in slack.texts))
+    assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in BRISK.items():
+            patch.setenv(name, value)
+        with own_server(tmp_path_factory.mktemp("prefect"), 0) as settings:
+            server = Server(settings)
+            server.prefect("work-pool", "create", "judgewatch", "--type", "process")
+            yield server
+
+
+@contextmanager
+def worker(server, folder, **env):
+    command = [sys.executable, "-m", "prefect", "worker", "start", "--pool", "judgewatch"]
+    with running(command, server.env | env, folder / "worker.log"):
+        yield
+
+
+def test_from_the_checkout_a_worker_runs_each_flow_by_hand(server, team, provider, tmp_path):
+    team.judge("broken", model="retired")
+    team.traffic(traffic())
+    provider.answer = lambda r: (
+        refusal(404, message=r.headers["Authorization"])
+        if r.body["model"] == "retired"
+        else provider.honest(r)
+    )
+    server.prefect("deploy", "--all", cwd=CHECKOUT, JUDGEWATCH_PROJECT=str(team.root))
+    with worker(server, tmp_path, **team.env):
+        canary = server.trigger("canary/weekly")()
+        assert (canary["state_type"], "may be retired" in canary["state"]["message"]) == ("FAILED", True)
+        ended = [
+            server.trigger(name, 'judges=["support"]')
+            for name in ("spot-check/monthly", "recalibration/quarterly")
+        ]
+        assert [end()["state_type"] for end in ended] == ["COMPLETED"] * 2
+
+    tasks = {task["name"] for task in server.find("task_runs", flow_runs={"id": {"any_": [canary["id"]]}})}
+    assert tasks >= {"support", "plan support", "ask support", "assess support", "assess broken", "deliver"}
+    (artifact,) = server.find("artifacts", artifacts={"key": {"any_": ["canary"]}})
+    assert "1.00" in artifact["data"]
+    assert team.sql("select judge, kind from kappa_trend") == [
+        ("support", "canary"),
+        ("support", "recalibration"),
+    ]
+    assert "s3cr3t" not in str(
+        [server.find(what) for what in ("logs", "flow_runs", "task_runs", "deployments")]
+    )
+
+
+def test_from_a_new_project_a_worker_fires_the_schedule_and_fans_out_over_dask(server, tmp_path):
+    invoke("init", project := tmp_path / "a project")
+    deployments = project / "prefect.yaml"
+    deployments.write_text(deployments.read_text().replace("0 6 * * 1", EVERY_MINUTE))
+    scheduler = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "env": server.env}
+    with LocalCluster(**scheduler) as cluster:
+        with (project / "judgewatch.yaml").open("a") as config:
+            config.write(f"dask_address: {cluster.scheduler_address}\n")
+        server.prefect("deploy", "--all", cwd=project)
+        with worker(server, tmp_path):
+            fired = until(lambda: server.ended("canary", scheduled=True))[0]
+    assert (fired["state_type"], fired["parameters"]["if_due"]) == ("COMPLETED", True)
+    assert any(task["name"] == "answer chunk" for task in server.find("task_runs"))
+    assert invoke("status", "--project", project).document["results"][0]["kind"] == "canary"
