@@ -1,10 +1,10 @@
 """python -m benchmarks [NAME...] prints each table as Markdown, and exits 1 if a goal is missed."""
 
+import compileall
 import os
 import sys
 
 from benchmarks import bias, canary_rules, coverage, people_rules, scaling, speed
-from benchmarks.table import Table
 
 BENCHMARKS = {
     "rules": canary_rules.scenario,
@@ -23,7 +23,10 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"no benchmark {min(unknown)}; there are: {', '.join(BENCHMARKS)}")
     os.environ["no_proxy"] = "127.0.0.1"
-    tables: list[Table] = []
+    # As they are in an installed package.
+    for folder in ("judgewatch", "calibration"):
+        compileall.compile_dir(folder, quiet=1)
+    tables = []
     for name in names or BENCHMARKS:
         tables.append(BENCHMARKS[name]())
         print(f"\n{name}\n\n{tables[-1]}", flush=True)

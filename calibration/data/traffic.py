@@ -231,14 +231,17 @@ def _candidates(
     spellings = {spelling: stratum for spelling, stratum in strata.items() if stratum != INVALID}
     wanted = 2 * request.size + 50
     while spellings:
-        limits = [min(HASHES - 1, HASHES * wanted // traffic[stratum]) for stratum in spellings.values()]
+        limits = " ".join(
+            f"when {literal(spelling)} then {min(HASHES - 1, HASHES * wanted // traffic[stratum])}::ubigint"
+            for spelling, stratum in spellings.items()
+        )
         fetched = source.rows(
             f"""select spelling, to_json(row) from (
-                    select spelling, row, md5_number_upper($seed || id) as hash from traffic
+                    select spelling, row, hash($seed || id) as hash from traffic
                     where place = 'inside' and version = $version and id <> '')
-                where hash <= cast($limits as ubigint[])[list_position($spellings, spelling)]
+                where hash <= case spelling {limits} end
                 order by hash, 2 limit {MAX_CANDIDATES}""",
-            {"seed": request.seed, "version": version, "spellings": list(spellings), "limits": limits},
+            {"seed": request.seed, "version": version},
         )
         records = [(number, json.loads(row)) for number, (_, row) in enumerate(fetched, 1)]
         found: dict[str, dict[tuple[str, str], Item]] = {stratum: {} for stratum in spellings.values()}

@@ -1,5 +1,8 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from judgewatch.cli import cycles, evidence, golden, setup, standing
@@ -25,4 +28,7 @@ app.add_typer(standing.baseline, name="baseline", help="The canary's baseline.",
 
 
 def main() -> None:
+    # Searching the libraries' own objects for garbage would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="judgewatch")

@@ -61,7 +61,9 @@ class Server:
 @contextmanager
 def running(command, env, log):
     """Stops the command as a service manager would, and checks that it leaves nothing behind."""
-    with log.open("w") as file, subprocess.Popen(command, env=env, stdout=file, stderr=file) as process:
+    # A test run in the background ignores SIGINT, and would hand that down.
+    options = {"env": env, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file, **options) as process:
         try:
             yield process
         finally:
