@@ -1,10 +1,11 @@
 """The keys of judgewatch.yaml."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSimError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from calibration.errors import ConfigError, suggest
 from calibration.periods import first_firing
 from calibration.scales import Scale
+from calibration.text import fold
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -33,11 +35,12 @@ def _cron(value: str) -> str:
 
 
 def _zone(value: str) -> str:
-    try:
-        ZoneInfo(value)
-    except (KeyError, OSError, ValueError):
-        raise ValueError(f'"{value}" is not a time zone such as UTC or Europe/Paris') from None
-    return value
+    with suppress(KeyError, OSError, ValueError):
+        return ZoneInfo(value).key
+    for zone in available_timezones():
+        if fold(zone) == fold(value):
+            return zone
+    raise ValueError(f'"{value}" is not a time zone such as UTC or Europe/Paris')
 
 
 def _regex(value: str) -> str:

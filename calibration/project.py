@@ -70,10 +70,14 @@ def load(folder: str | Path | None = None) -> Project:
     """Read the config, and put the project's .env into the environment (which wins)."""
     root = find_root(folder)
     load_dotenv(root / ".env", encoding="utf-8-sig")
+    return Project(root, read_config(root))
+
+
+def read_config(root: Path) -> Config:
     if not (root / CONFIG_FILE).is_file():
         raise ConfigError(f"no {CONFIG_FILE} in {root}. Give --project DIR, or run: judgewatch init")
     try:
-        return Project(root, Config.model_validate(_parse(read_text(root / CONFIG_FILE))))
+        return Config.model_validate(_parse(read_text(root / CONFIG_FILE)))
     except DataError as error:
         raise ConfigError(str(error)) from None
     except yaml.MarkedYAMLError as error:

@@ -2,16 +2,20 @@
 
 import os
 import signal
+import threading
+import time
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from calibration.cycles.delivery import begin
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.workspace import log
 from calibration.errors import AlreadyRunning, UsageError
 from calibration.periods import next_firing
+from calibration.project import Project, read_config
 
 from .own_server import own_server
 
@@ -22,6 +26,7 @@ DEPLOYMENTS = {
     "follow_up": "daily",
 }
 RUNS_AT_ONCE = 2
+EDIT_POLL_SECONDS = 5
 
 
 def serve(folder: Path | None, port: int, prefix: str | None) -> None:
@@ -42,40 +47,57 @@ def serve(folder: Path | None, port: int, prefix: str | None) -> None:
         if not shared:
             log.info("Starting a Prefect server. The first start can take a minute.")
             os.environ.update(stack.enter_context(own_server(space.project.state("prefect"), port)))
-        _run_schedules(space, prefix, shared)
+        _run_schedules(space.project, prefix, shared)
 
 
-def _run_schedules(space: Workspace, prefix: str | None, shared: bool) -> None:
+def _run_schedules(project: Project, prefix: str | None, shared: bool) -> None:
     # Prefect reads its settings from the environment when it is imported.
     from prefect import serve as serve_deployments
     from prefect.deployments import run_deployment
     from prefect.settings import get_current_settings
 
-    deployments = [_deployment(space, flow, prefix) for flow in DEPLOYMENTS]
+    deployments = [_deployment(project, flow, prefix) for flow in DEPLOYMENTS]
     for deployment in deployments if shared else ():
         _refuse_if_taken(deployment)
-    ids = [deployment.apply() for deployment in deployments]
+    *_, follow_up = _apply(project, prefix)
     # The follow-up catches up on whatever was missed while nothing was serving.
-    run_deployment(ids[-1], timeout=0)
-    config = space.project.config
-    for deployment, (_, cron) in zip(deployments, config.schedules, strict=True):
-        when = next_firing(cron, space.project.now())
-        log.info("%s: next at %s %s", deployment.full_name, f"{when:%Y-%m-%d %H:%M}", config.timezone)
+    run_deployment(follow_up, timeout=0)
     log.info("Prefect's UI: %s. Stop with Ctrl-C.", get_current_settings().ui_url)
+    threading.Thread(target=_follow_edits, args=(project, prefix), daemon=True).start()
     serve_deployments(*deployments, print_starting_message=False, limit=RUNS_AT_ONCE)
 
 
-def _deployment(space: Workspace, flow: str, prefix: str | None) -> Any:
-    from importlib import import_module
+def _apply(project: Project, prefix: str | None) -> list[Any]:
+    """Put the schedules on the server, and return the deployments' ids."""
+    ids = []
+    for flow, cron in project.config.schedules:
+        deployment, when = _deployment(project, flow, prefix), next_firing(cron, project.now())
+        ids.append(deployment.apply())
+        log.info("%s: next at %s %s", deployment.full_name, f"{when:%Y-%m-%d %H:%M}", project.config.timezone)
+    return ids
 
+
+def _follow_edits(project: Project, prefix: str | None) -> None:
+    """Each run reads the config for itself, but the schedules are the server's."""
+    while True:
+        time.sleep(EDIT_POLL_SECONDS)
+        # The next run reports a broken config, and the next poll tries a server that was down.
+        with suppress(Exception):
+            old, new = project.config, read_config(project.root)
+            if (old.schedules, old.timezone) != (new.schedules, new.timezone):
+                _apply(edited := Project(project.root, new), prefix)
+                project = edited
+
+
+def _deployment(project: Project, flow: str, prefix: str | None) -> Any:
     from prefect.schedules import Cron
     from prefect.types.entrypoint import EntrypointType
 
-    config = space.project.config
+    config = project.config
     scheduled = {} if flow == "follow_up" else {"if_due": True}
     return getattr(import_module(f"{__package__}.{flow}"), flow).to_deployment(
         "-".join(filter(None, [prefix, DEPLOYMENTS[flow]])),
-        parameters={"project": str(space.root)},
+        parameters={"project": str(project.root)},
         schedules=[Cron(getattr(config.schedules, flow), timezone=config.timezone, parameters=scheduled)],
         entrypoint_type=EntrypointType.MODULE_PATH,
     )

@@ -53,10 +53,15 @@ def measure_text(measure: Measure) -> str:
     return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}), n = {measure.n:,}{beside}"
 
 
+def line_for(kappa: float, thresholds: Thresholds) -> float:
+    """The threshold to show a kappa against."""
+    return thresholds.rebuild if kappa < thresholds.rebuild else thresholds.recalibrate
+
+
 def kappa_text(result: Result, thresholds: Thresholds) -> str:
     if result.kappa is None:
         return f"inconclusive: {result.reason}"
-    line = thresholds.rebuild if result.value < thresholds.rebuild else thresholds.recalibrate
+    line = line_for(result.value, thresholds)
     side = "under" if result.value < line else "meets"
     plain = "" if result.plain_kappa is None else f" (unweighted {result.plain_kappa:.2f})"
     return (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.data.scan import Scan, name, scan
+from calibration.data.scan import Scan, literal, name, scan
 from calibration.data.tables import Columns, column_key
 from calibration.errors import DataError
 from calibration.scales import Scale
@@ -87,17 +87,19 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout) -> Verdicts:
         f"create table cases as select row_number() over (order by {keys}) - 1 as case_index, {keys}, "
         f"sum(n) as total from groups group by {keys}"
     )
-    # 1,234 is a whole number here: a length has no fraction.
+    # A length has no fraction, so 1,234 is a whole number, and 1.234 is refused rather than guessed at.
+    thousands = literal(r"[,'\p{Zs}](\d{3})")
     numbers = [
-        rf"try_cast(regexp_replace(s{at}, '[, ](\d{{3}})', '\1', 'g') as double)" for at in range(len(sizes))
+        rf"try_cast(regexp_replace(s{at}, {thousands}, '\1', 'g') as double)" for at in range(len(sizes))
     ]
     for at, number in enumerate(numbers):
         if odd := table.rows(
             f"select s{at} from groups where trim(s{at}) <> '' "
-            f"and not coalesce({number} between 0 and 1e15, false) limit 1"
+            f"and not coalesce({number} between 0 and 1e15 and {number} % 1 = 0, false) limit 1"
         ):
             raise DataError(
-                f'{title}: the length "{odd[0][0][:40]}" is not a number. Correct it, or leave it empty.'
+                f'{title}: the length "{odd[0][0][:40]}" is not a whole number. Write it in digits alone, '
+                "or leave it empty."
             )
     measured = "".join(f", coalesce({number}, 'nan') as length{at}" for at, number in enumerate(numbers))
     arrays = table.connection.execute(

@@ -58,7 +58,7 @@ function layout(chart) {
     label: { text: `version ${plain(mark.text)}`, textposition: "start", textangle: 0, xanchor: "left", yanchor: "bottom", font: { size: 11 } },
   }));
   const lowest = Math.min(spark ? 0.4 : 0, ...chart.values, ...chart.lows) - 0.03;
-  const few = chart.dates.length <= 6 ? { tickvals: chart.dates, ticktext: chart.periods } : {};
+  const few = chart.dates.length <= 2 ? { tickvals: chart.dates, ticktext: chart.periods } : { tickangle: 0 };
   return {
     margin: spark ? { l: 2, r: 2, t: 2, b: 2 } : { l: 36, r: 10, t: 8, b: 28 },
     paper_bgcolor: "transparent",

@@ -69,6 +69,16 @@ def test_an_off_scale_label_is_refused_until_it_has_an_alias(tmp_path):
     assert audit(path, "--alias", "Yep=Yes").result["n"] == 601
 
 
+@pytest.mark.parametrize("separator", [",", "'", " ", "\u00a0", "\u202f", "."])
+def test_thousands_in_lengths_are_read_or_refused_where_ambiguous(tmp_path, separator):
+    def audited(spell):
+        rows = [row | {"chars": spell(3 * row["chars"])} for row in bare()]
+        return audit(write_csv(tmp_path / "a.csv", rows), "--length-column", "chars")
+
+    ran = audited(lambda length: f"{length:,}".replace(",", separator))
+    assert "not a whole number" in ran.errors if separator == "." else ran.result == audited(float).result
+
+
 def test_too_few_rows_are_inconclusive(tmp_path):
     ran = audit(write_csv(tmp_path / "a.csv", bare(19)))
     assert (ran.status, ran.result["kappa"]) == (4, None)

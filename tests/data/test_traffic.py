@@ -64,7 +64,7 @@ def test_golden_and_reviewed_items_are_left_out(team):
 
 
 def test_the_window_is_last_month_in_the_projects_time_zone(team):
-    team.configure(timezone="Asia/Tokyo")
+    team.configure(timezone="asia/tokyo")
     inside = traffic(60, 1000, time="2025-01-31T15:00:00Z") + traffic(60, 2000, time="2025-02-28 23:59")
     team.traffic(inside + traffic(60, 3000, time="2025-02-28T15:00:00Z"))
     assert sum(draw(team)["traffic"].values()) == 120

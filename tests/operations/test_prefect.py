@@ -77,9 +77,9 @@ def running(command, env, log):
     assert left == []
 
 
-def test_serve_fires_the_schedule_takes_triggers_and_reports_a_crash(team, provider, slack, tmp_path):
+def test_serve_fires_an_edited_schedule_takes_triggers_and_reports_a_crash(team, provider, slack, tmp_path):
     team.judge("other")
-    team.configure(timezone="Asia/Tokyo", schedules={"canary": EVERY_MINUTE, "recalibration": NEVER})
+    team.configure(timezone="Asia/Tokyo", schedules={"canary": NEVER, "recalibration": NEVER})
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     log, home = tmp_path / "serve.log", {"PREFECT_HOME": str(tmp_path / "home")}
@@ -90,6 +90,7 @@ def test_serve_fires_the_schedule_takes_triggers_and_reports_a_crash(team, provi
         until(lambda: f"http://127.0.0.1:{port}" in log.read_text() or serve.poll())
         assert "canary/weekly: next at" in log.read_text()
         assert len(server.find("deployments")) == 4
+        team.configure(schedules={"canary": EVERY_MINUTE, "recalibration": NEVER})
         assert until(lambda: server.ended("canary", scheduled=True))[0]["state_type"] == "COMPLETED"
         assert team.run("status").status == 0
 
