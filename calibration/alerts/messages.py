@@ -62,7 +62,8 @@ def about_alerts(
 ) -> Message:
     """One message for all that a run opened, resolved or must remind of. `series` are the result's cycles."""
     live = [alert for notice, alert in notices if notice is not Notice.RESOLVED]
-    sections = [_alert_section(notice, alert, item_text) for notice, alert in notices]
+    news_first = sorted(notices, key=lambda told: list(Notice).index(told[0]))
+    sections = [_alert_section(notice, alert, item_text) for notice, alert in news_first]
     rated = [alert for alert in live if alert.level]
     if not (result and any(alert.scope == result.kind for _, alert in notices)):
         # A reminder shows the series that it is about, and not whichever happened to run today.
