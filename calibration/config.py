@@ -286,7 +286,10 @@ class Destinations:
     judges: dict[str, SlackConfig]
 
     def of(self, judge: str) -> SlackConfig | None:
-        return self.judges.get(judge, self.project)
+        """News of the whole project, which has no judge's name, falls back on the first judge's."""
+        return self.judges.get(judge, self.project) or (
+            None if judge else next(iter(self.judges.values()), None)
+        )
 
 
 class Config(Section):

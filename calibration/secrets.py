@@ -4,6 +4,7 @@ import os
 import re
 
 from calibration.errors import ConfigError
+from calibration.text import shorten
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|WEBHOOK_URL)$")
 # Shorter values are placeholders for local servers ("x", "none"), and would match ordinary words.
@@ -23,6 +24,11 @@ def known_secrets() -> set[str]:
     """What `secret` has handed out, and whatever else in the environment is named like a secret."""
     named = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     return {value for value in _read | named if len(value) >= _MIN_LENGTH}
+
+
+def quoted(foreign: object, limit: int = 200) -> str:
+    """Text from outside, for an error. It stands in quotes, by which `item_text: false` finds it."""
+    return f'"{shorten(scrub(str(foreign)[:10_000]), limit)}"'
 
 
 def scrub(text: str, secrets: set[str] | None = None) -> str:

@@ -7,8 +7,7 @@ from calibration.alerts.standing import Standing
 from calibration.periods import Kind
 from calibration.store.records import Alert, Level, Rule
 
-BLOCKING = (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
-"""While one of these is open, something is not being watched."""
+_BLOCKING = (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
 
 
 @dataclass(frozen=True)
@@ -17,9 +16,19 @@ class Step:
     command: str | None = None
 
 
+def labels_scope(kind: Kind) -> str:
+    """Of alerts about the labels that came back for a kind of batch."""
+    return f"{kind.words} labels"
+
+
+def blocks(alert: Alert) -> bool:
+    """Whether something is not being watched while this alert is open."""
+    return alert.rule in _BLOCKING and alert.scope not in map(labels_scope, Kind)
+
+
 def next_step(standing: Standing) -> Step:
     worst, broken = standing.worst, [alert for alert in standing.alerts if not alert.level]
-    blocking = [alert for alert in broken if alert.rule in BLOCKING]
+    blocking = list(filter(blocks, broken))
     if blocking or (broken and not (standing.level and standing.level.urgent)):
         return pipeline_step((blocking or broken)[-1])
     if worst:
@@ -39,6 +48,10 @@ def pipeline_step(alert: Alert) -> Step:
             return _run("Move to another model, then test it.", f"recalibrate {alert.judge}")
         case Rule.CYCLE_MISSED:
             return _run("Check that the scheduler stays up.", "status")
+        case Rule.BAD_DATA if not blocks(alert):
+            return _run(
+                "If the labels are right, the next batch may settle it. If not, correct them.", "status"
+            )
         case Rule.BAD_DATA if alert.scope not in tuple(Kind):
             return _run("Correct the labels, and put the file in the inbox folder.", "follow-up")
     return _run("Mend the cause, then check.", "check")

@@ -145,7 +145,7 @@ def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
     if notice is Notice.RESOLVED:
         return Section(heading, f"{alert.resolution} It opened on {alert.opened}.")
     # A failure's cause may quote an item, a reply or an exception.
-    private = re.sub(r'(?m)".*"|(?<=Error): .*|(?<=HTTP 4\d\d): .*', " […]", alert.detail)
+    private = re.sub(r'".*"', "[…]", alert.detail)
     return Section(heading, alert.detail if item_text else private)
 
 

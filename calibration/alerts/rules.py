@@ -4,7 +4,7 @@ The state is replayed from the whole history, so a late or corrected label opens
 exactly what it would have, had it come on time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
@@ -41,6 +41,11 @@ def replay(results: Iterable[Result], thresholds: Thresholds) -> dict[tuple[str,
     return state.open
 
 
+def drifts(cycles: Sequence[Result]) -> bool:
+    """Whether the last cycle is unusual, and so is one of the two before it."""
+    return cycles[-1].unusual and any(cycle.unusual for cycle in cycles[-3:-1])
+
+
 def chance_under(threshold: float, result: Result, tally: Tally | None = None) -> float:
     return float((kappa_draws(result.scale, tally or result.tally) < threshold).mean())
 
@@ -64,10 +69,14 @@ class Watch:
         self.last = result
         if result.kind is Kind.CANARY:
             self._canary(result, [cycle for cycle in series if cycle.baseline == result.baseline])
-        elif result.cycle:
-            self._set(Rule.DECLINE, _falls(series[-3:]))
+        else:
+            # An extra run stands in for its period's cycle, to resolve but never to open.
+            falls = _falls([*series[-3:-1], result])
+            self._set(Rule.DECLINE, falls and result.cycle, not falls)
         if result.kind is Kind.RECALIBRATION:
-            self._set(Rule.BIAS, bool(result.flagged))
+            opener = self.open.get((result.version, Rule.BIAS), result)
+            unmeasured = {name for name, measure in result.measures.items() if measure.value is None}
+            self._set(Rule.BIAS, bool(result.flagged), unmeasured.isdisjoint(opener.flagged))
         self._thresholds(result, series)
 
     def _forget(self, result: Result) -> None:
@@ -84,8 +93,7 @@ class Watch:
         if result.cycle:
             latest = series[-ORDINARY_CYCLES:]
             ordinary = len(latest) == ORDINARY_CYCLES and not any(c.unusual or c.declining for c in latest)
-            drifts = result.unusual and any(cycle.unusual for cycle in series[-3:-1])
-            self._set(Rule.DRIFT, drifts, ordinary and _effects_faded(latest))
+            self._set(Rule.DRIFT, drifts(series), ordinary and _effects_faded(latest))
             self._set(Rule.DECLINE, result.declining, ordinary)
         self._set(Rule.UNUSUAL_RUN, result.unusual and not self._is_open(Rule.DRIFT))
         self._set(Rule.MODEL_CHANGED, bool(result.new_models))
@@ -153,13 +161,11 @@ def _recovered(result: Result, series: list[Result], line: float) -> bool:
 
 
 def _effects_faded(cycles: list[Result]) -> bool:
-    drifts = [cycle.drift for cycle in cycles if cycle.drift]
-    if not drifts:
+    tests = [cycle.drift for cycle in cycles if cycle.drift]
+    if not tests:
         return False
-    worst = max(
-        fmean(drift.changed.effect for drift in drifts), fmean(drift.worse.effect for drift in drifts)
-    )
-    return worst < drifts[-1].minimum_effect / 2
+    worst = max(fmean(test.changed.effect for test in tests), fmean(test.worse.effect for test in tests))
+    return worst < tests[-1].minimum_effect / 2
 
 
 def _falls(cycles: list[Result]) -> bool:

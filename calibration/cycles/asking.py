@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from calibration.alerts.rules import THRESHOLD_RULES
 from calibration.cycles.job import Job
+from calibration.cycles.ledger import Ledger
 from calibration.cycles.workspace import Workspace, log
 from calibration.data import suites
 from calibration.data.golden import GoldenSet
@@ -34,17 +35,23 @@ def current_judge(job: Job) -> Judge:
         if versions.current(db).get(job.name) == judge.version:
             return judge
     with job.ledger(announce=False) as book:
-        last = versions.current(book.db).get(job.name)
-        if last != judge.version:
-            versions.add_use(book.db, job.name, judge.version, judge.definition, job.space.today)
-        if last and last != judge.version:
-            change = describe_change(versions.definition(book.db, job.name, last), judge.definition)
-            log.info("%s: version %s follows %s (%s)", job.name, judge.version, last, change)
-            book.resolve(
-                lambda alert: bool(alert.level) and alert.rule not in THRESHOLD_RULES,
-                f"Superseded by version {judge.version}.",
-            )
+        *_, last = [None, *versions.uses(book.db, job.name)]
+        if not last or last.version != judge.version:
+            since = max(job.space.today, last.since) if last else job.space.today
+            versions.add_use(book.db, job.name, judge.version, judge.definition, since)
+            if last:
+                _supersede(book, last.version, judge)
     return judge
+
+
+def _supersede(book: Ledger, last: str, judge: Judge) -> None:
+    before, now = versions.definition(book.db, judge.name, last), judge.definition
+    log.info("%s: version %s follows %s (%s)", judge.name, judge.version, last, describe_change(before, now))
+    moved_on = any(before.get(key) != now.get(key) for key in ("model", "members"))
+    book.resolve(
+        lambda a: a.rule not in THRESHOLD_RULES if a.level else a.rule is Rule.MODEL_RETIRING and moved_on,
+        f"Superseded by version {judge.version}.",
+    )
 
 
 def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> GoldenSet:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
+from calibration.alerts.advice import blocks
 from calibration.cycles.job import Job
 from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
 from calibration.periods import Kind, first_firing
-from calibration.store import batches, results, versions
+from calibration.store import alerts, batches, results, versions
 from calibration.store.records import Result, Rule
 
 MAX_TRIES_A_DAY = 3
@@ -26,6 +27,8 @@ class Calendar:
     history: Sequence[Result]
     drawn: frozenset[str]
     """The periods that have a batch."""
+    failing: frozenset[str]
+    """The judge's kinds of cycle whose last try failed, in a way that another might mend."""
 
     @classmethod
     def of(cls, space: Workspace, name: str, kind: Kind) -> "Calendar":
@@ -33,8 +36,12 @@ class Calendar:
             since = min((use.since for use in versions.uses(db, name)), default=None)
             sent = batches.batches(db, name) if kind is Kind.SPOT_CHECK else []
             history = results.history(db, name, kind)
-        cron = getattr(space.project.config.schedules, kind)
-        return cls(kind, cron, space.now, since, history, frozenset(b.period for b in sent if b.kind is kind))
+            opened = alerts.open_alerts(db, name)
+        drawn = frozenset(batch.period for batch in sent if batch.kind is kind)
+        failing = frozenset(alert.scope for alert in opened if blocks(alert) or alert.rule is Rule.NO_TRAFFIC)
+        return cls(
+            kind, getattr(space.project.config.schedules, kind), space.now, since, history, drawn, failing
+        )
 
     @property
     def period(self) -> str:
@@ -44,24 +51,31 @@ class Calendar:
     def firing(self) -> datetime:
         return first_firing(self.cron, self.kind.start(self.now.date()))
 
+    def gave_up(self, version: str | None) -> bool:
+        """Whether it has failed often enough for one day."""
+        today = [r for r in self.history if r.date == self.now.date() and version in (None, r.version)]
+        return sum(bool(result.run and not result.kappa) for result in today) >= MAX_TRIES_A_DAY
+
     def done(self, version: str | None) -> bool:
-        """Whether this period has its cycle, or has failed often enough for one day."""
-        if self.kind is Kind.SPOT_CHECK:
-            return self.period in self.drawn
-        own = [r for r in self.history if r.period == self.period and version in (None, r.version)]
-        failures = sum(result.date == self.now.date() for result in own)
-        return any(result.counts for result in own) or failures >= MAX_TRIES_A_DAY
+        """Whether this period has its cycle and nothing has failed since, or it is no use trying today."""
+        cycles = {r.period for r in self.history if r.counts and version in (None, r.version)}
+        return (self.period in cycles | self.drawn and self.kind not in self.failing) or self.gave_up(version)
 
     def due(self, catching_up: bool) -> bool:
         """Whether the period's time has come. A judge added since then has nothing to catch up."""
-        tried = any(result.period == self.period for result in self.history)
-        watched = self.since is not None and self.since <= self.firing.date()
-        return tried or (self.firing <= self.now and (watched or not catching_up))
+        if self.kind in self.failing or self.missed() or any(r.period == self.period for r in self.history):
+            return True
+        if catching_up:
+            return self.firing <= self.now and self.since is not None and self.since <= self.firing.date()
+        # A daily job that runs earlier than the schedule would not come again within the period.
+        last_day = self.kind.period(self.now.date() + timedelta(days=1)) != self.period
+        return self.firing <= self.now or (last_day and self.firing.date() == self.now.date())
 
     def missed(self) -> list[str]:
         """The periods just before this one in which the schedule should have run, and nothing did."""
         tried = {result.period for result in self.history} | self.drawn
-        if self.since is None or self.period in tried:
+        # Traffic may be configured long after its judge.
+        if self.since is None or self.period in tried or (self.kind is Kind.SPOT_CHECK and not tried):
             return []
         gap: list[str] = []
         end = self.kind.start(self.now.date())
@@ -80,14 +94,11 @@ def should_run(job: Job, kind: Kind, version: str | None, if_due: bool) -> Calen
         raise UsageError(f"the date {job.space.today} is before {job.name}'s last {kind.words}, on {last}")
     if if_due and calendar.done(version):
         return None
-    if if_due and (gap := calendar.missed()):
+    # A failure that people have heard of already explains a gap.
+    if if_due and kind not in calendar.failing and (gap := calendar.missed()):
         span = gap[0] if len(gap) == 1 else f"{len(gap)} periods, {gap[0]} to {gap[-1]}"
         with job.ledger(announce=False) as book:
-            # A failure that people have heard of already explains the gap.
-            if not any(
-                a.scope == kind and not a.level and a.rule is not Rule.CYCLE_MISSED for a in book.open
-            ):
-                book.raise_(
-                    Rule.CYCLE_MISSED, kind, f"No {kind.words} ran in {span}. Was the scheduler down?"
-                )
+            book.raise_anew(
+                Rule.CYCLE_MISSED, kind, f"No {kind.words} ran in {span}. Was the scheduler down?"
+            )
     return calendar

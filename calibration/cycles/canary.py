@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from calibration.cycles import asking, baseline, scoring
 from calibration.cycles.calendar import should_run
@@ -55,16 +56,17 @@ def plan(job: Job, if_due: bool = False) -> Plan | None:
     golden = asking.checked_golden(job.space, judge, record=True)
     items = [item for item in judge.scored(golden) if not item.holdout]
     series = [result for result in calendar.history if result.version == judge.version and result.kappa]
+    today = job.space.today
     with job.space.store.writing() as db:
-        run = runs.resume_or_start(db, judge.name, judge.version, Kind.CANARY, calendar.period)
+        run = runs.resume_or_start(
+            db, judge.name, judge.version, Kind.CANARY, today, Kind.CANARY.start(today)
+        )
         reset = runs.baseline_reset(db, judge.name, judge.version)
         founders = [
             result for result in series if result.run == result.baseline and (result.run or 0) > reset
         ]
         founder = founders[-1] if founders else None
-        founding = _founding_runs(
-            db, judge, items, founder.run if founder and founder.run else run, calendar.period
-        )
+        founding = _founding_runs(db, judge, items, founder.run if founder and founder.run else run, today)
         needed = {one.id: one for one in [*founding, *runs.load(db, [run])]}.values()
         calls = sum(len(asking.lacking(one, items, judge.orders)) for one in needed)
         asking.within_budget(judge, calls * judge.requests_per_call)
@@ -107,7 +109,7 @@ def assess(plan: Plan) -> Result:
     if result.kappa and any(
         _repeats_responses(today, run) for run in [*usual, *earlier] if run.id != today.id
     ):
-        result = replace(result, kappa=None, plain_kappa=None, agreement=None, reason=CACHED)
+        result = scoring.inconclusive(result, CACHED)
     if result.kappa:
         result = _against_baseline(plan, result, judged, usual, earlier)
     with job.ledger() as book:
@@ -125,7 +127,7 @@ def run(job: Job, if_due: bool = False) -> None:
         assess(ask(planned))
 
 
-def _founding_runs(db: Db, judge: Judge, items: Sequence[Item], first: int, period: str) -> list[Run]:
+def _founding_runs(db: Db, judge: Judge, items: Sequence[Item], first: int, today: date) -> list[Run]:
     """The first run and its repeats, with a new one in place of any that came out garbled."""
     founder, *repeats = runs.load(db, [first, *runs.children(db, first)])
     usable = [
@@ -133,7 +135,7 @@ def _founding_runs(db: Db, judge: Judge, items: Sequence[Item], first: int, peri
         *(run for run in repeats if not Judged.of(judge.scale, run, items, judge.orders).garbled),
     ]
     while len(usable) < judge.config.baseline_runs:
-        usable.append(Run(runs.start(db, judge.name, judge.version, "baseline", period, first)))
+        usable.append(Run(runs.start(db, judge.name, judge.version, "baseline", today, first)))
     return usable
 
 

@@ -87,7 +87,7 @@ def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> Judged:
     with job.held:
         job.lock_calls()
         with space.store.writing() as db:
-            run = runs.start(db, judge.name, judge.version, PURPOSE, str(space.today))
+            run = runs.start(db, judge.name, judge.version, PURPOSE, space.today)
         asking.ask(job, judge, asking.lacking(runs.Run(run), own, judge.orders), PURPOSE)
         return Judged.of(judge.scale, asking.load(job, run), own, judge.orders)
 

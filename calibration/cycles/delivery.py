@@ -11,9 +11,9 @@ from calibration.alerts.standing import Standing
 from calibration.cycles import outbox
 from calibration.cycles.job import Job, Problem
 from calibration.cycles.workspace import Workspace
-from calibration.errors import ConfigError, StoreError
+from calibration.errors import ConfigError, StoreError, UsageError
 from calibration.report import page
-from calibration.store import alerts
+from calibration.store import alerts, versions
 from calibration.store.batches import Batch
 from calibration.store.records import PROJECT, Result, Rule
 
@@ -48,7 +48,7 @@ class Outcome:
         return min(statuses, default=0)
 
 
-def begin(folder: str | Path | None, day: date | None = None) -> Workspace:
+def begin(folder: str | Path | None, day: date | None = None, require_history: bool = False) -> Workspace:
     """Open a project for a cycle. A broken config or store is reported to Slack, then raised."""
     try:
         space = Workspace.open(folder, day)
@@ -57,11 +57,23 @@ def begin(folder: str | Path | None, day: date | None = None) -> Workspace:
             outbox.report_broken_config(projects.find_root(folder), str(error))
         raise
     try:
+        if require_history and not _has_history(space):
+            raise StoreError(
+                f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
+                "or run once without the flag to start a history."
+            )
         outbox.note_valid_config(space)
     except (StoreError, OSError) as error:
         outbox.report_store(space, str(error))
         raise StoreError(str(error)) if isinstance(error, OSError) else error from None
     return space
+
+
+def _has_history(space: Workspace) -> bool:
+    if not space.store.path.exists():
+        return False
+    with space.store.reading() as db:
+        return bool(versions.current(db))
 
 
 def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:
@@ -102,4 +114,6 @@ def status(space: Workspace, names: list[str] | None) -> Outcome:
         ]
         stuck += [outbox.not_sent(letter) for letter in alerts.unsent(db)]
     latest = [result for standing in standings for result in standing.latest]
+    if latest and space.today < (first := min(result.date for result in latest)):
+        raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")
     return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], standings)

@@ -1,7 +1,7 @@
 """The fix finder: tries the mitigations that fit, chooses on half the items and confirms on the other."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -42,6 +42,8 @@ class Finder:
     judge: Judge
     today: Judged
     result: Result
+    failures: list[str] = field(default_factory=list)
+    """Why trials went unanswered."""
 
     def search(self, spent: int) -> Search:
         """`spent` is what the run has already used of max_calls."""
@@ -63,6 +65,8 @@ class Finder:
         gain, best = max(gains, key=lambda tried: tried[0])
         proof = self._compare(best, confirm) if gain > 0 else None
         if not proof or proof.gain.low <= 0:
+            if self.failures:
+                return Search(False, f"fixes could not be tried: {self.failures[0]}")
             return Search(True, f"tried {names}: none raised kappa beyond noise")
         if self._rewards_brevity(best):
             return Search(True, f"tried {names}: {_name(best)} raised kappa, but prefers answers cut short")
@@ -166,11 +170,10 @@ class Finder:
             self.today.run if settings.keys() == {"order"} else self._ask(judge, "trial", items, judge.orders)
         )
         judged = Judged.of(judge.scale, run, items, judge.orders)
-        return (
-            None
-            if judged.incomplete
-            else scoring.comparison((self.judge.version, judge.version), self.today, judged)
-        )
+        if judged.incomplete:
+            self.failures.append(f"{_name(settings)} got {judged.failure}")
+            return None
+        return scoring.comparison((self.judge.version, judge.version), self.today, judged)
 
     def _rewards_brevity(self, settings: Settings) -> bool:
         if "length_neutral" not in settings.get("mitigations", {}):

@@ -6,14 +6,14 @@ from http.client import HTTPException
 from urllib.request import urlopen
 
 from calibration.alerts import messages
-from calibration.alerts.advice import BLOCKING
+from calibration.alerts.advice import blocks, labels_scope
 from calibration.cycles import asking, canary, labels, outbox, recalibration, spot_check
-from calibration.cycles.calendar import MAX_TRIES_A_DAY, Calendar
+from calibration.cycles.calendar import Calendar
 from calibration.cycles.delivery import Outcome, begin, deliver
 from calibration.cycles.job import Job, Problem, watch
 from calibration.cycles.ledger import ledger
 from calibration.cycles.workspace import Workspace, log
-from calibration.errors import ConfigError, StoreError
+from calibration.errors import ConfigError
 from calibration.judges.cluster import Cluster
 from calibration.periods import Kind
 from calibration.secrets import scrub, secret
@@ -23,6 +23,7 @@ from calibration.store.records import PROJECT, Rule
 CYCLES = {Kind.CANARY: canary.run, Kind.SPOT_CHECK: spot_check.run, Kind.RECALIBRATION: recalibration.run}
 SCOPE = "follow-up"
 CRASH_SCOPE = "flows"
+ON_TRAFFIC = (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW, spot_check.MIX_SCOPE, *map(labels_scope, Kind))
 HEARTBEAT_TIMEOUT = 10
 
 
@@ -33,37 +34,53 @@ def attend(
 
     Unless `catching_up`, a cycle is due even if its time came before the judge was first seen.
     """
-    jobs = []
-    for kind, run in CYCLES.items():
-        if kind is Kind.SPOT_CHECK and not space.project.config.judges[name].traffic:
-            continue
-        with watch(space, name, kind, cluster) as job:
-            calendar = Calendar.of(space, name, kind)
-            if kind is Kind.RECALIBRATION and _needs_recalibration(job, calendar):
-                recalibration.run(job, automatic=True)
-            # Only the canary owes each new version a cycle.
-            elif (kind is Kind.CANARY or not calendar.done(None)) and (
-                calendar.due(catching_up) or _failed(job)
-            ):
-                run(job, True)
-        jobs.append(job)
+    jobs, has_traffic = [], bool(space.project.config.judges[name].traffic)
+    for kind in CYCLES:
+        if has_traffic or kind is not Kind.SPOT_CHECK:
+            with watch(space, name, kind, cluster) as job:
+                _run_if_due(job, Calendar.of(space, name, kind), catching_up)
+            jobs.append(job)
     with watch(space, name, SCOPE) as job:
-        labels.settle(job, chase=True)
+        labels.settle(job, chase=has_traffic)
         # A judge that can't be built is reported by its cycles, once; a canary asks about retirement itself.
         if not any(earlier.problems for earlier in jobs) and not jobs[0].results:
             asking.check_retirement(job, asking.current_judge(job))
         with job.ledger() as book:
             book.succeeded(SCOPE)
+            if not has_traffic:
+                book.resolve(lambda alert: alert.scope in ON_TRAFFIC, "Its traffic is no longer watched.")
     return [*jobs, job]
 
 
 def finish(space: Workspace, jobs: Sequence[Job]) -> Outcome:
     with watch(space, PROJECT, CRASH_SCOPE) as job:
+        _release_removed(space)
         _digest(space)
         if not any(earlier.problems for earlier in jobs):
             with job.ledger() as book:
                 book.succeeded(CRASH_SCOPE)
     return _heartbeat(space, deliver(space, [*jobs, job]))
+
+
+def _run_if_due(job: Job, calendar: Calendar, catching_up: bool) -> None:
+    kind = calendar.kind
+    if kind is Kind.RECALIBRATION:
+        if Kind.CANARY in calendar.failing:
+            return  # It would fail in the same way, at a greater cost.
+        if _needs_recalibration(job, calendar):
+            recalibration.run(job, automatic=True)
+            return
+    # Only the canary owes each new version a cycle.
+    if calendar.due(catching_up) and (kind is Kind.CANARY or not calendar.done(None)):
+        CYCLES[kind](job, True)
+
+
+def _release_removed(space: Workspace) -> None:
+    with space.store.reading() as db:
+        removed = {alert.judge for alert in alerts.open_alerts(db)} - {PROJECT, *space.project.judges()}
+    for name in sorted(removed):
+        with ledger(space, name) as book:
+            book.resolve(lambda _: True, "The judge is no longer in the config, so it is not watched.")
 
 
 def _digest(space: Workspace) -> None:
@@ -81,7 +98,7 @@ def _heartbeat(space: Workspace, outcome: Outcome) -> Outcome:
     variable = space.project.config.heartbeat_url_env
     if not variable:
         return outcome
-    stuck = any(alert.rule in BLOCKING for standing in outcome.standings for alert in standing.alerts)
+    stuck = any(blocks(alert) for standing in outcome.standings for alert in standing.alerts)
     if outcome.problems or outcome.failures or stuck:
         log.warning("the heartbeat was not pinged, since not all is well")
         return outcome
@@ -103,32 +120,14 @@ def report_crash(folder: str, flow: str, cause: str) -> None:
     outbox.send(space)
 
 
-def require_history(space: Workspace) -> None:
-    """For a job that must restore its store before it starts."""
-    if space.store.path.exists():
-        with space.store.reading() as db:
-            if versions.current(db):
-                return
-    raise StoreError(
-        f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
-        "or run once without the flag to start a history."
-    )
-
-
-def _failed(job: Job) -> bool:
-    """Whether the cycle's last try failed, in a way that another might mend."""
-    with job.space.store.reading() as db:
-        opened = alerts.open_alerts(db, job.name)
-    return any(a.scope == job.scope and a.rule in (*BLOCKING, Rule.NO_TRAFFIC) for a in opened)
-
-
 def _needs_recalibration(job: Job, calendar: Calendar) -> bool:
+    """For a red flag, a new version, or a return to an old one from a version that was found wanting."""
     if not job.space.project.config.judges[job.name].auto_recalibrate:
         return False
     version = asking.current_judge(job).version
-    own = [result for result in calendar.history if result.version == version]
+    recalibrated = [result.version for result in calendar.history if result.kappa]
     with job.space.store.reading() as db:
-        changed = len(versions.uses(db, job.name)) > 1 and not any(result.kappa for result in own)
-        red_flag = any(map(recalibration.is_red_flag, alerts.open_alerts(db, job.name)))
-    failures = sum(result.date == job.space.today and not result.kappa for result in own)
-    return (changed or red_flag) and failures < MAX_TRIES_A_DAY
+        opened, changed = alerts.open_alerts(db, job.name), len(versions.uses(db, job.name)) > 1
+    inherited = any(alert.level and alert.scope == calendar.kind for alert in opened)
+    untested = changed and version not in (recalibrated[-1:] if inherited else recalibrated)
+    return (untested or any(map(recalibration.is_red_flag, opened))) and not calendar.gave_up(version)

@@ -12,7 +12,7 @@ from calibration.cycles.workspace import Workspace, log
 from calibration.errors import AlreadyRunning, DataError, JudgewatchError, NoTraffic, StoreError, UsageError
 from calibration.judges.cluster import Cluster
 from calibration.periods import Kind
-from calibration.secrets import scrub
+from calibration.secrets import quoted, scrub
 from calibration.store.batches import Batch
 from calibration.store.records import Result, Rule
 from calibration.store.runs import Journal
@@ -67,7 +67,7 @@ class Job:
 
     def fail(self, error: Exception) -> None:
         known = isinstance(error, JudgewatchError)
-        message = scrub(str(error) if known else f"crashed: {type(error).__name__}: {error}")
+        message = scrub(str(error) if known else f"crashed: {type(error).__name__}: {quoted(error, 400)}")
         if not known:
             log.error("%s", scrub("".join(traceback.format_exception(error))))
         status = error.exit_status if isinstance(error, JudgewatchError) else 1

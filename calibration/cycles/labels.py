@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from calibration.alerts import decision, messages, requests
+from calibration.alerts.advice import labels_scope
 from calibration.cycles import sampling, scoring
 from calibration.cycles.job import Job, watch
 from calibration.cycles.ledger import Ledger
@@ -162,19 +163,17 @@ def _mistakes(batch: Batch, labelled: Sequence[tally.Reviewed]) -> tuple[Mistake
 
 def _report(book: Ledger, sample: Sample, result: Result, earlier: Result | None, complete: bool) -> None:
     batch = sample.batch
-    scope, title = f"{batch.kind.words} labels", f"The {batch.kind.words} of {batch.period}"
+    scope, title = labels_scope(batch.kind), f"The {batch.kind.words} of {batch.period}"
     if result.kappa:
-        book.succeeded(scope)
+        history = results.history(book.db, batch.judge, batch.kind)
+        if all(later.kappa for later in history if (later.batch or 0) > batch.id):
+            book.succeeded(scope)
         revised = bool(earlier and earlier.kappa)
         if not (earlier and revised and abs(earlier.value - result.value) < WORTH_TELLING):
             book.news.append(messages.about_result(book.standing(), result, book.series, revised))
     elif complete:
         book.raise_(Rule.BAD_DATA, scope, f"{title} is inconclusive: {result.reason}.")
     else:
-        if not earlier:
-            book.resolve(
-                lambda a: (a.rule, a.scope) == (Rule.REVIEW_OVERDUE, scope), "A newer batch is overdue."
-            )
         owed = requests.owed(sample.assignments)
         detail = f"{title} was due on {batch.due}, and is inconclusive: {result.reason}. Still owed: {owed}."
-        book.raise_(Rule.REVIEW_OVERDUE, scope, detail)
+        (book.raise_ if earlier else book.raise_anew)(Rule.REVIEW_OVERDUE, scope, detail)

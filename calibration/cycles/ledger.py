@@ -41,17 +41,25 @@ class Ledger:
             replace(same, detail=detail) if same else Alert(self.judge, rule, scope, detail, self.desk.today)
         )
 
+    def raise_anew(self, rule: Rule, scope: str, detail: str) -> None:
+        """For a second event of the same sort, of which people must hear too."""
+        self.resolve(
+            lambda a: (a.rule, a.scope) == (rule, scope) and a.detail != detail, "A newer one follows."
+        )
+        self.raise_(rule, scope, detail)
+
     def resolve(self, which: Callable[[Alert], bool], how: str) -> None:
         for alert in filter(which, self.open):
             self._end(alert, how)
 
     def succeeded(self, scope: str) -> None:
-        """Resolve a scope's pipeline alerts. A gap found today must first be heard of."""
-        today = self.desk.today
-        self.resolve(
-            lambda a: not a.level and a.scope == scope and (a.rule, a.opened) != (Rule.CYCLE_MISSED, today),
-            "It works again.",
-        )
+        """Resolve a scope's pipeline alerts. A gap stays open until the day after people hear of it."""
+
+        def mended(alert: Alert) -> bool:
+            news = alert.rule is Rule.CYCLE_MISSED and (alert.opened == self.desk.today or not alert.notified)
+            return not alert.level and alert.scope == scope and not news
+
+        self.resolve(mended, "It works again.")
 
     def record(self, result: Result) -> Result:
         """Store a result as its period's cycle, if it is the first conclusive one, and apply the rules."""

@@ -96,7 +96,7 @@ def report_broken_config(root: Path, cause: str) -> None:
         desk = Desk(root, store, load(Destinations, kept), datetime.now())
         with ledger(desk, PROJECT) as book:
             book.raise_(Rule.BAD_CONFIG, "config", f"No judge is being watched: {cause}")
-        if desk.destinations.project:
+        if desk.destinations.of(PROJECT):
             for failure in send(desk):
                 log.warning("%s", failure)
 
@@ -104,7 +104,7 @@ def report_broken_config(root: Path, cause: str) -> None:
 def report_store(desk: Desk, trouble: str | None) -> None:
     """Tell Slack directly when the store fails, and when it works again. A file remembers which was last."""
     marker = desk.root / STATE_FOLDER / "store-failed"
-    settings = desk.destinations.project or next(iter(desk.destinations.judges.values()), None)
+    settings = desk.destinations.of(PROJECT)
     if settings is None or marker.exists() == bool(trouble):
         return
     from calibration.alerts import slack

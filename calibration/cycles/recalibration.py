@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from calibration.alerts import decision, messages
 from calibration.cycles import asking, past, probes, sampling, scoring
 from calibration.cycles.bias_audit import natural_measures
 from calibration.cycles.calendar import should_run
 from calibration.cycles.fixes import Finder, Search
-from calibration.cycles.job import Job, raise_once
+from calibration.cycles.job import Job, Problem, raise_once
 from calibration.cycles.sampling import Sample
 from calibration.cycles.scoring import Judged
 from calibration.data.items import Item
@@ -26,6 +27,7 @@ from calibration.store.runs import Run
 
 KIND = Kind.RECALIBRATION
 MISTAKES_KEPT = 200
+RESUMABLE_FOR = timedelta(days=7)
 RERUN, ROTATED = "rerun", "rotated examples"
 
 
@@ -82,7 +84,10 @@ def plan(job: Job, if_due: bool = False, automatic: bool = False) -> Plan | None
         return probes.both_orders(scale)
 
     with job.space.store.writing() as db:
-        run = runs.resume_or_start(db, judge.name, judge.version, KIND, calendar.period)
+        # Replies from before a red flag say nothing of the judge that raised it.
+        today, flags = job.space.today, filter(is_red_flag, alerts.open_alerts(db, judge.name))
+        since = max(KIND.start(today), today - RESUMABLE_FOR, *(alert.opened for alert in flags))
+        run = runs.resume_or_start(db, judge.name, judge.version, KIND, today, min(since, today))
 
         def part(purpose: str, asked: Judge, shown: Sequence[Item], orders: asking.Orders) -> Part:
             return Part(asked, runs.child(db, run, purpose, asked.version), shown, orders)
@@ -122,6 +127,8 @@ def measure(plan: Plan) -> Result:
     if result.reason:
         return result
     extras = {name: asking.load(plan.job, part.run) for name, part in plan.extras.items()}
+    if outage := _outage(plan, extras):
+        return replace(scoring.inconclusive(result, outage), resumable=True)
     found = natural_measures(judged, judge.family) | _holdout(judged) | _stability(plan, judged, extras)
     for probe in probes.PROBES:
         found[probe.measure] = probes.measure(probe, judge.scale, plan.full.items, extras[probe.measure])
@@ -141,6 +148,8 @@ def decide(plan: Plan, result: Result, search: Search | None = None) -> Result:
     if result.kappa:
         sample, verdict = _with_experts(plan, result, search)
         result = replace(result, decision=verdict, notes=(search.note,) if search else ())
+    if search and not search.tried:
+        job.problems.append(Problem(job.name, search.note, 4))
     with job.ledger() as book:
         spent = runs.load(book.db, [plan.full.run, *runs.children(book.db, plan.full.run)])
         if result.reason:
@@ -153,7 +162,6 @@ def decide(plan: Plan, result: Result, search: Search | None = None) -> Result:
         if result.kappa and (plan.automatic or sample):
             book.news.append(messages.about_result(book.standing(), result, book.series))
         if sample:
-            book.succeeded(Kind.EXPERT_REVIEW)
             job.batches.append(sampling.hand_out(book, sample))
     job.results.append(result)
     return result
@@ -163,6 +171,15 @@ def run(job: Job, if_due: bool = False, try_fixes: bool = False, automatic: bool
     if planned := plan(job, if_due, automatic):
         result = measure(ask(planned))
         decide(planned, result, find_fix(planned, result) if try_fixes else None)
+
+
+def _outage(plan: Plan, extras: dict[str, Run]) -> str | None:
+    """Why the bias audit is not whole. Padding is excused, since it may be too long for a healthy judge."""
+    for name, part in plan.extras.items():
+        said = Judged.of(part.judge.scale, extras[name], part.items, part.orders)
+        if name != probes.PADDING.measure and len(said.missing) > len(said.pairs):
+            return f"the bias audit ({name}) got {said.failure}"
+    return None
 
 
 def _rotated(judge: Judge) -> Judge | None:

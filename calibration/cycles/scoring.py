@@ -119,6 +119,10 @@ def result_of(today: date, judge: Judge, kind: Kind, judged: Judged, golden_vers
     return result if result.reason else with_kappa(result, judged.tally)
 
 
+def inconclusive(result: Result, reason: str) -> Result:
+    return replace(result, kappa=None, plain_kappa=None, agreement=None, reason=reason)
+
+
 def with_tokens(result: Result, spent: Sequence[Run]) -> Result:
     answers = [answer for run in spent for answer in run.replies.values()]
     return replace(

@@ -16,6 +16,7 @@ from calibration.store.batches import Batch
 from calibration.store.records import Rule
 
 KIND = Kind.SPOT_CHECK
+MIX_SCOPE = "traffic"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ def plan(job: Job, if_due: bool = False) -> Plan | None:
     if last and last.period == calendar.period:
         sampling.write_files(job.space, sampling.stored(job.space, last), overwrite=False)
         job.batches.append(last)
+        if KIND in calendar.failing:
+            with job.ledger() as book:
+                book.succeeded(KIND)
         return None
     return Plan(job, judge, last)
 
@@ -63,7 +67,7 @@ def hand_out(plan: Plan, sample: Sample) -> Batch:
         if last and moved:
             mix = ", ".join(f"{verdict} {old:.0%} → {now:.0%}" for verdict, (old, now) in moved.items())
             book.raise_(
-                Rule.TRAFFIC_SHIFT, "traffic", f"The mix of verdicts moved since {last.period}: {mix}."
+                Rule.TRAFFIC_SHIFT, MIX_SCOPE, f"The mix of verdicts moved since {last.period}: {mix}."
             )
         else:
             book.resolve(

@@ -13,8 +13,7 @@ import duckdb
 from calibration.data import tables
 from calibration.data.tables import Columns, literal_path
 from calibration.errors import DataError
-from calibration.secrets import scrub
-from calibration.text import shorten
+from calibration.secrets import quoted
 
 SMALL_BYTES = 4 * 2**20
 """Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""
@@ -135,4 +134,4 @@ def scan(title: str, columns: Columns, folder: Path | None = None) -> Iterator[S
                     connection.execute(f"set file_search_path = {literal(str(folder))}")
                 yield Scan(connection, Path(scratch), columns)
         except duckdb.Error as error:
-            raise DataError(f"{title} can't be read: {shorten(scrub(str(error)), 400)}") from None
+            raise DataError(f"{title} can't be read: {quoted(error, 400)}") from None

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from calibration.errors import DataError
+from calibration.secrets import quoted
 from calibration.text import fold, read_text
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -55,7 +56,7 @@ class Columns:
     def places(self, file: str, header: Sequence[object]) -> dict[str, int]:
         """Where in the header each column is, by the key under which it is read."""
         if lacking := self.lacking(header):
-            found = ", ".join(cell_text(name)[:40] for name in header[:30] if name) or "none"
+            found = ", ".join(quoted(name, 40) for name in header[:30] if name) or "none"
             raise DataError(
                 f'{file} has no column "{lacking[0]}" (its columns: {found}). Rename one, or map it.'
             )

@@ -13,8 +13,7 @@ from typing import Any, Protocol
 from calibration.config import Endpoint
 from calibration.judges.calls import Answer, CallFailed, Fault
 from calibration.judges.prompts import Prompt
-from calibration.secrets import scrub, secret
-from calibration.text import shorten
+from calibration.secrets import quoted, secret
 
 MAX_RETRY_AFTER = 60.0
 _ADVICE = {
@@ -66,7 +65,7 @@ async def exchange(sdk: ModuleType, endpoint: Endpoint, request: Awaitable[Any])
     except sdk.APITimeoutError:
         raise timed_out(endpoint) from None
     except sdk.APIConnectionError as error:
-        raise CallFailed(f"can't connect: {brief(error.__cause__ or error)}", Fault.PASSING) from None
+        raise CallFailed(f"can't connect: {quoted(error.__cause__ or error)}", Fault.PASSING) from None
     except sdk.APIStatusError as error:
         raise _refusal(endpoint, error.status_code, error.response.headers, error.body) from None
     body = None
@@ -84,11 +83,7 @@ def timed_out(endpoint: Endpoint) -> CallFailed:
 
 
 def malformed(body: object) -> CallFailed:
-    return CallFailed(f"the response is not a model's reply: {brief(body) or 'it is empty'}", Fault.PASSING)
-
-
-def brief(detail: object) -> str:
-    return shorten(scrub(str(detail)[:10_000]), 200)
+    return CallFailed(f"the response is not a model's reply: {quoted(body)}", Fault.PASSING)
 
 
 def optional_text(value: object) -> str | None:
@@ -114,4 +109,4 @@ def _refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: 
     else:
         fault = Fault.FATAL
     advice = f" ({_ADVICE[status]})" if status in _ADVICE else ""
-    return CallFailed(f"HTTP {status}{advice}: {brief(details.get('message') or error)}", fault, wait)
+    return CallFailed(f"HTTP {status}{advice}: {quoted(details.get('message') or error)}", fault, wait)

@@ -16,10 +16,11 @@ from calibration.data.items import Fields
 from calibration.data.tables import cell_text
 from calibration.errors import ConfigError
 from calibration.judges.calls import Answer, CallFailed, Fault, Grader
-from calibration.judges.chat import brief, optional_text
+from calibration.judges.chat import optional_text
 from calibration.judges.judge import Judge
 from calibration.judges.reader import read_verdict
 from calibration.scales import INVALID
+from calibration.secrets import quoted
 
 _importing = threading.Lock()
 
@@ -33,7 +34,7 @@ def function_grader(judge: Judge) -> Grader:
             return _answer(judge, returned if isinstance(returned, Mapping) else {"verdict": returned})
         except (Exception, SystemExit) as error:
             raise CallFailed(
-                f"the function raised {type(error).__name__}: {brief(error)}", Fault.ITEM
+                f"the function raised {type(error).__name__}: {quoted(error)}", Fault.ITEM
             ) from None
 
     return grade
@@ -83,6 +84,6 @@ def _find(root: Path, reference: str) -> Callable[[Any], Any]:
             function: Callable[[Any], Any] = getattr(importlib.import_module(module), name)
         except Exception as error:
             raise ConfigError(
-                f"{reference} can't be loaded: {type(error).__name__}: {brief(error)}"
+                f"{reference} can't be loaded: {type(error).__name__}: {quoted(error)}"
             ) from None
     return function

@@ -13,7 +13,7 @@ from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
 from calibration.judges import rewrite
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
-from calibration.judges.chat import MAX_RETRY_AFTER, Chat, brief, timed_out
+from calibration.judges.chat import MAX_RETRY_AFTER, Chat, timed_out
 from calibration.judges.function import function_grader
 from calibration.judges.judge import Judge
 from calibration.judges.pace import Pace, address
@@ -21,7 +21,7 @@ from calibration.judges.panel import panel_grader
 from calibration.judges.prompts import Prompt, Prompter
 from calibration.judges.reader import read_verdict
 from calibration.scales import INVALID, other_slot
-from calibration.secrets import known_secrets, scrub
+from calibration.secrets import known_secrets, quoted, scrub
 from calibration.text import shorten
 
 ATTEMPTS = 4
@@ -98,7 +98,7 @@ class _Builder:
             try:
                 prompt = prompter(fields)
             except Exception as error:
-                raise CallFailed(f"the prompt can't be filled in: {brief(error)}", Fault.ITEM) from None
+                raise CallFailed(f"the prompt can't be filled in: {quoted(error)}", Fault.ITEM) from None
             answer = await complete(prompt)
             if len(answer.text) > MAX_REPLY_CHARACTERS:
                 return replace(answer, problem=f"over the limit of {MAX_REPLY_CHARACTERS:,} characters")

@@ -65,4 +65,4 @@ def _p(net: Floats) -> float:
 
 
 def _too_few(found: int) -> Tested:
-    return unmeasurable(f"only {found} items suit this probe; it needs {MIN_PROBES}")
+    return unmeasurable(f"only {found} items both suit this probe and got a verdict; it needs {MIN_PROBES}")

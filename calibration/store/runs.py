@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 from calibration.errors import StoreBusy, StoreError
@@ -34,16 +35,19 @@ class Run:
         return tuple(sorted({answer.model for answer in self.replies.values() if answer.model}))
 
 
-def start(db: Db, judge: str, version: str, purpose: str, period: str, parent: int | None = None) -> int:
+def start(db: Db, judge: str, version: str, purpose: str, day: date, parent: int | None = None) -> int:
     # Ids follow the clock, so a journal left by another store can never pass for this one's replies.
     run = max(db.next_id("runs"), time.time_ns() // 1000)
-    db.add("runs", id=run, judge=judge, version=version, purpose=purpose, period=period, parent=parent)
+    db.add("runs", id=run, judge=judge, version=version, purpose=purpose, date=day, parent=parent)
     return run
 
 
-def resume_or_start(db: Db, judge: str, version: str, purpose: str, period: str) -> int:
-    unfinished = db.query("unfinished_run", judge=judge, version=version, purpose=purpose, period=period)
-    return unfinished[0][0] if unfinished and unfinished[0][0] else start(db, judge, version, purpose, period)
+def resume_or_start(db: Db, judge: str, version: str, purpose: str, today: date, since: date) -> int:
+    """A run that began before `since` is too old to stand for today."""
+    found = db.query(
+        "unfinished_run", judge=judge, version=version, purpose=purpose, since=since, today=today
+    )
+    return found[0][0] if found and found[0][0] else start(db, judge, version, purpose, today)
 
 
 def children(db: Db, parent: int, purpose: str | None = None) -> list[int]:
@@ -56,8 +60,8 @@ def child(db: Db, parent: int, purpose: str, version: str) -> int:
     found = db.value(
         "select id from runs where parent = ? and purpose = ? and version = ?", parent, purpose, version
     )
-    ((judge, period),) = db.rows("select judge, period from runs where id = ?", parent)
-    return int(found or start(db, judge, version, purpose, period, parent))
+    ((judge, day),) = db.rows("select judge, date from runs where id = ?", parent)
+    return int(found or start(db, judge, version, purpose, day, parent))
 
 
 def load(db: Db, ids: Sequence[int], with_text: bool = False) -> list[Run]:

@@ -75,12 +75,7 @@ def run_due(
     as_json: Json = False,
 ) -> Output:
     """Do all that is due, once: for cron or a scheduled CI job."""
-    if require_store:
-        from calibration.cycles.follow_up import require_history
-        from calibration.cycles.workspace import Workspace
-
-        require_history(Workspace.open(project))
-    return _chores(project, date, catching_up=False)
+    return _chores(project, date, catching_up=False, require_store=require_store)
 
 
 @app.command()
@@ -111,9 +106,9 @@ def _cycle(
     return outcome_output(space, direct.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
 
 
-def _chores(project: Folder, date: Day, catching_up: bool) -> Output:
+def _chores(project: Folder, date: Day, catching_up: bool, require_store: bool = False) -> Output:
     from calibration.cycles import delivery, direct
     from judgewatch.cli.show import outcome_output
 
-    space = delivery.begin(project, day_of(date))
+    space = delivery.begin(project, day_of(date), require_store)
     return outcome_output(space, direct.chores(space, catching_up=catching_up), brief=True)

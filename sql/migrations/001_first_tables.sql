@@ -33,7 +33,7 @@ create table runs (
     judge varchar not null,
     version varchar not null,
     purpose varchar not null,
-    period varchar not null,
+    date date not null,
     parent bigint,
     recorded_at timestamp not null
 );

@@ -12,6 +12,7 @@ from calibration.periods import Kind
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally
 from calibration.stats.drift import Drift, Shift
+from calibration.stats.measure import Measure
 from calibration.store.records import Result
 
 SCALE = Scale.parse("PASS,FAIL")
@@ -96,6 +97,17 @@ def test_spot_checks_pool_their_evidence():
 def test_three_falling_months_are_a_decline_only_beyond_noise():
     assert story(0.8, 0.78, 0.76, kind=Kind.SPOT_CHECK)[-1] == ""
     assert story(0.92, 0.8, 0.64, kind=Kind.SPOT_CHECK)[-1] == "decline"
+
+
+def test_an_extra_recalibration_resolves_a_decline():
+    kind = Kind.RECALIBRATION
+    assert story(0.92, 0.8, 0.64, result(0.9, kind, cycle=False), kind=kind)[-2:] == ["decline", ""]
+
+
+def test_a_bias_resolves_only_when_it_is_measured_again():
+    states = [Measure(0.5, flagged=True), Measure(reason="no verdicts"), Measure(0.0)]
+    audits = [result(0.8, Kind.RECALIBRATION, measures={"padding_win_rate": state}) for state in states]
+    assert story(*audits) == ["bias", "bias", ""]
 
 
 def test_a_quarterly_result_needs_to_be_ninety_percent_sure():

@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
-from servers import hang
+from servers import hang, refusal
 from team import golden
 
 from calibration.alerts.messages import Message, Section
@@ -48,11 +48,14 @@ def test_people_are_mentioned_for_serious_alerts_only(team, provider, slack):
     assert ["<@U024BE7LH> <!subteam^S0614TZR7>" in text for text in slack.texts] == [False, True]
 
 
-def test_private_data_shows_ids_only(team, provider, slack):
+@pytest.mark.parametrize(
+    "echo", [str, lambda text: refusal(500, message=text), lambda text: web.Response(text=text)]
+)
+def test_private_data_shows_ids_only(team, provider, slack, quick_retries, echo):
     team.judge(slack={"item_text": False})
     provider.wrong = BAD
     team.week(0)
-    provider.answer = lambda request: request.tag("output")
+    provider.answer = lambda request: echo(request.tag("output"))
     team.week(1)
     assert "t0: people PASS, judge FAIL" in slack.texts[0]
     assert "judge_failed" in slack.texts[1]

@@ -152,6 +152,7 @@ def test_a_run_over_max_calls_is_refused_before_it_spends(team, provider):
 def test_a_date_must_be_neither_future_nor_before_the_last_cycle(team):
     team.week(2)
     assert "before support's last canary" in team.week(1).errors
+    assert "before the last cycles" in team.week(1, "status").errors
     assert "in the future" in team.run("canary", day=date.today() + timedelta(days=2)).errors
 
 
