@@ -40,6 +40,12 @@ class Project:
                 raise UsageError(f'no judge "{name}" with a golden set; {suggest(name, watched)}')
         return list(dict.fromkeys(names or watched))
 
+    def any_judge(self, name: str) -> str:
+        """Watched or not."""
+        if name not in self.config.judges:
+            raise UsageError(f'no judge "{name}"; {suggest(name, list(self.config.judges))}')
+        return name
+
     def one_judge(self, name: str | None) -> str:
         first, *others = self.judges([name] if name else None)
         if others:

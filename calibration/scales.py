@@ -14,6 +14,7 @@ from calibration.text import either, fold
 INVALID = "invalid"
 TIE = "tie"
 MAX_LABELS = 21
+_UNFAVOURABLE = ("0", "no", "false", "fail", "bad", "incorrect", "wrong")
 
 Answers = tuple[str, ...]
 """What a judge said of one item: a label or INVALID for each order in which it was shown."""
@@ -84,6 +85,18 @@ class Scale:
     @property
     def worst_first(self) -> tuple[str, ...]:
         return self.labels if self.ordinal else self.labels[::-1]
+
+    @property
+    def doubt(self) -> str | None:
+        """What is likely a slip in how the scale was declared. It may be meant, so it is no error."""
+        if self.kind != "categorical":
+            return None
+        if {fold(label) for label in self.labels} - {TIE} == {"a", "b"}:
+            return "A and B are taken as grades; if they name the better of two outputs, use a pairwise scale"
+        if fold(self.labels[0]) not in _UNFAVOURABLE:
+            return None
+        scores = ", and gets the highest scores" if self.cuts else ""
+        return f'"{self.labels[0]}" comes first, so it is the favourable label{scores}; if not, list it last'
 
     def merit(self, label: str) -> float:
         """0 to 1: how favourable a label is to the output (for a pair, to output A)."""

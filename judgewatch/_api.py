@@ -63,7 +63,7 @@ def run_cycle(
 
 def audit(
     frame: Any,
-    scale: str,
+    scale: str | Sequence[str],
     judge_column: str,
     human_column: str | Sequence[str],
     *,
@@ -74,9 +74,11 @@ def audit(
     rerun_column: str | None = None,
     slice_column: str | Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
-    cuts: Sequence[float] = (),
+    cuts: float | Sequence[float] = (),
 ) -> Result:
     """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
+    if isinstance(frame, str | Path):
+        raise UsageError("audit takes a DataFrame; for a file, run: judgewatch audit FILE")
     layout = Layout(
         judge_column,
         _several(human_column),
@@ -87,9 +89,9 @@ def audit(
         _several(slice_column),
     )
     spelled = {cell_text(alias): cell_text(label) for alias, label in (aliases or {}).items()}
-    found = audits.audit(
-        frame, replace(Scale.parse(scale), aliases=spelled, cuts=tuple(cuts)), layout, judge_model
-    )
+    edges = (cuts,) if isinstance(cuts, int | float) else tuple(cuts)
+    declared = Scale.parse(",".join(map(cell_text, _several(scale))))
+    found = audits.audit(frame, replace(declared, aliases=spelled, cuts=edges), layout, judge_model)
     return public_result(found.result, found.result.level, found.alerts, kind="audit")
 
 
@@ -131,9 +133,7 @@ class Judge:
 def load_judge(name: str, project: Project | str | Path | None = None) -> Judge:
     """A configured judge as a callable, for production. It never opens the store."""
     loaded = projects.load(_folder(project))
-    if name not in loaded.config.judges:
-        raise UsageError(f'no judge "{name}"; {suggest(name, list(loaded.config.judges))}')
-    return Judge(loaded, name)
+    return Judge(loaded, loaded.any_judge(name))
 
 
 def _folder(project: Project | str | Path | None) -> str | Path | None:

@@ -26,6 +26,11 @@ def blocks(alert: Alert) -> bool:
     return alert.rule in _BLOCKING and alert.scope not in map(labels_scope, Kind)
 
 
+def stalled(standing: Standing) -> bool:
+    """Whether the judge's level may be out of date, because a cycle can't run."""
+    return any(map(blocks, standing.alerts))
+
+
 def next_step(standing: Standing) -> Step:
     worst, broken = standing.worst, [alert for alert in standing.alerts if not alert.level]
     blocking = list(filter(blocks, broken))
@@ -78,7 +83,8 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
     if not (decision and decision.fixes_tried):
         return _run("Look for a fix.", f"recalibrate {name} --try-fixes")
     return _run(
-        "No mitigation helps. Try another model, prompt or rubric, and test it.", f"recalibrate {name}"
+        "No mitigation helps. Change the model, prompt or rubric, then test the change.",
+        f"compare {name}@{standing.version} {name}",
     )
 
 

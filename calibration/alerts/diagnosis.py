@@ -96,7 +96,8 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     if people.version != canary[0].version:
         return None
     kappa = f"{figure(people.value, standing.thresholds)} ({people.period})"
-    return f"the canary is steady at {canary[0].value:.2f}, but on real traffic kappa is {kappa}"
+    unsure = ", which may still be noise" if all(alert.level is Level.WATCH for alert in doubts) else ""
+    return f"the canary is steady at {canary[0].value:.2f}, but on real traffic kappa is {kappa}{unsure}"
 
 
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:

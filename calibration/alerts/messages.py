@@ -111,7 +111,7 @@ def result_sections(standing: Standing, result: Result, series: Sequence[Result]
         "What changed": "; ".join(result.changes),
         "Against the version before": result.comparison and wording.comparison_text(result.comparison),
         "On the whole traffic": "\n".join(measures),
-        "Notes": "\n".join(result.notes) if result.batch else "",
+        "Notes": "\n".join(result.notes),
         "Decision": result.decision and wording.decision_text(result.decision),
     }
     return [Section(heading, text) for heading, text in parts.items() if text]
@@ -130,13 +130,15 @@ def digest(standings: Sequence[Standing], week: str) -> Message:
 
 
 def _title(standing: Standing, notices: Sequence[tuple[Notice, Alert]], live: Sequence[Alert]) -> str:
-    name = standing.judge or "judgewatch"
+    name, level = standing.judge or "judgewatch", standing.level
+    understated = level and level.urgent and all(alert.level is not level for alert in live)
+    still = f"; still at {level}" if understated else ""
     if not live:
-        return f"{name}: resolved ({', '.join(dict.fromkeys(alert.rule for _, alert in notices))})"
+        return f"{name}: resolved ({', '.join(dict.fromkeys(alert.rule for _, alert in notices))}){still}"
     worst = max(live, key=lambda alert: alert.level.rank if alert.level else Level.WATCH.rank + 0.5)
     word = {None: "needs attention", Level.WATCH: "heads-up"}.get(worst.level, str(worst.level))
     prefix = "" if any(notice is Notice.OPENED for notice, _ in notices) else "reminder, "
-    return f"{name}: {prefix}{word} ({worst.rule})"
+    return f"{name}: {prefix}{word} ({worst.rule}){still}"
 
 
 def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:

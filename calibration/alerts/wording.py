@@ -6,7 +6,10 @@ from calibration.stats.measure import Measure
 from calibration.store.records import Comparison, Decision, Result, Rule
 from calibration.text import count
 
-_POSITION = "set order: both, so that a flip counts as a tie, or order: random, so that it favours no system"
+_POSITION = (
+    "set order: both (a flip is a tie) or random (it favours no system); "
+    "if one is set already, try reason_first, a panel or another model"
+)
 _LENGTH = "set mitigations: {length_neutral: true}"
 _EXAMPLES = "say in the rubric what fails, and show it with mitigations: {examples: [ids]}"
 REMEDIES = {
@@ -56,6 +59,12 @@ def measure_text(measure: Measure) -> str:
 def line_for(kappa: float, thresholds: Thresholds) -> float:
     """The threshold to show a kappa against."""
     return thresholds.rebuild if kappa < thresholds.rebuild else thresholds.recalibrate
+
+
+def result_title(result: Result, current_version: str | None) -> str:
+    extra = " (extra run)" if result.kappa and not result.cycle else ""
+    other = f", of version {result.version}" if current_version not in (None, result.version) else ""
+    return f"{result.kind.words} {result.period}{extra}{other}"
 
 
 def kappa_text(result: Result, thresholds: Thresholds) -> str:

@@ -69,19 +69,20 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
             c.judge for c, r in zip(verdicts.cases, readings, strict=True) if INVALID in (r.answers or ())
         )
         reason = f'{invalid:,} of {tally.n:,} verdicts, such as "{shorten(odd, 40)}", are not {scale.choices}'
-    today, notes = date.today(), (f"left out {count(unlabelled, 'row')} with no label",) if unlabelled else ()
+        reason += "; give aliases for other words, or cuts for scores"
+    notes = (f"left out {count(unlabelled, 'row')} with no label" if unlabelled else None, scale.doubt)
     result = Result(
         layout.judge,
         "",
         Kind.RECALIBRATION,
         "this audit",
-        today,
+        date.today(),
         scale,
         n=tally.n,
         invalid=invalid,
         missing=missing,
         reason=reason,
-        notes=notes,
+        notes=tuple(filter(None, notes)),
     )
     if reason:
         return Audit(result, ())

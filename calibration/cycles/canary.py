@@ -177,7 +177,7 @@ def _against_baseline(
             scoring.free_measures(judged) | {"rerun_agreement": bias.rerun_agreement(Counter(verdicts))}
         ),
         mistakes=_mistakes(plan, judged, plan.judged(usual[0]), verdicts),
-        notes=tuple(notes if runs_had < drift.MIN_BASELINE_RUNS else ()),
+        notes=(*result.notes, *(notes if runs_had < drift.MIN_BASELINE_RUNS else ())),
     )
 
 

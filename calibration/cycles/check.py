@@ -56,6 +56,8 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
         f"version {judge.version}{sent}; golden set {golden.version} has {count(len(golden.items), 'item')}",
     )
     yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scale))
+    if judge.scale.doubt:
+        yield Finding(name, WARNING, judge.scale.doubt)
     if config.allow_floating_model:
         yield Finding(name, WARNING, "allow_floating_model is set, so the provider may change this judge")
     families = [member.family for member in judge.members]
@@ -64,19 +66,24 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     yield from _calls(judge, golden)
     yield from _live(space, judge, golden)
     if config.traffic:
-        try:
-            batch = sampling.draw(space, judge, Kind.SPOT_CHECK).batch
-        except JudgewatchError as error:
-            broken = error.exit_status == 2
-            yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
-        else:
+        yield from _traffic(space, judge)
+
+
+def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
+    name = judge.name
+    for other, config in space.project.config.judges.items():
+        if other != name and config.traffic == judge.config.traffic:
             yield Finding(
-                name,
-                OK,
-                "; ".join(
-                    [f"traffic has {count(sum(batch.traffic.values()), 'row')} to draw from", *batch.notes]
-                ),
+                name, WARNING, f"{other} has the same traffic, but only one judge gave those verdicts"
             )
+    try:
+        batch = sampling.draw(space, judge, Kind.SPOT_CHECK).batch
+    except JudgewatchError as error:
+        broken = error.exit_status == 2
+        yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
+    else:
+        rows = count(sum(batch.traffic.values()), "row")
+        yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
 
 
 def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:

@@ -42,9 +42,8 @@ class _Side:
 
 def compare(space: Workspace, references: Sequence[str]) -> Compared:
     """On the first one's golden set. `name` is asked afresh; `name@version` is read from the store."""
-    judges = [
-        build_judge(space.project, space.project.one_judge(ref.partition("@")[0])) for ref in references
-    ]
+    project = space.project
+    judges = [build_judge(project, project.any_judge(ref.partition("@")[0])) for ref in references]
     golden = asking.checked_golden(space, judges[0])
     items = [item for item in golden.items if not any(item.id in judge.example_ids for judge in judges)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]

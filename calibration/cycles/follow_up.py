@@ -6,7 +6,7 @@ from http.client import HTTPException
 from urllib.request import urlopen
 
 from calibration.alerts import messages
-from calibration.alerts.advice import blocks, labels_scope
+from calibration.alerts.advice import labels_scope, stalled
 from calibration.cycles import asking, canary, labels, outbox, recalibration, spot_check
 from calibration.cycles.calendar import Calendar
 from calibration.cycles.delivery import Outcome, begin, deliver
@@ -98,8 +98,7 @@ def _heartbeat(space: Workspace, outcome: Outcome) -> Outcome:
     variable = space.project.config.heartbeat_url_env
     if not variable:
         return outcome
-    stuck = any(blocks(alert) for standing in outcome.standings for alert in standing.alerts)
-    if outcome.problems or outcome.failures or stuck:
+    if outcome.problems or outcome.failures or any(map(stalled, outcome.standings)):
         log.warning("the heartbeat was not pinged, since not all is well")
         return outcome
     try:

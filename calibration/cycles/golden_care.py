@@ -38,6 +38,8 @@ class Added:
     version: str
     path: Path
     in_place: bool
+    reason: str | None = None
+    """Why the items are in a new file."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +94,10 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
     path = space.project.path(source.path)
     if not new:
         return Added(0, golden.version, path, True)
-    written = add_items(path, source.columns, golden, new)
-    version = (
-        asking.checked_golden(space, judge, record=True).version
-        if written == path
-        else version_of([*golden.items, *new])
-    )
-    return Added(len(new), version, written, written == path)
+    written, reason = add_items(path, source.columns, golden, new)
+    if reason:
+        return Added(len(new), version_of([*golden.items, *new]), written, False, reason)
+    return Added(len(new), asking.checked_golden(space, judge, record=True).version, path, True)
 
 
 def suspects(space: Workspace, name: str) -> list[Suspect]:

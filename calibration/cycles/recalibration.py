@@ -147,7 +147,7 @@ def decide(plan: Plan, result: Result, search: Search | None = None) -> Result:
     job, sample = plan.job, None
     if result.kappa:
         sample, verdict = _with_experts(plan, result, search)
-        result = replace(result, decision=verdict, notes=(search.note,) if search else ())
+        result = replace(result, decision=verdict, notes=(*result.notes, *([search.note] if search else [])))
     if search and not search.tried:
         job.problems.append(Problem(job.name, search.note, 4))
     with job.ledger() as book:

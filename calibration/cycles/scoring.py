@@ -134,10 +134,18 @@ def with_tokens(result: Result, spent: Sequence[Run]) -> Result:
 
 def with_kappa(result: Result, tally: Tally) -> Result:
     scale = result.scale
+    kappa = agreement.kappa_interval(scale, tally)
+    verdicts = {verdict for cell in tally.cells for verdict in cell.verdicts} - {INVALID}
+    one_class = bool(scale.cuts) and len(verdicts) == 1
+    slips = {
+        "kappa is surely under zero: are the labels, aliases or cuts the wrong way round?": kappa.high < 0,
+        "every score falls in one class: do the cuts fit the range of the scores?": one_class,
+    }
     return replace(
         result,
         tally=tally,
-        kappa=agreement.kappa_interval(scale, tally),
+        kappa=kappa,
+        notes=(*result.notes, *(slip for slip, likely in slips.items() if likely)),
         plain_kappa=agreement.kappa(scale, tally, weighted=False) if scale.ordinal else None,
         agreement=round(float(np.trace(agreement.table(scale, tally))), 9),
     )

@@ -15,22 +15,25 @@ from calibration.files import write_whole
 from calibration.text import read_text
 
 
-def add_items(path: Path, renamed: Mapping[str, str], golden: GoldenSet, new: Sequence[Item]) -> Path:
-    """Append to JSON Lines, CSV or TSV. Any other file stays, and the whole set goes into a new one."""
+def add_items(
+    path: Path, renamed: Mapping[str, str], golden: GoldenSet, new: Sequence[Item]
+) -> tuple[Path, str | None]:
+    """The file written. If it is a new one with the whole set, also why the old one could not be added to."""
     rows, suffix = list(map(_row, new)), path.suffix.lower()
+    misfit = _misfit(rows, golden) if suffix in tables.DELIMITED_SUFFIXES else "its format can't be added to"
     theirs = {column_key(ours): name for ours, name in renamed.items()}
     if suffix in (".jsonl", ".ndjson") and read_text(path).lstrip().startswith("{"):
         added = _json_lines([{theirs.get(key, key): cell for key, cell in row.items()} for row in rows])
-    elif suffix in tables.DELIMITED_SUFFIXES and all(_fits_delimited(row, golden) for row in rows):
+    elif not misfit:
         added = _delimited(path, Columns(("id", "input"), renamed), rows)
     else:
         whole = [*golden.items, *new]
         path = path.with_name(f"{path.stem}-{version_of(whole)}.jsonl")
         write_whole(path, _json_lines(list(map(_row, whole))).encode())
-        return path
+        return path, misfit
     before = path.read_bytes()
     write_whole(path, before + (b"" if before.endswith(b"\n") else b"\n") + added.encode())
-    return path
+    return path, None
 
 
 def _row(item: Item) -> dict[str, Any]:
@@ -43,12 +46,14 @@ def _row(item: Item) -> dict[str, Any]:
     }
 
 
-def _fits_delimited(row: Mapping[str, Any], golden: GoldenSet) -> bool:
-    """Whether the file has the columns, and no cell would be a formula to a spreadsheet that opens it."""
-    formula = any(
-        cell_text(cell).startswith(("=", "+", "-", "@")) for key, cell in row.items() if key != "label"
-    )
-    return not formula and row.keys() & {"label", "split"} <= set(golden.columns)
+def _misfit(rows: Sequence[Mapping[str, Any]], golden: GoldenSet) -> str | None:
+    """Why the rows can't go into a CSV or TSV file, if that is so."""
+    if lacking := {key for row in rows for key in row} & {"label", "split"} - set(golden.columns):
+        return f"it has no column {min(lacking)}"
+    texts = (cell_text(cell) for row in rows for key, cell in row.items() if key != "label")
+    if any(text.startswith(("=", "+", "-", "@")) for text in texts):
+        return "a new text starts with =, +, - or @, which a spreadsheet would take for a formula"
+    return None
 
 
 def _json_lines(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -144,7 +144,7 @@ def check_traffic(
             {"column": fault, "max_value": 1 - MOSTLY},
             lambda _: (
                 f"{unusable[fault]:,} of {rows:,} rows have {fault}. "
-                "Check traffic.columns and verdict.aliases."
+                "Check traffic.columns, and verdict.aliases or, for scores, verdict.cuts."
             ),
         )
 

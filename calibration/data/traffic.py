@@ -3,7 +3,7 @@
 import glob
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -99,15 +99,13 @@ def draw(request: Request, golden: Callable[[Item], bool], reviewed: Callable[[I
         traffic[stratum] = round(traffic[stratum] * len(production) / max(1, len(items)))
         fresh[stratum] = [item for item in production if not reviewed(item)]
     quotas = allocate({stratum: len(items) for stratum, items in fresh.items()}, request.size)
-    if sum(quotas.values()) < MIN_ITEMS:
-        found = count(sum(quotas.values()), "row")
-        raise NoTraffic(f"{request.title} has {found} not yet reviewed nor golden; a batch needs {MIN_ITEMS}")
-
     notes = [f"{count(n, 'row')} with {fault}: left out" for fault, n in faults.items() if n]
     if traffic[INVALID]:
         notes.append(f"{count(traffic[INVALID], 'row')} with {off_scale}: counted as never agreeing")
-    if others := sum(group.rows for group in groups if group.version != version):
-        notes.append(f"{count(others, 'row')} of other judge versions: left out")
+    notes += _version_notes(request, groups, version)
+    if sum(quotas.values()) < MIN_ITEMS:
+        found = f"{request.title} has {count(sum(quotas.values()), 'row')} not yet reviewed nor golden"
+        raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
     drawn = [Drawn(item, stratum) for stratum, quota in quotas.items() for item in fresh[stratum][:quota]]
     return Draw(version, tuple(drawn), dict(+traffic), tuple(notes))
 
@@ -207,6 +205,16 @@ def _latest_with_enough(groups: Sequence[_Group], request: Request) -> str:
     age = {use.version: index for index, use in enumerate(request.uses)}
     # A version that the store has never seen is older than today's, but may be newer than the rest.
     return max(rows, key=lambda v: (min(rows[v], request.size), age.get(v, len(request.uses) - 1.5), rows[v]))
+
+
+def _version_notes(request: Request, groups: Sequence[_Group], version: str) -> Iterator[str]:
+    if others := sum(group.rows for group in groups if group.version != version):
+        yield f"{count(others, 'row')} of other judge versions: left out"
+    if all(use.version != version for use in request.uses):
+        yield (
+            f'the rows drawn have the version "{shorten(version, 40)}", which this judge never had here; '
+            "if that column is not the judge's version, rename it"
+        )
 
 
 def _strata(scale: Scale, spellings: Mapping[str, int]) -> dict[str, str]:

@@ -20,7 +20,7 @@ _ADVICE = {
     401: "the API key was refused",
     402: "the account can't be charged",
     403: "the API key may not use this model",
-    404: "no such model or address; the model may be retired",
+    404: "no such model or address; the model may be retired, or base_url wrong in its /v1",
     429: "rate limited or out of quota",
 }
 _TOO_LONG = {"context_length_exceeded", "string_above_max_length", "content_filter"}

@@ -92,7 +92,10 @@ def make_prompter(
     for title, source in (("prompt", template), ("system_prompt", system_template)):
         reads += _fields_read(title, source or "", rubric)
     if missing := [name for name in scale.outputs if name not in reads]:
-        raise ConfigError(f"the prompt never shows the judge {missing[0]}. Add {{{{ {missing[0]} }}}} to it.")
+        shown = f" (it reads {', '.join(reads)})" if reads else ""
+        raise ConfigError(
+            f"the prompt never shows the judge {missing[0]}{shown}. Add {{{{ {missing[0]} }}}} to it."
+        )
     instructions = tuple(text for key, text in INSTRUCTIONS.items() if getattr(mitigations, key))
     task = "" if template else _task(scale)
     return Prompter(rubric, template, system_template, task, instructions, (), tuple(dict.fromkeys(reads)))

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from calibration.alerts import wording
-from calibration.alerts.advice import Step, next_step
+from calibration.alerts.advice import Step, next_step, stalled
 from calibration.alerts.diagnosis import Diagnosis, diagnose
 from calibration.alerts.standing import Standing
 from calibration.config import Config
@@ -97,7 +97,7 @@ def gather(db: Db, config: Config, standings: Sequence[Standing], now: datetime)
 
 def write(report: Report, path: Path) -> None:
     template = templates("calibration.report").get_template("report.html.j2")
-    html = template.render(report=report, wording=wording, spec=_spec, shown=MISTAKES_SHOWN)
+    html = template.render(report=report, wording=wording, stalled=stalled, spec=_spec, shown=MISTAKES_SHOWN)
     write_whole(path, html.encode())
 
 

@@ -54,9 +54,7 @@ def audit(
     )
     found = audit(file, replace(Scale.parse(scale), aliases=aliases, cuts=edges), layout, judge_model)
     result = found.result
-    lines = result_lines(result, Thresholds(), title=result.judge) + [
-        f"{a.rule}: {a.detail}" for a in found.alerts
-    ]
+    lines = result_lines(result.judge, result, Thresholds()) + [f"{a.rule}: {a.detail}" for a in found.alerts]
     status = 4 if result.level is None else 3 if result.level.urgent else 0
     return Output(
         "\n".join(lines), {"results": [public_result(result, result.level, found.alerts, "audit")]}, status

@@ -1,5 +1,6 @@
 """The commands that look after golden sets."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -59,7 +60,10 @@ def add(
     added = golden_care.add_reviewed(space, space.project.one_judge(judge), period, holdout)
     text = f"Added {added.items} items to {added.path}, which is now version {added.version}."
     if not added.in_place:
-        text = f"Added {added.items} items in a new file. To use it, set:\n  golden_set: {added.path}"
+        text = (
+            f"Added {added.items} items in a new file. The old one stays, since {added.reason}.\n"
+            f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}"
+        )
     return Output(text if added.items else "There are no reviewed items to add.", vars(added))
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from calibration.alerts import life, wording
-from calibration.alerts.advice import next_step
+from calibration.alerts.advice import next_step, stalled
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.standing import Standing
 from calibration.config import Thresholds
@@ -38,29 +38,21 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
     blocks = []
     for name in dict.fromkeys([*standings, *(result.judge for result in outcome.results)]):
         standing, thresholds = standings.get(name), space.project.config.judges[name].thresholds
-        lines = [
-            line for r in outcome.results if r.judge == name for line in result_lines(r, thresholds, brief)
-        ]
+        lines = []
+        for result in outcome.results:
+            if result.judge == name:
+                title = wording.result_title(result, standing.version if standing else None)
+                lines += result_lines(title, result, thresholds, brief)
         lines += [
             line for batch in outcome.batches if batch.judge == name for line in _batch_lines(space, batch)
         ]
-        title = name
-        if standing:
-            title += f": {standing.level or 'unknown'}" + (
-                f" (version {standing.version})" if standing.version else ""
-            )
-            lines += _advice_lines(standing)
-        blocks.append("\n".join([title, *map(indented, lines)]))
+        lines += _advice_lines(standing) if standing else []
+        blocks.append("\n".join([_heading(standing) if standing else name, *map(indented, lines)]))
     return Output("\n\n".join(blocks), document, outcome.exit_status)
 
 
-def result_lines(
-    result: Result, thresholds: Thresholds, brief: bool = False, title: str | None = None
-) -> list[str]:
-    extra = " (extra run)" if result.kappa and not result.cycle else ""
-    head = (
-        f"{title or f'{result.kind.words} {result.period}{extra}'}: {wording.kappa_text(result, thresholds)}"
-    )
+def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool = False) -> list[str]:
+    head = f"{title}: {wording.kappa_text(result, thresholds)}"
     if brief or not result.kappa:
         return [head]
     tokens = result.input_tokens + result.output_tokens
@@ -117,6 +109,12 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def indented(text: str) -> str:
     return "  " + text.replace("\n", "\n  ")
+
+
+def _heading(standing: Standing) -> str:
+    stale = ", but a cycle is failing" if standing.level and stalled(standing) else ""
+    version = f" (version {standing.version})" if standing.version else ""
+    return f"{standing.judge}: {standing.level or 'unknown'}{stale}{version}"
 
 
 def _advice_lines(standing: Standing) -> list[str]:
