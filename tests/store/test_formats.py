@@ -1,0 +1,57 @@
+"""A project stored by each released format opens whole, and carries on where it stopped."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+from snapshot import FORMATS, LAST_WEEK, WRONG, seen
+
+from calibration.store import database
+
+
+@pytest.fixture(params=sorted(FORMATS.glob("*.tar.xz")), ids=lambda path: path.name)
+def stored(request, team, provider):
+    shutil.unpack_archive(request.param, team.root)
+    team.config = yaml.safe_load((team.root / "judgewatch.yaml").read_text())
+    for name in team.config["judges"]:
+        team.judge(name, base_url=provider.url)
+    return json.loads((team.root / "seen.json").read_text())
+
+
+def as_far_as(then, now):
+    """`now`, less the keys that a later release added."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: as_far_as(then[key], now[key]) for key in then.keys() & now.keys()}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
+def test_every_format_has_a_stored_project():
+    numbers = range(1, len(database._scripts("migrations")) + 1)
+    assert {path.name for path in FORMATS.iterdir()} == {f"{number}.tar.xz" for number in numbers}
+
+
+def test_all_that_was_stored_is_still_there(team, stored):
+    assert as_far_as(stored, seen(team)) == stored
+    assert team.run("report").status == 0
+    assert "Checked item 0" in (team.root / "report.html").read_text(encoding="utf-8")
+
+
+def test_versions_baselines_and_the_outbox_carry_on(team, stored, provider, slack):
+    provider.wrong = WRONG
+    ran = team.week(LAST_WEEK + 1)
+    judges = ran.document["judges"]
+    assert [judge["version"] for judge in judges] == [version for version, _ in stored["levels"].values()]
+    # Three of them had two cycles under 0.40 in the store, and this is their third.
+    assert [judge["level"] for judge in judges] == ["recalibrate", "rebuild", "rebuild", "ok", "rebuild"]
+    assert not any(result["changes"] for result in ran.document["results"])
+    # One pass each for support, pairs and own, and two of the panel's three members: no new baseline.
+    assert len(provider.requests) == 40 + 20 + 38 + 2 * 38
+    assert slack.titles[0] == "support: recalibrate (below_recalibrate)"
+
+
+def test_labels_for_a_batch_that_was_out_complete_it(team, stored):
+    result = team.week(LAST_WEEK, "labels", "import", team.root / "outstanding.csv").result
+    assert (result["period"], result["n"], result["kappa"]) == ("2025-03", 50, 1)
