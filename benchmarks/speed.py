@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import duckdb
 
@@ -51,7 +52,9 @@ def throughput():
     table = Table("Concurrency, at 200 ms", "judgewatch, calls/s", "Bare SDK, calls/s", "Ratio")
     with tempfile.TemporaryDirectory() as folder, projects.server(0.2) as url:
         for concurrency in (16, 64, 256):
-            ours, bare = _rates(Path(folder, str(concurrency)), url, concurrency, min(6400, 75 * concurrency))
+            calls = min(6400, 75 * concurrency)
+            rounds = [_rates(Path(folder, f"{concurrency}-{n}"), url, concurrency, calls) for n in range(3)]
+            ours, bare = map(median, zip(*rounds, strict=True))
             table.add(
                 concurrency,
                 f"{ours:.0f}",

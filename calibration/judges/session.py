@@ -7,8 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, stop_before_delay
-
 from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
 from calibration.judges import rewrite
@@ -153,12 +151,6 @@ class _Builder:
         self, endpoint: Endpoint, request: Callable[..., Awaitable[Answer]]
     ) -> Callable[..., Awaitable[Answer]]:
         pace = self.paces.get(address(endpoint))
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, CallFailed) and e.fault is Fault.PASSING),
-            wait=_backoff,
-            stop=stop_after_attempt(ATTEMPTS) | stop_before_delay(MAX_RETRY_AFTER + endpoint.timeout_seconds),
-            reraise=True,
-        )
 
         async def attempt(argument: object) -> Answer:
             if pace:
@@ -169,10 +161,18 @@ class _Builder:
             except TimeoutError:
                 raise timed_out(endpoint) from None
 
-        return retrying.wraps(attempt)
+        # A plain loop: tenacity's state for each call would cost a tenth of the rate at concurrency 64.
+        async def retried(argument: object) -> Answer:
+            deadline = time.monotonic() + MAX_RETRY_AFTER + endpoint.timeout_seconds
+            for retry in range(ATTEMPTS - 1):
+                try:
+                    return await attempt(argument)
+                except CallFailed as failure:
+                    wait = FIRST_BACKOFF * 2**retry if failure.retry_after is None else failure.retry_after
+                    wait = min(wait, MAX_RETRY_AFTER)
+                    if failure.fault is not Fault.PASSING or time.monotonic() + wait >= deadline:
+                        raise
+                await asyncio.sleep(wait)
+            return await attempt(argument)
 
-
-def _backoff(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_after if isinstance(error, CallFailed) else None
-    return FIRST_BACKOFF * 2.0 ** (state.attempt_number - 1) if asked is None else min(asked, MAX_RETRY_AFTER)
+        return retried
