@@ -14,8 +14,8 @@ from calibration.judges.cluster import Cluster
 from calibration.periods import Kind
 from calibration.secrets import quoted, scrub
 from calibration.store.batches import Batch
+from calibration.store.journal import Journal
 from calibration.store.records import Result, Rule
-from calibration.store.runs import Journal
 
 _RULES: dict[type[Exception], Rule] = {DataError: Rule.BAD_DATA, NoTraffic: Rule.NO_TRAFFIC}
 
@@ -60,7 +60,7 @@ class Job:
     def lock_calls(self) -> None:
         """Take the right to call the judge, and store the replies that a killed run left behind."""
         self.lock("calls")
-        self.journal.flush()
+        self.journal.recover()
 
     def ledger(self, announce: bool = True) -> AbstractContextManager[Ledger]:
         return ledger(self.space, self.name, announce)

@@ -1,19 +1,13 @@
 """Runs and their replies."""
 
-import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
-from calibration.errors import StoreBusy, StoreError
-from calibration.judges.calls import Answer, Reply
+from calibration.judges.calls import Answer
 from calibration.scales import Answers
-from calibration.store.database import Db, Store, as_json, real_time
-
-FLUSH_SECONDS = 1.0
+from calibration.store.database import Db
 
 
 @dataclass(frozen=True)
@@ -81,46 +75,3 @@ def baseline_reset(db: Db, judge: str, version: str) -> int:
     """The last run that the version's baseline must not use."""
     sql = "select coalesce(max(after_run), 0) from baseline_resets where judge = ? and version = ?"
     return int(db.value(sql, judge, version))
-
-
-@dataclass(frozen=True)
-class Journal:
-    """Replies go to a file as they arrive, and from there to the store about once a second.
-
-    So neither a killed process nor a store held by a notebook loses a reply that was paid for.
-    """
-
-    store: Store
-    path: Path
-
-    @contextmanager
-    def keeping(self) -> Iterator[Callable[[Reply], None]]:
-        flushed = time.monotonic()
-
-        def keep(reply: Reply) -> None:
-            nonlocal flushed
-            row = {"run": reply.run, "item": reply.item, "shown": reply.order, "seconds": reply.seconds}
-            file.write(json.dumps(row | vars(reply.answer) | {"recorded_at": str(real_time())}) + "\n")
-            if time.monotonic() - flushed >= FLUSH_SECONDS:
-                with suppress(StoreBusy):
-                    self.flush(wait=False)
-                flushed = time.monotonic()
-
-        try:
-            with self.path.open("a", buffering=1, encoding="ascii") as file:
-                yield keep
-        except OSError as error:
-            raise StoreError(f"replies can't be kept in {self.path.parent}: {error.strerror}") from None
-        self.flush()
-
-    def flush(self, wait: bool = True) -> None:
-        if not self.path.exists() or not self.path.stat().st_size:
-            return
-        with self.store.writing(wait) as db:
-            # What follows the last line end was cut off by a crash.
-            lines = self.path.read_text(encoding="ascii").split("\n")[:-1]
-            if rows := [json.loads(line) for line in lines]:
-                runs = [row["run"] for row in rows]
-                text, shape = as_json(rows)
-                db.query("add_replies", rows=text, shape=shape, first=min(runs), last=max(runs))
-        self.path.write_bytes(b"")

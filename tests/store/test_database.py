@@ -7,7 +7,9 @@ import duckdb
 import pytest
 from servers import refusal
 
+from calibration.judges.calls import Answer, Reply
 from calibration.store import database
+from calibration.store.journal import Journal
 
 NOTEBOOK = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
 
@@ -108,3 +110,14 @@ def test_secrets_reach_no_file_message_or_log(team, provider, slack):
     files = [path.read_bytes() for path in team.root.rglob("*") if path.is_file()]
     assert "[secret]" in slack.texts[-1]
     assert "s3cr3t" not in str([outputs, tables, files, slack.posts])
+
+
+def test_replies_reach_the_journal_while_the_store_is_being_visited(tmp_path, monkeypatch):
+    monkeypatch.setattr("calibration.store.journal.FLUSH_SECONDS", 0)
+    journal = Journal(database.Store(tmp_path / "store.duckdb", 0), tmp_path / "journal.jsonl")
+    with journal.keeping() as keep, journal.store.writing():
+        for number in range(5):
+            keep(Reply(1, f"item {number}", "ab", Answer(verdict="PASS")))
+        assert len(journal.path.read_text().splitlines()) == 5
+    with journal.store.reading() as db:
+        assert (db.value("select count(*) from replies"), journal.path.read_text()) == (5, "")
