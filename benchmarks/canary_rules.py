@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from benchmarks import simulated
-from benchmarks.simulated import NOISY, Judge
+from benchmarks.simulated import NOISY, SKEWED, Judge
 from benchmarks.table import Table, seeded
 from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
@@ -22,7 +22,7 @@ RULES = ("judgewatch", "Three falling values", "Two cycles under 0.60")
 VARIANTS = {
     "30 items": (Judge(30), 0.75),
     "50 items": (Judge(50), 0.75),
-    "90/10 labels": (Judge(labels="PPPPFPPPPP", errors="FFFFPFFFFF"), 0.75),
+    "90/10 labels": (SKEWED, 0.75),
     "Reruns agree 85%": (Judge(noise=NOISY), 0.75),
     "Ordinal, 1 to 5": (Judge(scale_name="1-5", labels="12345", errors="2445331224"), 0.75),
     "Pairs, both orders": (Judge(scale_name="pairwise", labels="ABABT", errors="BABAABABAB"), 0.75),

@@ -12,7 +12,7 @@ from calibration.periods import Kind
 from calibration.stats.agreement import Tally
 
 MIXES = {"balanced": (0.5, 0.5), "90/10": (0.9, 0.1)}
-GOLDEN = {"balanced": simulated.Judge(), "90/10": simulated.Judge(labels="PPPPFPPPPP", errors="FFFFPFFFFF")}
+GOLDEN = {"balanced": simulated.Judge(), "90/10": simulated.SKEWED}
 A_YEAR = {Kind.SPOT_CHECK: 12, Kind.EXPERT_REVIEW: 4, Kind.RECALIBRATION: 4}
 
 

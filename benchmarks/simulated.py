@@ -51,6 +51,10 @@ class Judge:
         ]
 
 
+SKEWED = Judge(labels="PPPPFPPPPP", errors="FFFFPFFFFF")
+"""With 90/10 labels."""
+
+
 @cache
 def verdicts(judge):
     """For each item, the wrong verdict and the right one."""

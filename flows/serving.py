@@ -59,7 +59,7 @@ def _run_schedules(project: Project, prefix: str | None, shared: bool) -> None:
     deployments = [_deployment(project, flow, prefix) for flow in DEPLOYMENTS]
     for deployment in deployments if shared else ():
         _refuse_if_taken(deployment)
-    *_, follow_up = _apply(project, prefix)
+    *_, follow_up = _apply(project, deployments)
     # The follow-up catches up on whatever was missed while nothing was serving.
     run_deployment(follow_up, timeout=0)
     log.info("Prefect's UI: %s. Stop with Ctrl-C.", get_current_settings().ui_url)
@@ -67,11 +67,11 @@ def _run_schedules(project: Project, prefix: str | None, shared: bool) -> None:
     serve_deployments(*deployments, print_starting_message=False, limit=RUNS_AT_ONCE)
 
 
-def _apply(project: Project, prefix: str | None) -> list[Any]:
+def _apply(project: Project, deployments: list[Any]) -> list[Any]:
     """Put the schedules on the server, and return the deployments' ids."""
     ids = []
-    for flow, cron in project.config.schedules:
-        deployment, when = _deployment(project, flow, prefix), next_firing(cron, project.now())
+    for deployment, (_, cron) in zip(deployments, project.config.schedules, strict=True):
+        when = next_firing(cron, project.now())
         ids.append(deployment.apply())
         log.info("%s: next at %s %s", deployment.full_name, f"{when:%Y-%m-%d %H:%M}", project.config.timezone)
     return ids
@@ -85,7 +85,8 @@ def _follow_edits(project: Project, prefix: str | None) -> None:
         with suppress(Exception):
             old, new = project.config, read_config(project.root)
             if (old.schedules, old.timezone) != (new.schedules, new.timezone):
-                _apply(edited := Project(project.root, new), prefix)
+                edited = Project(project.root, new)
+                _apply(edited, [_deployment(edited, flow, prefix) for flow in DEPLOYMENTS])
                 project = edited
 
 

@@ -53,6 +53,12 @@ def bot(team, slack, monkeypatch):
     )
 
 
+@pytest.fixture
+def heartbeat(team, slack, monkeypatch):
+    monkeypatch.setenv("HEARTBEAT", f"{slack.url}/heartbeat")
+    team.configure(heartbeat_url_env="HEARTBEAT")
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

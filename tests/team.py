@@ -31,7 +31,7 @@ def item(number, **more):
 
 
 def golden(size=40):
-    return [item(number, label=["PASS", "FAIL"][number % 2]) for number in range(size)]
+    return [item(number, label=truth(number)) for number in range(size)]
 
 
 def pair(number, **more):
@@ -46,7 +46,7 @@ def pairs(size=40):
 
 
 def traffic(size=400, first=1000, **more):
-    return [item(n, verdict=["PASS", "FAIL"][n % 2], **more) for n in range(first, first + size)]
+    return [item(n, verdict=truth(n), **more) for n in range(first, first + size)]
 
 
 def write_lines(path, rows):

@@ -37,9 +37,8 @@ class Added:
     items: int
     version: str
     path: Path
-    in_place: bool
     reason: str | None = None
-    """Why the items are in a new file."""
+    """Why the items are in a new file; None if they were added in place."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +92,11 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
             ids.add(unique)
     path = space.project.path(source.path)
     if not new:
-        return Added(0, golden.version, path, True)
+        return Added(0, golden.version, path)
     written, reason = add_items(path, source.columns, golden, new)
     if reason:
-        return Added(len(new), version_of([*golden.items, *new]), written, False, reason)
-    return Added(len(new), asking.checked_golden(space, judge, record=True).version, path, True)
+        return Added(len(new), version_of([*golden.items, *new]), written, reason)
+    return Added(len(new), asking.checked_golden(space, judge, record=True).version, path)
 
 
 def suspects(space: Workspace, name: str) -> list[Suspect]:

@@ -108,7 +108,7 @@ class Scan:
             f"from read_csv({literal(literal_path(path))}, auto_detect = false, columns = {{{types}}}, "
             f"""header = true, skip = {at}, delim = {literal(separator)}, quote = '"', escape = '"', """
             f"max_line_size = {2 * tables.MAX_ITEM_CHARACTERS}) "
-            f"where coalesce({', '.join(f'c{places[key]}' for key in places)}) is not null"
+            f"where coalesce({', '.join(f'c{index}' for index in places.values())}) is not null"
         )
 
 

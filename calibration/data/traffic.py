@@ -17,6 +17,7 @@ from calibration.data.times import time_sql
 from calibration.errors import DataError, NoTraffic
 from calibration.periods import Use
 from calibration.scales import INVALID, TIE, Scale
+from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import count, fold, shorten
 
@@ -212,7 +213,7 @@ def _version_notes(request: Request, groups: Sequence[_Group], version: str) -> 
         yield f"{count(others, 'row')} of other judge versions: left out"
     if all(use.version != version for use in request.uses):
         yield (
-            f'the rows drawn have the version "{shorten(version, 40)}", which this judge never had here; '
+            f"the rows drawn have the version {quoted(version, 40)}, which this judge never had here; "
             "if that column is not the judge's version, rename it"
         )
 

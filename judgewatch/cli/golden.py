@@ -59,12 +59,13 @@ def add(
     space = Workspace.open(project)
     added = golden_care.add_reviewed(space, space.project.one_judge(judge), period, holdout)
     text = f"Added {added.items} items to {added.path}, which is now version {added.version}."
-    if not added.in_place:
+    if added.reason:
         text = (
             f"Added {added.items} items in a new file. The old one stays, since {added.reason}.\n"
             f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}"
         )
-    return Output(text if added.items else "There are no reviewed items to add.", vars(added))
+    document = vars(added) | {"in_place": not added.reason}
+    return Output(text if added.items else "There are no reviewed items to add.", document)
 
 
 @app.command()

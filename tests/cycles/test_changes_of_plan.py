@@ -11,12 +11,6 @@ from calibration.project import Project
 BAD = set(range(16))
 
 
-@pytest.fixture
-def heartbeat(team, slack, monkeypatch):
-    monkeypatch.setenv("HEARTBEAT", f"{slack.url}/heartbeat")
-    team.configure(heartbeat_url_env="HEARTBEAT")
-
-
 def test_a_daily_job_earlier_than_a_sunday_schedule_still_runs_the_canary(team, monkeypatch):
     team.configure(schedules={"canary": "0 22 * * 0"})
     for day in (11, 12, 13, 18, 19):

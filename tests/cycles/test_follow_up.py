@@ -56,9 +56,7 @@ def test_a_red_flag_starts_one_recalibration(team, provider, automatic, expected
     assert kinds.count("recalibration") == expected
 
 
-def test_a_dead_key_is_told_once_tried_daily_and_stops_the_heartbeat(team, provider, slack, monkeypatch):
-    monkeypatch.setenv("HEARTBEAT", f"{slack.url}/heartbeat")
-    team.configure(heartbeat_url_env="HEARTBEAT")
+def test_a_dead_key_is_told_once_tried_daily_and_stops_the_heartbeat(team, provider, slack, heartbeat):
     provider.answer = lambda _: refusal(401)
     assert [day(team, 0, days).status for days in (0, 1)] == [4, 4]
     assert (slack.titles, slack.pings) == (["support: needs attention (judge_failed)"], 0)
