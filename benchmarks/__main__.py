@@ -4,7 +4,7 @@ import compileall
 import os
 import sys
 
-from benchmarks import bias, canary_rules, coverage, people_rules, scaling, speed
+from benchmarks import bias, canary_rules, coverage, files, people_rules, scaling, speed
 
 BENCHMARKS = {
     "rules": canary_rules.scenario,
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "throughput": speed.throughput,
     "commands": speed.commands,
     "traffic": scaling.traffic,
+    "files": files.shapes,
     "scaling": scaling.tenfold,
 }
 

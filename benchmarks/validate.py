@@ -20,6 +20,7 @@ from benchmarks.projects import JUDGEWATCH
 from benchmarks.table import Table, seeded
 from calibration.config import TrafficConfig
 from calibration.data import traffic
+from calibration.data.census import Request
 from calibration.periods import Use
 from calibration.scales import Scale, majority
 from calibration.stats.agreement import Tally, kappa_interval
@@ -140,8 +141,16 @@ def spot_check(path, seed):
     """Kappa from one batch of 90, with the annotators' majority standing in for the reviewers."""
     scale, source = Scale.of_pairs(), TrafficConfig(path=str(path), columns={"verdict": "gpt35"})
     window = (date(2000, 1, 1), date(2000, 2, 1))
-    request = traffic.Request(
-        source, path.parent, scale, (), "UTC", *window, [Use("v", window[0])], 90, str(seed)
+    request = Request(
+        source,
+        path.parent,
+        scale,
+        ("label_1", "label_2", "label_3"),
+        "UTC",
+        *window,
+        [Use("v", window[0])],
+        90,
+        str(seed),
     )
     drawn = traffic.draw(request, lambda _: False, lambda _: False)
     judged = [

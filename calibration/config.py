@@ -11,7 +11,7 @@ from cronsim import CronSimError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from calibration.errors import ConfigError, suggest
-from calibration.periods import first_firing
+from calibration.periods import disputed, first_firing
 from calibration.scales import Scale
 from calibration.text import fold
 
@@ -31,6 +31,8 @@ def _cron(value: str) -> str:
         first_firing(value, date(2000, 1, 1))
     except CronSimError as error:
         raise ValueError(f'"{value}" is not a cron schedule ({error})') from None
+    if why := disputed(value):
+        raise ValueError(f'"{value}" would not run alike under every scheduler: {why}')
     return value
 
 
@@ -106,6 +108,7 @@ class VerdictConfig(Section):
     json_field: str | None = None
     aliases: dict[str, str] = {}
     cuts: tuple[float, ...] = ()
+    range: tuple[float, float] | None = None
 
     @model_validator(mode="after")
     def _one_reader(self) -> Self:
@@ -129,6 +132,11 @@ class SlackConfig(Section):
         if self.webhook_url_env or self.bot_token_env:
             own = {"webhook_url_env": None, "bot_token_env": None} | own
         return project.model_copy(update=own) if project else self
+
+    @property
+    def audience(self) -> tuple[str | None, str | None]:
+        """Differs between two settings if other people would read their messages."""
+        return self.webhook_url_env, None if self.webhook_url_env else self.channel
 
     def check(self) -> None:
         if self.webhook_url_env and self.bot_token_env:
@@ -155,6 +163,10 @@ class Endpoint(Section):
     @property
     def chat(self) -> bool:
         return self.provider in ("openai", "anthropic")
+
+    @property
+    def key_variable(self) -> str:
+        return self.api_key_env or f"{self.provider.upper()}_API_KEY"
 
     @model_validator(mode="after")
     def _pinned(self) -> Self:
@@ -183,6 +195,7 @@ class Mitigations(Section):
 class GoldenConfig(Section):
     path: str
     columns: dict[str, str] = {}
+    raters: tuple[str, ...] | None = None
 
 
 class TrafficConfig(Section):
@@ -237,6 +250,7 @@ class JudgeConfig(Endpoint):
     prompt: str | None = None
     system_prompt: str | None = None
     verdict: VerdictConfig = Field(default_factory=VerdictConfig)
+    label_aliases: dict[str, str] = {}
     order: Order = "both"
     mitigations: Mitigations = Field(default_factory=Mitigations)
     golden_set: Annotated[GoldenConfig | None, BeforeValidator(_path_alone)] = None
@@ -248,7 +262,13 @@ class JudgeConfig(Endpoint):
     slack: SlackConfig | None = None
 
     def build_scale(self) -> Scale:
-        return replace(self.scale.build(), aliases=self.verdict.aliases, cuts=self.verdict.cuts)
+        return replace(
+            self.scale.build(),
+            aliases=self.verdict.aliases,
+            cuts=self.verdict.cuts,
+            score_range=self.verdict.range,
+            label_aliases=self.label_aliases,
+        )
 
     @model_validator(mode="after")
     def _fits_provider(self) -> Self:

@@ -53,6 +53,12 @@ class AlreadyRunning(JudgewatchError):
     exit_status = 4
 
 
+class Stuck(JudgewatchError):
+    """Another run of the same judge has held its lock for longer than any should take."""
+
+    exit_status = 4
+
+
 def suggest(word: str, known: Sequence[str]) -> str:
     """The end of an error message: the nearest known word, or else all of them."""
     nearest = get_close_matches(word.casefold(), known, n=1)

@@ -1,10 +1,14 @@
 """The kinds of series, and the calendar periods that their cycles belong to."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 
 from cronsim import CronSim
+
+_LAST_VALUES = ("59", "23", "31", "12|DEC", r"\w+")
+"""For each field, the starts from which Prefect wraps a step such as 23/5 around."""
 
 
 class Kind(StrEnum):
@@ -46,6 +50,29 @@ class Use:
 
     version: str
     since: date
+
+
+def disputed(cron: str) -> str | None:
+    """What in a valid schedule Prefect would refuse, or read otherwise than `run-due` does."""
+    fields = cron.upper().split()
+    if len(fields) != 5:
+        return "it needs five fields: minute, hour, day, month and weekday"
+    _, _, day, _, weekday = fields
+    terms = [
+        (term, last) for field, last in zip(fields, _LAST_VALUES, strict=True) for term in field.split(",")
+    ]
+    nth = ["#" in term for term in weekday.split(",")]
+    both_days = "*" not in (day, weekday)
+    forms = {
+        "LW, and L in a weekday, are not supported": "LW" in day or "L" in weekday,
+        "write a range of one value as that value": any(
+            re.match(r"(\w+)-\1(/|$)", term) for term, _ in terms
+        ),
+        "write this step as a list or a range": any(re.match(rf"({last})/", term) for term, last in terms),
+        "a weekday with # must stand alone, with * as the day": any(nth) and (both_days or not all(nth)),
+        "with both a day and a weekday, list them without */": both_days and "*/" in day + weekday,
+    }
+    return next((why for why, applies in forms.items() if applies), None)
 
 
 def first_firing(cron: str, since: date) -> datetime:

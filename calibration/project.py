@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from calibration.config import Config
 from calibration.errors import ConfigError, DataError, UsageError, suggest
+from calibration.files import write_whole
 from calibration.text import either, read_text
 
 CONFIG_FILE = "judgewatch.yaml"
@@ -67,6 +68,17 @@ def state_path(root: Path, *parts: str) -> Path:
     return path
 
 
+def kept_state(root: Path, name: str) -> str | None:
+    with suppress(OSError, ValueError):
+        return (root / STATE_FOLDER / name).read_text(encoding="utf-8")
+    return None
+
+
+def keep_state(root: Path, name: str, text: str) -> None:
+    if kept_state(root, name) != text:
+        write_whole(root / STATE_FOLDER / name, text.encode())
+
+
 def find_root(folder: str | Path | None) -> Path:
     root = Path(folder or os.environ.get("JUDGEWATCH_PROJECT") or ".").expanduser().resolve()
     return root.parent if root.name == CONFIG_FILE else root
@@ -75,12 +87,23 @@ def find_root(folder: str | Path | None) -> Path:
 def load(folder: str | Path | None = None) -> Project:
     """Read the config, and put the project's .env into the environment (which wins)."""
     root = find_root(folder)
-    load_dotenv(root / ".env", encoding="utf-8-sig")
+    try:
+        load_dotenv(root / ".env", encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f".env can't be read: {error.strerror}") from None
+    except ValueError:
+        raise ConfigError(".env is not UTF-8 text. Save it again as UTF-8.") from None
     return Project(root, read_config(root))
 
 
+def salvage_env(root: Path) -> None:
+    """Load what can be read of a broken .env, since it may hold the way to tell people so."""
+    with suppress(OSError, ValueError), (root / ".env").open(encoding="utf-8-sig", errors="replace") as file:
+        load_dotenv(stream=file)
+
+
 def read_config(root: Path) -> Config:
-    if not (root / CONFIG_FILE).is_file():
+    if not os.path.isfile(root / CONFIG_FILE):  # noqa: PTH113 (Path's raises if the folder can't be read)
         raise ConfigError(f"no {CONFIG_FILE} in {root}. Give --project DIR, or run: judgewatch init")
     try:
         return Config.model_validate(_parse(read_text(root / CONFIG_FILE)))

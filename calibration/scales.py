@@ -2,10 +2,11 @@
 
 import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from calibration.errors import ConfigError
@@ -15,6 +16,8 @@ INVALID = "invalid"
 TIE = "tie"
 MAX_LABELS = 21
 _UNFAVOURABLE = ("0", "no", "false", "fail", "bad", "incorrect", "wrong")
+_NO_VALUE = ("", "nan", "null", "na", "<na>", "#n/a", "\\n")
+"""How pandas, R, spreadsheets and warehouses write an empty cell."""
 
 Answers = tuple[str, ...]
 """What a judge said of one item: a label or INVALID for each order in which it was shown."""
@@ -26,6 +29,9 @@ class Scale:
     labels: tuple[str, ...]
     aliases: Mapping[str, str] = field(default_factory=dict)
     cuts: tuple[float, ...] = ()
+    score_range: tuple[float, float] | None = None
+    label_aliases: Mapping[str, str] = field(default_factory=dict)
+    """For people's labels only."""
 
     def __post_init__(self) -> None:
         folded = {fold(label) for label in self.labels}
@@ -34,13 +40,16 @@ class Scale:
                 f'a scale needs 2 to {MAX_LABELS} different labels, none of them "{INVALID}"; '
                 "for a finer score, use cuts"
             )
-        for alias, label in self.aliases.items():
+        for alias, label in {**self.aliases, **self.label_aliases}.items():
             if fold(label) not in folded:
                 raise ConfigError(f'alias "{alias}" points to "{label}", which is not {self.choices}')
         if self.cuts and self.pairwise:
             raise ConfigError("cuts don't apply to a pairwise scale")
         if self.cuts and (len(self.cuts) != len(folded) - 1 or list(self.cuts) != sorted(set(self.cuts))):
             raise ConfigError(f"{len(folded)} labels need {len(folded) - 1} cuts, in rising order")
+        low, high = self.bounds
+        if self.score_range and not (self.cuts and low < self.cuts[0] and self.cuts[-1] <= high):
+            raise ConfigError("a range of scores goes with cuts, which must lie inside it")
 
     @classmethod
     def of_pairs(cls, ties: bool = True) -> "Scale":
@@ -59,7 +68,11 @@ class Scale:
             return cls.of_range(int(bounds[1]), int(bounds[2]))
         if "," not in text:
             raise ConfigError(f'"{text}" is not a scale: use pairwise, pairwise-no-ties, PASS,FAIL or 1-5')
-        return cls("categorical", tuple(label.strip() for label in text.split(",")))
+        labels = tuple(label.strip() for label in text.split(","))
+        scores = sorted(int(label) for label in labels if re.fullmatch(r"-?\d+", label))
+        if len(scores) == len(labels) > 2 and all(b - a == 1 for a, b in pairwise(scores)):
+            return cls.of_range(scores[0], scores[-1])
+        return cls("categorical", labels)
 
     @property
     def pairwise(self) -> bool:
@@ -87,12 +100,33 @@ class Scale:
         return self.labels if self.ordinal else self.labels[::-1]
 
     @property
+    def bounds(self) -> tuple[float, float]:
+        """Of the scores that the cuts apply to. Cuts between 0 and 1 imply that range."""
+        fractions = all(0 < cut < 1 for cut in self.cuts)
+        return self.score_range or ((0, 1) if fractions else (-math.inf, math.inf))
+
+    @property
+    def top_score(self) -> str:
+        """What a score is out of."""
+        return f"{self.score_range[1]:g}" if self.score_range else self.labels[-1]
+
+    @property
+    def for_people(self) -> "Scale":
+        return replace(self, aliases={**self.aliases, **self.label_aliases})
+
+    @property
     def doubt(self) -> str | None:
         """What is likely a slip in how the scale was declared. It may be meant, so it is no error."""
         if self.kind != "categorical":
             return None
         if {fold(label) for label in self.labels} - {TIE} == {"a", "b"}:
             return "A and B are taken as grades; if they name the better of two outputs, use a pairwise scale"
+        numbers = [number for label in self.labels if (number := as_number(fold(label))) is not None]
+        if len(numbers) == len(self.labels) and (len(numbers) > 2 or 0 != numbers[0] < numbers[1]):
+            return (
+                f"the numbers are taken as unordered labels, with {self.labels[0]} the favourable one; "
+                "if they are scores, use an ordinal scale such as 1-5"
+            )
         if fold(self.labels[0]) not in _UNFAVOURABLE:
             return None
         scores = ", and gets the highest scores" if self.cuts else ""
@@ -125,26 +159,53 @@ class Scale:
     def read(self, text: str) -> str | None:
         """The label that a cell or a judge's answer spells, if any. Never rounds and never clamps."""
         word = fold(text)
-        number = _number(word)
+        number = as_number(word)
         if number is not None and self.cuts:
-            in_range = 0 <= number <= 1 or not all(0 < cut < 1 for cut in self.cuts)
-            return self.worst_first[bisect_right(self.cuts, number)] if in_range else None
+            low, high = self.bounds
+            return self.worst_first[bisect_right(self.cuts, number)] if low <= number <= high else None
         if number is not None and word not in self._spellings and number.is_integer():
             word = str(int(number))
         return self._spellings.get(word) or self._spellings.get(word.rstrip(". "))
+
+    def blank(self, cell: str) -> bool:
+        """Whether a cell holds nothing, however its file spells that."""
+        return fold(cell) in _NO_VALUE and self.read(cell) is None
+
+    def outliers(self, cells: Mapping[str, int]) -> list[str]:
+        """Of cells with their counts, scores so far from the rest that they are likely no scores."""
+        scores = {
+            cell: score for cell in cells if (score := as_number(fold(cell))) is not None and self.read(cell)
+        }
+        if not self.cuts or self.score_range or not scores:
+            return []
+        ranked = sorted(scores, key=scores.__getitem__)
+        up_to = list(accumulate(cells[cell] for cell in ranked))
+        usual = [scores[ranked[bisect_left(up_to, share * up_to[-1])]] for share in (0.15, 0.85)]
+        low, high = min(*usual, *self.cuts, 0), max(*usual, *self.cuts, 0)
+        reach = 5 * (high - low)
+        return [cell for cell in ranked if not low - reach <= scores[cell] <= high + reach]
 
     def for_column(self, cells: Iterable[str]) -> "Scale":
         """This scale, less its cuts if the cells are labels already: on 1 to 5, "1" is then no score."""
         if not self.cuts:
             return self
-        plain = replace(self, cuts=())
-        scores = [cell for cell in cells if _number(fold(cell)) is not None]
+        plain = replace(self, cuts=(), score_range=None)
+        scores = [cell for cell in cells if as_number(fold(cell)) is not None]
         return plain if all(plain.read(cell) for cell in scores) else self
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
         own = {fold(label): label for label in self.labels}
         return own | {fold(alias): own[fold(label)] for alias, label in self.aliases.items()}
+
+
+def parse_range(text: str) -> tuple[float, float]:
+    """From text such as `0-100` or `-1-1`."""
+    bounds = re.fullmatch(r"\s*(-?[\d.]+)\s*(?:-|,|to)\s*(-?[\d.]+)\s*", text)
+    low, high = map(as_number, bounds.groups()) if bounds else (None, None)
+    if low is None or high is None:
+        raise ConfigError(f'"{text}" is not a range of scores such as 0-100')
+    return low, high
 
 
 def other_slot(answer: str) -> str:
@@ -158,7 +219,7 @@ def majority(votes: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted({vote for vote in votes if votes.count(vote) == most}))
 
 
-def _number(word: str) -> float | None:
+def as_number(word: str) -> float | None:
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+|\d+,\d{1,2}|0,\d+)(e[-+]?\d+)?", word):
         return None
     number = float(word.replace(",", "."))

@@ -20,10 +20,23 @@ def secret(variable: str) -> str:
     return value
 
 
+def secret_address(variable: str) -> str:
+    value = secret(variable)
+    if not re.fullmatch(r"https?://[!-~]+", value):
+        raise ConfigError(f"{variable} must hold one address that starts with https://, and nothing else.")
+    return value
+
+
 def known_secrets() -> set[str]:
     """What `secret` has handed out, and whatever else in the environment is named like a secret."""
     named = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    return {value for value in _read | named if len(value) >= _MIN_LENGTH}
+    return {part for value in _read | named for part in _parts(value) if len(part) >= _MIN_LENGTH}
+
+
+def _parts(value: str) -> set[str]:
+    """An error may quote a part alone: one word of several, or an address without its host."""
+    words = set(value.split())
+    return {value, *words, *(re.sub(r"^\W*https?://[^/]*|>$", "", word) for word in words)}
 
 
 def quoted(foreign: object, limit: int = 200) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from calibration.errors import DataError
 
+NOT_UTF8 = 'is not UTF-8 text. Save it again as UTF-8 ("CSV UTF-8").'
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
 
 
@@ -40,10 +41,19 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def storable(text: str) -> str:
+    """Without the halves of characters that a file name or a cut-off JSON escape can leave."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def file_name(path: Path) -> str:
+    return storable(path.name)
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise DataError(f'{path.name} is not UTF-8 text. Save it again as UTF-8 ("CSV UTF-8").') from None
+        raise DataError(f"{file_name(path)} {NOT_UTF8}") from None
     except OSError as error:
         raise DataError(f"{path} can't be read: {error.strerror}") from None

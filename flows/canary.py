@@ -5,8 +5,9 @@ import datetime
 from prefect import State, flow
 
 from calibration.cycles import canary as steps
-from calibration.cycles.delivery import begin, deliver
+from calibration.cycles.delivery import deliver
 from calibration.cycles.job import Job, watch
+from calibration.cycles.opening import guarded
 from calibration.cycles.workspace import Workspace
 from calibration.periods import Kind
 
@@ -17,9 +18,9 @@ from .common import CLUSTER, for_each, publish, report_crash, step
 def canary(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
-    space = begin(project, date)
-    jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due))
-    return publish("canary", step(deliver)(space, jobs))
+    with guarded("canary", project, date) as space:
+        jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due))
+        return publish("canary", step(deliver)(space, jobs))
 
 
 def _one_judge(space: Workspace, name: str, if_due: bool) -> Job:

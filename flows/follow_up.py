@@ -5,8 +5,8 @@ import datetime
 from prefect import State, flow
 
 from calibration.cycles import follow_up as steps
-from calibration.cycles.delivery import begin
 from calibration.cycles.labels import read_inbox
+from calibration.cycles.opening import guarded
 
 from .common import CLUSTER, for_each, publish, report_crash, step
 
@@ -15,10 +15,10 @@ from .common import CLUSTER, for_each, publish, report_crash, step
 def follow_up(
     project: str, judges: list[str] | None = None, date: datetime.date | None = None
 ) -> State[None]:
-    space = begin(project, date)
-    names = space.project.judges(judges)
-    inbox = step(read_inbox)(space)
-    attended = for_each(names, lambda name: step(steps.attend, name)(space, name, cluster=CLUSTER))
-    return publish(
-        "follow-up", step(steps.finish)(space, [*inbox, *(job for jobs in attended for job in jobs)])
-    )
+    with guarded("follow-up", project, date) as space:
+        names = space.project.judges(judges)
+        inbox = step(read_inbox)(space)
+        attended = for_each(names, lambda name: step(steps.attend, name)(space, name, cluster=CLUSTER))
+        return publish(
+            "follow-up", step(steps.finish)(space, [*inbox, *(job for jobs in attended for job in jobs)])
+        )

@@ -5,8 +5,9 @@ import datetime
 from prefect import State, flow
 
 from calibration.cycles import recalibration as steps
-from calibration.cycles.delivery import begin, deliver
+from calibration.cycles.delivery import deliver
 from calibration.cycles.job import Job, watch
+from calibration.cycles.opening import guarded
 from calibration.cycles.workspace import Workspace
 from calibration.periods import Kind
 
@@ -21,9 +22,9 @@ def recalibration(
     date: datetime.date | None = None,
     try_fixes: bool = False,
 ) -> State[None]:
-    space = begin(project, date)
-    jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due, try_fixes))
-    return publish("recalibration", step(deliver)(space, jobs))
+    with guarded("recalibration", project, date) as space:
+        jobs = for_each(space.project.judges(judges), lambda name: _one_judge(space, name, if_due, try_fixes))
+        return publish("recalibration", step(deliver)(space, jobs))
 
 
 def _one_judge(space: Workspace, name: str, if_due: bool, try_fixes: bool) -> Job:

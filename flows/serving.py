@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from calibration.cycles.delivery import begin
+from calibration.cycles.opening import begin
 from calibration.cycles.workspace import log
 from calibration.errors import AlreadyRunning, UsageError
 from calibration.periods import next_firing

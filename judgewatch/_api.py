@@ -10,7 +10,7 @@ from typing import Any
 from calibration import project as projects
 from calibration.cycles import audit as audits
 from calibration.cycles import direct
-from calibration.cycles.delivery import begin
+from calibration.cycles.opening import guarded
 from calibration.data.items import Item, item_fields, keyed
 from calibration.data.tables import cell_text, column_key
 from calibration.data.verdicts import Layout
@@ -21,7 +21,7 @@ from calibration.judges.judge import build_judge
 from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
-from calibration.scales import INVALID, Scale
+from calibration.scales import INVALID, Scale, parse_range
 from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
 
 __all__ = ["Judge", "JudgewatchError", "Project", "audit", "load_judge", "load_project", "run_cycle"]
@@ -55,10 +55,11 @@ def run_cycle(
     if kind not in _KINDS:
         raise UsageError(f'"{kind}" is not a kind of cycle; {suggest(kind, _KINDS)}')
     names = [judges] if isinstance(judges, str) else list(judges or ())
-    space = begin(_folder(project), datetime.date.fromisoformat(str(date)[:10]) if date else None)
-    if kind == "follow_up":
-        return public_outcome(direct.chores(space, names))
-    return public_outcome(direct.cycle(space, Kind(kind), names, if_due))
+    day = datetime.date.fromisoformat(str(date)[:10]) if date else None
+    with guarded(kind.replace("_", "-"), _folder(project), day) as space:
+        if kind == "follow_up":
+            return public_outcome(direct.chores(space, names))
+        return public_outcome(direct.cycle(space, Kind(kind), names, if_due))
 
 
 def audit(
@@ -75,6 +76,8 @@ def audit(
     slice_column: str | Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     cuts: float | Sequence[float] = (),
+    range: str | Sequence[float] | None = None,
+    rater_column: str | None = None,
 ) -> Result:
     """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
     if isinstance(frame, str | Path):
@@ -87,11 +90,14 @@ def audit(
         _several(length_column),
         same_family_column,
         _several(slice_column),
+        rater_column,
     )
     spelled = {cell_text(alias): cell_text(label) for alias, label in (aliases or {}).items()}
     edges = (cuts,) if isinstance(cuts, int | float) else tuple(cuts)
     declared = Scale.parse(",".join(map(cell_text, _several(scale))))
-    found = audits.audit(frame, replace(declared, aliases=spelled, cuts=edges), layout, judge_model)
+    bounds = parse_range(",".join(map(cell_text, _several(range)))) if range else None
+    reader = replace(declared, aliases=spelled, cuts=edges, score_range=bounds)
+    found = audits.audit(frame, reader, layout, judge_model)
     return public_result(found.result, found.result.level, found.alerts, kind="audit")
 
 
@@ -117,7 +123,7 @@ class Judge:
             raise UsageError(f"{self.name} needs the item's {lacking[0]}")
         (one,) = keyed([Item(cell_text(given.get("id")), given)], judge.reads)
         try:
-            async with session(judge, self._paces) as ask:
+            async with session(judge, self._paces, apart=False) as ask:
                 calls = [Call(0, one.key, order, one.id, one.fields) for order in judge.orders(one)]
                 answers = [reply.answer for reply in await asyncio.gather(*map(ask, calls))]
         except CallFailed as failure:
@@ -140,5 +146,5 @@ def _folder(project: Project | str | Path | None) -> str | Path | None:
     return project.root if isinstance(project, Project) else project
 
 
-def _several(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+def _several(given: str | Sequence[Any]) -> tuple[Any, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -82,7 +82,7 @@ class Slack:
 
     def __init__(self):
         self.url, self.posts, self.uploads, self.shares, self.pings = "", [], [], [], 0
-        self.fault = lambda post: None
+        self.fault, self.upload_faults = lambda post: None, {}
 
     @property
     def texts(self):
@@ -94,6 +94,8 @@ class Slack:
 
     async def handle(self, raw):
         method, content = raw.path.rpartition("/")[2], await raw.read()
+        if self.upload_faults.get(method):
+            return self.upload_faults[method].pop()
         if method == "heartbeat":
             self.pings += 1
         elif method == "upload":

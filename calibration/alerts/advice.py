@@ -53,6 +53,8 @@ def pipeline_step(alert: Alert) -> Step:
             return _run("Move to another model, then test it.", f"recalibrate {alert.judge}")
         case Rule.CYCLE_MISSED:
             return _run("Check that the scheduler stays up.", "status")
+        case Rule.BAD_DATA if alert.scope == "history":
+            return _run("Restore the store, or carry on with the new history.", "status")
         case Rule.BAD_DATA if not blocks(alert):
             return _run(
                 "If the labels are right, the next batch may settle it. If not, correct them.", "status"

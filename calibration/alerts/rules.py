@@ -93,10 +93,17 @@ class Watch:
         if result.cycle:
             latest = series[-ORDINARY_CYCLES:]
             ordinary = len(latest) == ORDINARY_CYCLES and not any(c.unusual or c.declining for c in latest)
-            self._set(Rule.DRIFT, drifts(series), ordinary and _effects_faded(latest))
-            self._set(Rule.DECLINE, result.declining, ordinary)
+            healed = ordinary and _effects_faded(latest) and self._in_sight(Rule.DRIFT, series)
+            self._set(Rule.DRIFT, drifts(series), healed)
+            self._set(Rule.DECLINE, result.declining, ordinary and self._in_sight(Rule.DECLINE, series))
         self._set(Rule.UNUSUAL_RUN, result.unusual and not self._is_open(Rule.DRIFT))
         self._set(Rule.MODEL_CHANGED, bool(result.new_models))
+
+    def _in_sight(self, rule: Rule, series: list[Result]) -> bool:
+        """Whether the items that showed an open alert are still asked. Edited ones get a new baseline."""
+        opener = self.open.get((series[-1].version, rule), series[-1])
+        lost = sum(cycle.changes_lost for cycle in series if cycle.period > opener.period)
+        return opener.drift is None or lost < opener.drift.minimum_effect
 
     def _thresholds(self, result: Result, series: list[Result]) -> None:
         line, kind = self.thresholds.recalibrate, result.kind

@@ -5,30 +5,37 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.error import HTTPError
 
 from slack_sdk import WebClient, WebhookClient
-from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from calibration.alerts.messages import Message
 from calibration.alerts.picture import trend_png
 from calibration.config import SlackConfig
 from calibration.errors import ConfigError
-from calibration.secrets import scrub, secret
+from calibration.secrets import scrub, secret, secret_address
 from calibration.text import shorten
+from calibration.waiting import retry_after, within
 
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 10
 ATTEMPTS = 3
-MAX_WAIT_SECONDS = 5.0
+FIRST_WAIT_SECONDS = 0.5
+MAX_WAIT_SECONDS = 30.0
+UPLOAD_TIMEOUTS = 6
+FILES_AT_ONCE = 10
 MAX_HEADER = 150
 MAX_SECTION = 2800
 MAX_SECTIONS = 40
 MAX_TOTAL = 11_000
+_PASSING = ("internal_error", "service_unavailable", "fatal_error", "request_timeout", "ratelimited")
 
 # The SDK's own log lines can carry the webhook's address.
 _silent = logging.Logger("slack")
@@ -36,10 +43,13 @@ _silent.disabled = True
 
 
 class NotSent(Exception):
-    def __init__(self, cause: str, retry_in: float | None = None, unreachable: bool = False) -> None:
+    def __init__(
+        self, cause: str, retry_in: float | None = None, unreachable: bool = False, throttled: bool = False
+    ) -> None:
         super().__init__(shorten(scrub(cause), 200))
         self.retry_in = retry_in
         self.unreachable = unreachable
+        self.throttled = throttled
 
     @property
     def permanent(self) -> bool:
@@ -58,10 +68,14 @@ def post(settings: SlackConfig, message: Message, thread: Place | None = None) -
     body = payload(message, settings.mention)
 
     def by_webhook(variable: str) -> None:
-        client = WebhookClient(secret(variable), TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
+        client = WebhookClient(secret_address(variable), TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
         response = client.send_dict(body)
         if response.status_code != 200:
             raise _refusal(response.status_code, response.body, response.headers)
+        if response.body.strip() != "ok":
+            raise NotSent(
+                f"the answer is not Slack's, but perhaps a web page. Check the address in {variable}"
+            )
 
     def by_bot() -> Place:
         where = {"channel": thread.channel, "thread_ts": thread.ts, "reply_broadcast": True} if thread else {}
@@ -69,7 +83,7 @@ def post(settings: SlackConfig, message: Message, thread: Place | None = None) -
         return Place(str(response["channel"]), str(response["ts"]))
 
     webhook = settings.webhook_url_env
-    return _patiently(lambda: by_webhook(webhook)) if webhook else _patiently(by_bot)
+    return _patiently(partial(by_webhook, webhook) if webhook else by_bot, TIMEOUT_SECONDS)
 
 
 def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) -> None:
@@ -80,11 +94,12 @@ def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) 
         uploads.append(
             {"file": trend_png(message.trend), "filename": "kappa.png", "alt_txt": message.trend.title}
         )
-    if uploads:
-        client = _client(settings)
-        _patiently(
-            lambda: client.files_upload_v2(file_uploads=uploads, channel=place.channel, thread_ts=place.ts)
-        )
+
+    def upload(some: list[dict[str, Any]]) -> None:
+        _client(settings).files_upload_v2(file_uploads=some, channel=place.channel, thread_ts=place.ts)
+
+    for first in range(0, len(uploads), FILES_AT_ONCE):
+        _patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS * TIMEOUT_SECONDS)
 
 
 def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -134,7 +149,7 @@ def _client(settings: SlackConfig) -> WebClient:
     return WebClient(token, settings.api_url, TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
 
 
-def _patiently(send: Callable[[], T]) -> T:
+def _patiently(send: Callable[[], T], seconds: float) -> T:
     """Retries only what Slack has plainly not taken; a dropped connection may have been delivered."""
 
     def wait(state: RetryCallState) -> float:
@@ -149,7 +164,7 @@ def _patiently(send: Callable[[], T]) -> T:
     retrying = Retrying(
         retry=retry_if_exception(soon), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
     )
-    return retrying(_failures()(send))
+    return retrying(_failures()(lambda: within(seconds, send)))
 
 
 @contextmanager
@@ -161,14 +176,18 @@ def _failures() -> Iterator[None]:
         if isinstance(response, dict):
             raise _refusal(response["status"], "not a Slack response", response["headers"]) from None
         raise _refusal(response.status_code, str(response.get("error")), response.headers) from None
+    except HTTPError as error:
+        raise _refusal(error.code, error.reason, dict(error.headers)) from None
+    except SlackRequestError as error:
+        raise NotSent(str(error), FIRST_WAIT_SECONDS) from None
     except (OSError, HTTPException) as error:
         raise NotSent(f"Slack can't be reached: {error}", unreachable=True) from None
-    except (ConfigError, SlackClientError, ValueError) as error:
+    except (ConfigError, SlackClientError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise NotSent(str(error)) from None
 
 
 def _refusal(status: int, said: str, headers: Mapping[str, Any]) -> NotSent:
-    asked = next((str(value) for name, value in headers.items() if name.lower() == "retry-after"), "")
-    passing = status == 429 or status >= 500
-    retry_in = (float(asked) if asked.isdigit() else 0.5) if passing else None
-    return NotSent(f"Slack answered {status}: {said}", retry_in)
+    cause, asked = f"Slack answered {status}: {said}", retry_after(headers)
+    if status == 429 or status >= 500 or said in _PASSING:
+        return NotSent(cause, FIRST_WAIT_SECONDS if asked is None else asked, throttled=status == 429)
+    return NotSent(cause)

@@ -82,7 +82,7 @@ def kappa_text(result: Result, thresholds: Thresholds) -> str:
 def comparison_text(comparison: Comparison) -> str:
     return (
         f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
-        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed (p = {comparison.p:.3g})"
+        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed"
     )
 
 

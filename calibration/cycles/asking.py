@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from datetime import timedelta
 
 from calibration.alerts.rules import THRESHOLD_RULES
+from calibration.cycles import outbox
 from calibration.cycles.job import Job
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.workspace import Workspace, log
@@ -101,6 +102,7 @@ def ask(job: Job, judge: Judge, calls: Sequence[Call], title: str) -> None:
     """Make the calls, and store each reply."""
     if not calls:
         return
+    outbox.send_early(job.space)
     project = job.space.project
     if scheduler := project.config.dask_address:
         replies = job.cluster.run(scheduler, judge, calls, paces(project))

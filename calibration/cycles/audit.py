@@ -1,10 +1,11 @@
 """Agreement and bias from verdicts that a team already has. It needs no project and calls no judge."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,8 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         raise UsageError("a swapped column needs a pairwise scale")
     if layout.lengths and len(layout.lengths) != len(scale.outputs):
         raise UsageError("give one length column for each output: one, or for pairs A's and then B's")
+    if layout.rater and len(layout.humans) != 1:
+        raise UsageError("with a rater column, give one human column")
     verdicts = read_verdicts(source, scale, layout)
     readings = _read(verdicts.cases, scale, layout)
     scored = [one for one in readings if one.answers and one.labels]
@@ -70,7 +73,8 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         )
         reason = f'{invalid:,} of {tally.n:,} verdicts, such as "{shorten(odd, 40)}", are not {scale.choices}'
         reason += "; give aliases for other words, or cuts for scores"
-    notes = (f"left out {count(unlabelled, 'row')} with no label" if unlabelled else None, scale.doubt)
+    notes = [f"left out {count(unlabelled, 'row')} with no label" if unlabelled else None, scale.doubt]
+    notes += _oddities(scale, verdicts)
     result = Result(
         layout.judge,
         "",
@@ -90,7 +94,7 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
     family = rewrite.family(judge_model) if judge_model else None
     found = leniency.table_measures(scale, tally)
     found |= raters.rater_measures(
-        scale, layout.humans, _counts(scored, lambda one: (one.answers, one.votes))
+        scale, verdicts.raters, _counts(scored, lambda one: (one.answers, one.votes))
     )
     if layout.swapped:
         found |= bias.position_both_orders(_counts(scored, lambda one: one.answers))
@@ -103,6 +107,22 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
     return _judged(replace(scoring.with_kappa(result, tally), measures=flag(found), cycle=True))
 
 
+def _oddities(scale: Scale, verdicts: Verdicts) -> Iterator[str]:
+    if verdicts.repeated_ids:
+        yield (
+            f"ids repeat in {count(verdicts.repeated_ids, 'row')}, and each row is counted as an item; "
+            "if there is a row for each rater, give --rater-column"
+        )
+    said = Counter[str]()
+    for case in verdicts.cases:
+        said[case.judge] += case.count
+    if outliers := scale.for_column(said).outliers(said):
+        yield (
+            f"outliers in {count(sum(said[cell] for cell in outliers), 'row')} are taken as scores "
+            f"({shorten(', '.join(outliers), 80)}); give --range to count them as invalid"
+        )
+
+
 def _counts(readings: Sequence[_Reading], key: Callable[[_Reading], Any]) -> Counter[Any]:
     counts = Counter[Any]()
     for one in readings:
@@ -112,7 +132,7 @@ def _counts(readings: Sequence[_Reading], key: Callable[[_Reading], Any]) -> Cou
 
 def _read(cases: Sequence[Case], scale: Scale, layout: Layout) -> list[_Reading]:
     for_judge = scale.for_column({case.judge for case in cases})
-    for_people = scale.for_column({cell for case in cases for cell in case.humans})
+    for_people = scale.for_people.for_column({cell for case in cases for cell in case.humans})
 
     @cache
     def verdict(cell: str) -> str:
@@ -120,8 +140,8 @@ def _read(cases: Sequence[Case], scale: Scale, layout: Layout) -> list[_Reading]
 
     odd = Counter[tuple[str, str]]()
     for case in cases:
-        for column, cell in zip(layout.humans, case.humans, strict=True):
-            odd[column, cell] += case.count if cell and not for_people.read(cell) else 0
+        for column, cell in zip(cycle(layout.humans), case.humans):
+            odd[column, cell] += 0 if for_people.read(cell) or for_people.blank(cell) else case.count
     if odd := +odd:
         problems = [
             f'{column} "{shorten(cell, 40)}" in {count(n, "row")}' for (column, cell), n in odd.most_common()
@@ -133,8 +153,10 @@ def _read(cases: Sequence[Case], scale: Scale, layout: Layout) -> list[_Reading]
     def reading(case: Case) -> _Reading:
         said = (case.judge, case.swapped) if layout.swapped else (case.judge,)
         votes = tuple(for_people.read(cell) or "" for cell in case.humans)
-        answers = tuple(map(verdict, said)) if all(said) else None
-        return _Reading(answers, votes, verdict(case.rerun) if case.rerun else None, case.count)
+        answers = None if any(map(for_judge.blank, said)) else tuple(map(verdict, said))
+        return _Reading(
+            answers, votes, None if for_judge.blank(case.rerun) else verdict(case.rerun), case.count
+        )
 
     return list(map(reading, cases))
 

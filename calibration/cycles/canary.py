@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from calibration.cycles import asking, baseline, scoring
+from calibration.cycles import asking, baseline, rereading, scoring
 from calibration.cycles.calendar import should_run
 from calibration.cycles.job import Job
 from calibration.cycles.scoring import Judged
@@ -19,6 +19,7 @@ from calibration.store import runs
 from calibration.store.database import Db
 from calibration.store.records import Mistake, Result, Rule
 from calibration.store.runs import Run
+from calibration.text import count
 
 MISTAKES_KEPT = 25
 CACHED = (
@@ -41,6 +42,8 @@ class Plan:
     cycles: Sequence[Result]
     """Those since the baseline was founded."""
     repeats_period: bool
+    last_result: int | None
+    """The version's last conclusive one. What was spent since then is today's."""
 
     def judged(self, run: Run) -> Judged:
         return Judged.of(self.judge.scale, run, self.items, self.judge.orders)
@@ -66,15 +69,19 @@ def plan(job: Job, if_due: bool = False) -> Plan | None:
             result for result in series if result.run == result.baseline and (result.run or 0) > reset
         ]
         founder = founders[-1] if founders else None
-        founding = _founding_runs(db, judge, items, founder.run if founder and founder.run else run, today)
+        cycles = [result for result in series if founder and result.cycle and result.baseline == founder.run]
+        first = founder.run if founder and founder.run else run
+        compared = [*baseline.joined(cycles, 0), *cycles[-baseline.JOINING_AGE :]]
+        used = {first, *runs.children(db, first), *(cycle.run or 0 for cycle in compared), run}
+        rereading.bring_up_to_date(db, judge, items, sorted(used))
+        founding = _founding_runs(db, judge, items, first, today)
         needed = {one.id: one for one in [*founding, *runs.load(db, [run])]}.values()
         calls = sum(len(asking.lacking(one, items, judge.orders)) for one in needed)
         asking.within_budget(judge, calls * judge.requests_per_call)
-    cycles = [result for result in series if founder and result.cycle and result.baseline == founder.run]
     repeats = any(result.cycle and result.period == calendar.period for result in series)
-    return Plan(
-        job, judge, golden.version, items, run, founder, [one.id for one in founding], cycles, repeats
-    )
+    last = max((result.id for result in series), default=None)
+    founding_runs = [one.id for one in founding]
+    return Plan(job, judge, golden.version, items, run, founder, founding_runs, cycles, repeats, last)
 
 
 def ask(plan: Plan) -> Plan:
@@ -103,9 +110,11 @@ def assess(plan: Plan) -> Result:
         first, today = runs.load(db, [members[0], plan.run], with_text=True)
         usual = [first, *(run for run in runs.load(db, members[1:]) if not plan.judged(run).garbled)]
         earlier = runs.load(db, [cycle.run or 0 for cycle in plan.cycles[-2:]])
+        paid_for = [plan.run, members[0], *runs.children(db, members[0])]
+        given, made = runs.tokens_since(db, paid_for, plan.last_result)
     judged = plan.judged(today)
     result = scoring.result_of(job.space.today, plan.judge, Kind.CANARY, judged, plan.golden_version)
-    result = scoring.with_tokens(result, [today] if plan.founder else usual)
+    result = replace(result, input_tokens=given, output_tokens=made)
     if result.kappa and any(
         _repeats_responses(today, run) for run in [*usual, *earlier] if run.id != today.id
     ):
@@ -162,23 +171,39 @@ def _against_baseline(
     base, today = list(map(answers, usual)), answers(judged.run)
     verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
     tested = drift.compare(scale, labels, base, today) if plan.founder else None
+    lost = _changes_lost(plan, usual[0], earlier[-1]) if earlier else 0
     cycles = [*map(answers, earlier), today]
     runs_had = sum(map(any, base))
-    notes = [
-        f"drift is not measurable: the baseline has {runs_had} of the {drift.MIN_BASELINE_RUNS} runs it needs"
-    ]
+    needed = drift.MIN_BASELINE_RUNS
+    notes = {
+        f"drift is not measurable: the baseline has {runs_had} of the {needed} runs it needs": runs_had
+        < needed,
+        f"{count(lost, 'item')} whose verdicts had changed were edited or removed, so the canary can no "
+        "longer see whether they change back": lost >= drift.MIN_EFFECT,
+    }
     return replace(
         result,
         baseline=plan.founding_runs[0],
         drift=tested,
+        changes_lost=lost,
         declining=bool(tested) and not plan.repeats_period and drift.declines(scale, labels, base, cycles),
         new_models=_new_models(plan, judged.run),
         measures=flag(
             scoring.free_measures(judged) | {"rerun_agreement": bias.rerun_agreement(Counter(verdicts))}
         ),
         mistakes=_mistakes(plan, judged, plan.judged(usual[0]), verdicts),
-        notes=(*result.notes, *(notes if runs_had < drift.MIN_BASELINE_RUNS else ())),
+        notes=(*result.notes, *(note for note, applies in notes.items() if applies)),
     )
+
+
+def _changes_lost(plan: Plan, first: Run, last: Run) -> int:
+    """Of the items on which the last cycle differed from the baseline, how many are not asked any more."""
+    changed = {
+        key
+        for (key, order), answer in last.replies.items()
+        if answer.verdict and first.answer(key, order).verdict not in (None, answer.verdict)
+    }
+    return len(changed - {item.key for item in plan.items})
 
 
 def _mistakes(

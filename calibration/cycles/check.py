@@ -1,7 +1,9 @@
 """Tries everything that a cycle depends on, and records no result."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from calibration.alerts.messages import Message, Section
 from calibration.config import SlackConfig
@@ -15,7 +17,7 @@ from calibration.judges.judge import Judge, build_judge, params_of
 from calibration.judges.pace import paces
 from calibration.periods import Kind, next_firing
 from calibration.scales import INVALID
-from calibration.secrets import secret
+from calibration.secrets import secret, secret_address
 from calibration.store.runs import Run
 from calibration.text import count
 
@@ -41,7 +43,7 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
     for settings in dict.fromkeys(map(space.destinations.of, ["", *names])):
         yield _slack(settings, send_test)
     if config.heartbeat_url_env:
-        yield _variable("heartbeat", config.heartbeat_url_env)
+        yield _variable("heartbeat", config.heartbeat_url_env, secret_address)
     runs = (f"{name} {next_firing(cron, space.now):%Y-%m-%d %H:%M}" for name, cron in config.schedules)
     yield Finding("schedule", OK, f"next runs, once a scheduler is running: {', '.join(runs)}")
 
@@ -55,11 +57,15 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
         OK,
         f"version {judge.version}{sent}; golden set {golden.version} has {count(len(golden.items), 'item')}",
     )
+    if golden.raters and config.golden_set and config.golden_set.raters is None:
+        voters = ", ".join(golden.raters)
+        yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
     yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scale))
     if judge.scale.doubt:
         yield Finding(name, WARNING, judge.scale.doubt)
     if config.allow_floating_model:
         yield Finding(name, WARNING, "allow_floating_model is set, so the provider may change this judge")
+    yield from _keys_sent(judge)
     families = [member.family for member in judge.members]
     if len(set(families)) < len(families):
         yield Finding(name, WARNING, "some members share a model family, and so its biases")
@@ -67,6 +73,17 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     yield from _live(space, judge, golden)
     if config.traffic:
         yield from _traffic(space, judge)
+
+
+def _keys_sent(judge: Judge) -> Iterator[Finding]:
+    """The provider's usual key goes to any base_url, which may not be meant."""
+    configs = [one.config for one in (judge, *judge.members)]
+    for endpoint in filter(None, [*configs, *(config.mitigations.paraphrase for config in configs)]):
+        variable = endpoint.key_variable
+        if endpoint.chat and endpoint.base_url and not endpoint.api_key_env and os.environ.get(variable):
+            host = urlsplit(endpoint.base_url).hostname
+            advice = "Set api_key_env to send another key, or to confirm this one"
+            yield Finding(judge.name, WARNING, f"{variable} is sent to {host}, as base_url says. {advice}")
 
 
 def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
@@ -137,7 +154,8 @@ def _slack(settings: SlackConfig | None, send_test: bool) -> Finding:
         return Finding(
             "slack", WARNING, "not set up for the project, so its alerts are only printed and stored"
         )
-    found = _variable("slack", settings.webhook_url_env or settings.bot_token_env or "")
+    read = secret_address if settings.webhook_url_env else secret
+    found = _variable("slack", settings.webhook_url_env or settings.bot_token_env or "", read)
     if not send_test or found.state != OK:
         return found
     from calibration.alerts import slack
@@ -149,9 +167,9 @@ def _slack(settings: SlackConfig | None, send_test: bool) -> Finding:
     return replace(found, text="a test message was sent")
 
 
-def _variable(subject: str, variable: str) -> Finding:
+def _variable(subject: str, variable: str, read: Callable[[str], str]) -> Finding:
     try:
-        secret(variable)
+        read(variable)
     except ConfigError as error:
         return Finding(subject, FAILED, str(error), 2)
     return Finding(subject, OK, f"{variable} is set")

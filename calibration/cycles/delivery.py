@@ -1,19 +1,17 @@
-"""The first and last steps of every cycle: open the project, and deliver what came of the work."""
+"""The last step of every cycle: deliver what came of the work."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 
-from calibration import project as projects
 from calibration.alerts.standing import Standing
-from calibration.cycles import outbox
+from calibration.cycles import alarm, outbox
 from calibration.cycles.job import Job, Problem
+from calibration.cycles.opening import lost_history
 from calibration.cycles.workspace import Workspace
-from calibration.errors import ConfigError, StoreError, UsageError
+from calibration.errors import StoreError, UsageError
 from calibration.report import page
-from calibration.store import alerts, versions
+from calibration.store import alerts
 from calibration.store.batches import Batch
 from calibration.store.records import PROJECT, Result, Rule
 
@@ -48,34 +46,6 @@ class Outcome:
         return min(statuses, default=0)
 
 
-def begin(folder: str | Path | None, day: date | None = None, require_history: bool = False) -> Workspace:
-    """Open a project for a cycle. A broken config or store is reported to Slack, then raised."""
-    try:
-        space = Workspace.open(folder, day)
-    except ConfigError as error:
-        with suppress(StoreError):
-            outbox.report_broken_config(projects.find_root(folder), str(error))
-        raise
-    try:
-        if require_history and not _has_history(space):
-            raise StoreError(
-                f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
-                "or run once without the flag to start a history."
-            )
-        outbox.note_valid_config(space)
-    except (StoreError, OSError) as error:
-        outbox.report_store(space, str(error))
-        raise StoreError(str(error)) if isinstance(error, OSError) else error from None
-    return space
-
-
-def _has_history(space: Workspace) -> bool:
-    if not space.store.path.exists():
-        return False
-    with space.store.reading() as db:
-        return bool(versions.current(db))
-
-
 def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:
     """Send the outbox and refresh the report."""
     problems = [problem for job in jobs for problem in job.problems]
@@ -87,7 +57,10 @@ def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> 
     except (StoreError, OSError) as error:
         if not any(problem.in_store for problem in problems):
             problems.append(Problem(PROJECT, str(error), getattr(error, "exit_status", 2), in_store=True))
-    outbox.report_store(space, next((problem.message for problem in problems if problem.in_store), None))
+    if trouble := next((problem.message for problem in problems if problem.in_store), None):
+        alarm.sound(space.root, alarm.STORE, trouble)
+    else:
+        alarm.stand_down(space.root, alarm.STORE)
     results = [result for job in jobs for result in job.results]
     return Outcome(
         results, [batch for job in jobs for batch in job.batches], problems, standings, needs_level
@@ -113,6 +86,7 @@ def status(space: Workspace, names: list[str] | None) -> Outcome:
             if alert.rule is not Rule.BAD_CONFIG
         ]
         stuck += [outbox.not_sent(letter) for letter in alerts.unsent(db)]
+    stuck += filter(None, [lost_history(space)])
     latest = [result for standing in standings for result in standing.latest]
     if latest and space.today < (first := min(result.date for result in latest)):
         raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")

@@ -9,16 +9,18 @@ from calibration.alerts import messages
 from calibration.alerts.advice import labels_scope, stalled
 from calibration.cycles import asking, canary, labels, outbox, recalibration, spot_check
 from calibration.cycles.calendar import Calendar
-from calibration.cycles.delivery import Outcome, begin, deliver
+from calibration.cycles.delivery import Outcome, deliver
 from calibration.cycles.job import Job, Problem, watch
 from calibration.cycles.ledger import ledger
+from calibration.cycles.opening import guarded
 from calibration.cycles.workspace import Workspace, log
 from calibration.errors import ConfigError
 from calibration.judges.cluster import Cluster
 from calibration.periods import Kind
-from calibration.secrets import scrub, secret
+from calibration.secrets import scrub, secret_address
 from calibration.store import alerts, versions
 from calibration.store.records import PROJECT, Rule
+from calibration.waiting import within
 
 CYCLES = {Kind.CANARY: canary.run, Kind.SPOT_CHECK: spot_check.run, Kind.RECALIBRATION: recalibration.run}
 SCOPE = "follow-up"
@@ -102,7 +104,9 @@ def _heartbeat(space: Workspace, outcome: Outcome) -> Outcome:
         log.warning("the heartbeat was not pinged, since not all is well")
         return outcome
     try:
-        urlopen(secret(variable), timeout=HEARTBEAT_TIMEOUT).close()
+        within(
+            HEARTBEAT_TIMEOUT, lambda: urlopen(secret_address(variable), timeout=HEARTBEAT_TIMEOUT).close()
+        )
     except (ConfigError, OSError, HTTPException, ValueError) as error:
         problem = Problem(PROJECT, scrub(f"the heartbeat was not pinged: {error}"), 4)
         return replace(outcome, problems=[problem])
@@ -110,13 +114,11 @@ def _heartbeat(space: Workspace, outcome: Outcome) -> Outcome:
 
 
 def report_crash(folder: str, flow: str, cause: str) -> None:
-    space = begin(folder)
-    with ledger(space, PROJECT) as book:
-        detail = (
-            f"The {flow} flow crashed: {scrub(cause)} The next follow-up carries on from where it stopped."
-        )
-        book.raise_(Rule.JUDGE_FAILED, CRASH_SCOPE, detail)
-    outbox.send(space)
+    detail = f"The {flow} flow crashed: {scrub(cause)} The next follow-up carries on from where it stopped."
+    with guarded("report of a crash", folder) as space:
+        with ledger(space, PROJECT) as book:
+            book.raise_(Rule.JUDGE_FAILED, CRASH_SCOPE, detail)
+        outbox.send(space)
 
 
 def _needs_recalibration(job: Job, calendar: Calendar) -> bool:

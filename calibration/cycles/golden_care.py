@@ -1,23 +1,20 @@
-"""Looking after a golden set: its versions, additions from review, and labels that deserve a second look."""
+"""Looking after a golden set: its versions, and labels that deserve a second look."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
-from pathlib import Path
 
 from calibration.cycles import asking, scoring
 from calibration.cycles.scoring import Judged
-from calibration.cycles.workspace import Workspace, log
-from calibration.data.golden import Changes, version_of
-from calibration.data.golden_files import add_items
+from calibration.cycles.workspace import Workspace
+from calibration.data.golden import Changes
 from calibration.data.items import Item
 from calibration.errors import UsageError, suggest
 from calibration.judges.judge import Judge, build_judge
 from calibration.periods import Kind
-from calibration.review import tally
 from calibration.scales import INVALID, majority
-from calibration.store import batches, results, runs, versions
+from calibration.store import results, runs, versions
 from calibration.text import shorten
 
 RUNS_CONSULTED = 12
@@ -30,15 +27,6 @@ class Version:
     since: date
     items: int
     changes: str
-
-
-@dataclass(frozen=True)
-class Added:
-    items: int
-    version: str
-    path: Path
-    reason: str | None = None
-    """Why the items are in a new file; None if they were added in place."""
 
 
 @dataclass(frozen=True)
@@ -73,30 +61,6 @@ def difference(space: Workspace, name: str, old: str | None, new: str | None) ->
         raise UsageError(f'{name} has no golden version "{unknown}"; {suggest(unknown, known)}')
     with space.store.reading() as db:
         return Changes.between(*(versions.golden_items(db, version) for version in chosen))
-
-
-def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
-    """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
-    judge = build_judge(space.project, name)
-    golden, source = asking.checked_golden(space, judge, record=True), judge.config.golden_set
-    assert source
-    contents, ids = {item.content(judge.scale) for item in golden.items}, {item.id for item in golden.items}
-    new = []
-    for found_in, item in _reviewed(space, judge, period):
-        if len(item.labels) == 1 and item.text("input").strip() and item.content(judge.scale) not in contents:
-            outputs = dict.fromkeys(judge.scale.outputs, "")
-            fields = outputs | item.fields | ({"split": "holdout"} if holdout else {})
-            unique = f"{found_in}/{len(ids)}/{item.id}" if item.id in ids else item.id
-            new.append(Item(unique, fields, item.labels[0]))
-            contents.add(item.content(judge.scale))
-            ids.add(unique)
-    path = space.project.path(source.path)
-    if not new:
-        return Added(0, golden.version, path)
-    written, reason = add_items(path, source.columns, golden, new)
-    if reason:
-        return Added(len(new), version_of([*golden.items, *new]), written, reason)
-    return Added(len(new), asking.checked_golden(space, judge, record=True).version, path)
 
 
 def suspects(space: Workspace, name: str) -> list[Suspect]:
@@ -136,20 +100,3 @@ def _suspect(judge: Judge, item: Item, judged: Sequence[Judged]) -> Suspect | No
     return Suspect(
         item.id, "/".join(item.labels), sum(doubts.values()), "; ".join(doubts), excerpt, shorten(reason, 400)
     )
-
-
-def _reviewed(space: Workspace, judge: Judge, period: str | None) -> list[tuple[str, Item]]:
-    found = []
-    with space.store.reading() as db:
-        drawn = batches.batches(db, judge.name)
-        if period and period not in (periods := [batch.period for batch in drawn]):
-            raise UsageError(f'{judge.name} has no batch of "{period}"; {suggest(period, periods)}')
-        for batch in drawn:
-            if period not in (None, batch.period) or batch.scale.labels != judge.scale.labels:
-                continue
-            if batch.rubric != judge.rubric and not period:
-                log.warning("left out %s, labelled under an older rubric; name it to add it", batch.period)
-                continue
-            labelled = tally.reviewed(batches.items(db, batch.id), batches.assignments(db, batch.id))
-            found += [(batch.period, one.item) for one in labelled]
-    return found

@@ -1,23 +1,35 @@
 """One piece of work on one judge: it holds the judge's lock, and its failure becomes an alert."""
 
 import traceback
+from asyncio import CancelledError
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from filelock import FileLock, Timeout
 
 from calibration.cycles.ledger import Ledger, ledger
 from calibration.cycles.workspace import Workspace, log
-from calibration.errors import AlreadyRunning, DataError, JudgewatchError, NoTraffic, StoreError, UsageError
+from calibration.errors import (
+    AlreadyRunning,
+    DataError,
+    JudgewatchError,
+    NoTraffic,
+    StoreError,
+    Stuck,
+    UsageError,
+)
 from calibration.judges.cluster import Cluster
 from calibration.periods import Kind
+from calibration.project import keep_state, kept_state
 from calibration.secrets import quoted, scrub
 from calibration.store.batches import Batch
 from calibration.store.journal import Journal
 from calibration.store.records import Result, Rule
 
-_RULES: dict[type[Exception], Rule] = {DataError: Rule.BAD_DATA, NoTraffic: Rule.NO_TRAFFIC}
+LONGEST_RUN = timedelta(hours=20)
+_RULES: dict[type[BaseException], Rule] = {DataError: Rule.BAD_DATA, NoTraffic: Rule.NO_TRAFFIC}
 
 
 @dataclass(frozen=True)
@@ -51,11 +63,20 @@ class Job:
 
     def lock(self, work: str) -> None:
         """Lock out other runs of this judge that do the same work."""
+        root, now, taken = self.space.root, self.space.now, f"locks/{work}/.{self.name}"
         lock = FileLock(self.space.project.state("locks", work, self.name), timeout=0, thread_local=False)
         try:
             self.held.enter_context(lock)
         except Timeout:
+            since = kept_state(root, taken)
+            if since and now - datetime.fromisoformat(since) >= LONGEST_RUN:
+                raise Stuck(
+                    f"a run that began on {since[:10]} has not ended, and keeps every later one out. "
+                    "Stop its process."
+                ) from None
             raise AlreadyRunning(f"another run of {self.name} is under way; this one did nothing") from None
+        with suppress(OSError):
+            keep_state(root, taken, now.isoformat())
 
     def lock_calls(self) -> None:
         """Take the right to call the judge, and store the replies that a killed run left behind."""
@@ -65,10 +86,9 @@ class Job:
     def ledger(self, announce: bool = True) -> AbstractContextManager[Ledger]:
         return ledger(self.space, self.name, announce)
 
-    def fail(self, error: Exception) -> None:
-        known = isinstance(error, JudgewatchError)
-        message = scrub(str(error) if known else f"crashed: {type(error).__name__}: {quoted(error, 400)}")
-        if not known:
+    def fail(self, error: BaseException) -> None:
+        message = describe(error)
+        if not isinstance(error, JudgewatchError):
             log.error("%s", scrub("".join(traceback.format_exception(error))))
         status = error.exit_status if isinstance(error, JudgewatchError) else 1
         self.problems.append(
@@ -86,6 +106,11 @@ class Job:
             self.fail(trouble)
 
 
+def describe(error: BaseException) -> str:
+    known = isinstance(error, JudgewatchError)
+    return scrub(str(error) if known else f"crashed: {type(error).__name__}: {quoted(error, 400)}")
+
+
 def raise_once(book: Ledger, rule: Rule, scope: str, detail: str) -> None:
     """A dead key or a bad golden set stops the recalibration as well as the canary: one alert will do."""
     if scope != Kind.RECALIBRATION or not any((a.rule, a.scope) == (rule, Kind.CANARY) for a in book.open):
@@ -99,5 +124,5 @@ def watch(space: Workspace, name: str, scope: str, cluster: Cluster | None = Non
     with job.held:
         try:
             yield job
-        except Exception as error:
+        except (Exception, SystemExit, CancelledError) as error:
             job.fail(error)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from calibration.alerts import decision, messages, requests
@@ -12,17 +12,19 @@ from calibration.cycles.job import Job, watch
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.sampling import Sample
 from calibration.cycles.workspace import Workspace, log
-from calibration.errors import UsageError
+from calibration.data.formats import readable
+from calibration.errors import DataError, UsageError
 from calibration.judges.judge import build_judge
 from calibration.periods import Kind
 from calibration.review import assign, returns, tally
 from calibration.review.returns import Imported
+from calibration.scales import Scale
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import batches, results, versions
 from calibration.store.batches import Batch
 from calibration.store.records import PROJECT, Mistake, Result, Rule
-from calibration.text import count
+from calibration.text import count, file_name
 
 INBOX = "inbox"
 WORTH_TELLING = 0.02
@@ -30,35 +32,63 @@ WORTH_TELLING = 0.02
 
 
 def import_file(space: Workspace, path: Path) -> Imported:
+    def scale_of(batch: Batch) -> Scale:
+        config = space.project.config.judges.get(batch.judge)
+        today = config.build_scale() if config else batch.scale
+        return (today if today.labels == batch.scale.labels else batch.scale).for_people
+
     returned = returns.read_return(path)
     with space.store.writing() as db:
-        imported = returns.take(db, returned)
+        imported = returns.take(db, returned, scale_of)
         if late := next((batch for batch in imported.batches if batch.date > space.today), None):
             raise UsageError(f"the date {space.today} is before the batch was drawn, on {late.date}")
     log.info(
         "%s: %s new, %d corrected, %d unchanged, %d blank",
         imported.file, count(imported.new, "label"), imported.corrected, imported.unchanged, imported.blank,
     )  # fmt: skip
+    if imported.outdated:
+        log.info("%s: %s passed over for later ones", imported.file, count(imported.outdated, "label"))
+    if imported.untimed:
+        log.warning("%s: saved_at can't be read, so its labels count as the newest", imported.file)
     return imported
 
 
 def read_inbox(space: Workspace) -> list[Job]:
     """Import each file and move it to inbox/imported. A bad one stays, with an alert of its own."""
-    folder = space.root / INBOX
-    waiting = [path for path in folder.glob("*") if path.is_file() and not path.name.startswith((".", "~$"))]
-    jobs = []
-    for path in sorted(waiting, key=lambda path: (path.stat().st_mtime, path.name)):
-        with watch(space, PROJECT, f"{INBOX}/{path.name}") as job:
-            import_file(space, path)
-            (folder / "imported").mkdir(exist_ok=True)
-            path.replace(folder / "imported" / f"{space.today}-{path.stat().st_mtime_ns:x}-{path.name}")
-        jobs.append(job)
-    with watch(space, PROJECT, INBOX) as job, job.ledger() as book:
-        book.resolve(
-            lambda alert: alert.scope.startswith(f"{INBOX}/") and not (space.root / alert.scope).exists(),
-            "The file was imported or removed.",
-        )
-    return [*jobs, job]
+    folder, jobs = space.root / INBOX, []
+    with watch(space, PROJECT, INBOX) as whole:
+        for path in _waiting(folder):
+            with watch(space, PROJECT, f"{INBOX}/{file_name(path)}") as job:
+                import_file(space, path)
+                _put_away(path, space.today)
+            jobs.append(job)
+        left = {f"{INBOX}/{file_name(path)}" for path in _waiting(folder)}
+        with whole.ledger() as book:
+            book.succeeded(INBOX)
+            book.resolve(
+                lambda alert: alert.scope.startswith(f"{INBOX}/") and alert.scope not in left,
+                "The file was imported or removed.",
+            )
+    return [*jobs, whole]
+
+
+def _waiting(folder: Path) -> list[Path]:
+    with readable(folder):
+        found = folder.iterdir() if folder.exists() else ()
+        files = [path for path in found if path.is_file() and not path.name.startswith((".", "~$"))]
+        return sorted(files, key=lambda path: (path.stat().st_mtime, path.name))
+
+
+def _put_away(path: Path, today: date) -> None:
+    imported = path.parent / "imported"
+    try:
+        imported.mkdir(exist_ok=True)
+        path.replace(imported / f"{today}-{path.stat().st_mtime_ns:x}-{path.name[-100:]}")
+    except OSError as error:
+        raise DataError(
+            f"{file_name(path)} was imported, but can't be moved to {INBOX}/imported ({error.strerror}). "
+            "Make the inbox writable, or remove the file."
+        ) from None
 
 
 def settle(job: Job, chase: bool = False) -> None:

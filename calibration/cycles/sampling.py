@@ -8,6 +8,7 @@ from calibration.alerts import requests
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.workspace import Workspace
 from calibration.data import traffic
+from calibration.data.census import Request
 from calibration.data.items import hidden
 from calibration.data.tables import column_key
 from calibration.errors import ConfigError, UsageError
@@ -41,7 +42,7 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         earlier = sum(batch.period == kind.period(today) for batch in batches.batches(db, judge.name))
     folder = f"reviews/{judge.name}/{kind.period(today)}" + (f"-{earlier + 1}" if earlier else "")
     shown, month = shown_fields(judge), Kind.SPOT_CHECK
-    request = traffic.Request(
+    request = Request(
         config.traffic,
         space.root,
         scale,

@@ -46,7 +46,7 @@ class Judged:
 
     @property
     def tally(self) -> Tally:
-        return Tally.of(self.scale, self.labelled)
+        return Tally.weighted(self.scale, ((said, item.labels, item.weight) for item, said in self.pairs))
 
     @property
     def invalid(self) -> list[Item]:
@@ -115,6 +115,7 @@ def result_of(today: date, judge: Judge, kind: Kind, judged: Judged, golden_vers
         resumable=judged.incomplete and not judged.garbled,
         golden_version=golden_version,
         models=judged.run.models,
+        notes=tuple(filter(None, [judge.scale.doubt])),
     )
     return result if result.reason else with_kappa(result, judged.tally)
 
@@ -175,7 +176,8 @@ def comparison(names: Sequence[str], first: Judged, second: Judged) -> Compariso
     moves = [(item.id, first.right(item, then), second.right(item, now)) for item, then, now in shared]
     broken = tuple(name for name, then, now in moves if then and not now)
     fixed = tuple(name for name, then, now in moves if now and not then)
-    gain = agreement.kappa_gain(second.scale, ((then, now, item.labels) for item, then, now in shared))
-    return Comparison(
-        names[0], names[1], len(shared), gain, broken, fixed, sign_test(len(broken), len(fixed))
-    )
+    gain = agreement.kappa_gain(second.scale, ((then, now, i.labels, i.weight) for i, then, now in shared))
+    # Counting what broke tests kappa's change only where every mistake costs the same.
+    alike = not second.scale.ordinal and len({item.weight for item, _, _ in shared}) == 1
+    p = sign_test(len(broken), len(fixed)) if alike else gain.p
+    return Comparison(names[0], names[1], len(shared), gain.interval, broken, fixed, p)

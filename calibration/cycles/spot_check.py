@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibration.cycles import asking, sampling
+from calibration.cycles import asking, outbox, sampling
 from calibration.cycles.calendar import should_run
 from calibration.cycles.job import Job
 from calibration.cycles.sampling import Sample
@@ -54,6 +54,7 @@ def plan(job: Job, if_due: bool = False) -> Plan | None:
 
 
 def draw(plan: Plan) -> Sample:
+    outbox.send_early(plan.job.space)
     sample = sampling.draw(plan.job.space, plan.judge, KIND)
     sampling.write_files(plan.job.space, sample)
     return sample

@@ -1,7 +1,7 @@
 """A project opened for work: its config, its store and the time that counts as now."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
@@ -23,6 +23,10 @@ class Desk:
     store: Store
     destinations: Destinations
     now: datetime
+    tried: set[int] = field(default_factory=set, kw_only=True)
+    """The messages that this run has tried to send."""
+    throttled: dict[object, float] = field(default_factory=dict, kw_only=True)
+    """For each audience whose Slack asked for a pause, when that ends."""
 
     @property
     def today(self) -> date:

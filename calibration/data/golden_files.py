@@ -1,71 +1,136 @@
-"""Adds items to a golden set's file, leaving every row that it has as it is."""
+"""Adds items to a golden set's file and corrects some, leaving every other row as it is."""
 
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from calibration.data import tables
+from calibration.data import delimited, json_text
 from calibration.data.golden import GoldenSet, version_of
-from calibration.data.items import Item
+from calibration.data.items import WEIGHT, Item
 from calibration.data.tables import Columns, cell_text, column_key
 from calibration.files import write_whole
-from calibration.text import read_text
+
+BOM = "\ufeff"
+
+Cells = Mapping[str, Any]
 
 
-def add_items(
-    path: Path, renamed: Mapping[str, str], golden: GoldenSet, new: Sequence[Item]
-) -> tuple[Path, str | None]:
-    """The file written. If it is a new one with the whole set, also why the old one could not be added to."""
-    rows, suffix = list(map(_row, new)), path.suffix.lower()
-    misfit = _misfit(rows, golden) if suffix in tables.DELIMITED_SUFFIXES else "its format can't be added to"
-    theirs = {column_key(ours): name for ours, name in renamed.items()}
-    if suffix in (".jsonl", ".ndjson") and read_text(path).lstrip().startswith("{"):
-        added = _json_lines([{theirs.get(key, key): cell for key, cell in row.items()} for row in rows])
-    elif not misfit:
-        added = _delimited(path, Columns(("id", "input"), renamed), rows)
-    else:
-        whole = [*golden.items, *new]
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    version: str
+    reason: str | None = None
+    """Why the whole set is in a new file; None if the old one was changed."""
+
+
+def write(
+    path: Path, renamed: Mapping[str, str], golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]
+) -> Written:
+    """`corrected` are items of the set, by id, with another label or weight."""
+    by_id = {item.id: item for item in corrected}
+    whole = [*(by_id.get(item.id, item) for item in golden.items), *new]
+    edits = {
+        row: {"label": by_id[item.id].label, WEIGHT: by_id[item.id].fields.get(WEIGHT)}
+        for item, row in zip(golden.items, golden.rows, strict=True)
+        if item.id in by_id
+    }
+    rows, suffix, columns = list(map(_row, new)), path.suffix.lower(), Columns(("id", "input"), renamed)
+    misfit: str | None = "its format can't be added to"
+    if suffix in delimited.SUFFIXES:
+        misfit = _misfit(rows, golden, delimited.dialect_of(path, columns))
+    elif suffix in json_text.LINES_SUFFIXES and _has_a_row_a_line(path, golden):
+        misfit = None
+    if misfit:
         path = path.with_name(f"{path.stem}-{version_of(whole)}.jsonl")
-        write_whole(path, _json_lines(list(map(_row, whole))).encode())
-        return path, misfit
-    before = path.read_bytes()
-    write_whole(path, before + (b"" if before.endswith(b"\n") else b"\n") + added.encode())
-    return path, None
+        write_whole(path, "".join(_json_line(_row(item)) for item in whole).encode())
+        return Written(path, version_of(whole), misfit)
+    text = path.read_bytes().decode()
+    lines = io.StringIO(text.removeprefix(BOM), newline="").readlines()
+    lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else "\n"
+    if suffix in delimited.SUFFIXES:
+        parts = _as_delimited(lines, delimited.dialect_of(path, columns), columns, edits, rows)
+    else:
+        parts = _as_json_lines(lines, renamed, edits, rows)
+    write_whole(path, (BOM * text.startswith(BOM) + "".join(parts)).encode())
+    return Written(path, version_of(whole))
 
 
 def _row(item: Item) -> dict[str, Any]:
     labels = {"label": item.label} if item.label else {}
-    return {
-        "id": item.id,
-        **item.fields,
-        **labels,
-        **{f"label_{rater}": vote for rater, vote in item.votes.items()},
-    }
+    votes = {f"label_{rater}": vote for rater, vote in item.votes.items()}
+    return {"id": item.id, **item.fields, **labels, **votes}
 
 
-def _misfit(rows: Sequence[Mapping[str, Any]], golden: GoldenSet) -> str | None:
+def _has_a_row_a_line(path: Path, golden: GoldenSet) -> bool:
+    with path.open("rb") as file:
+        lines = sum(bool(line.strip()) for line in file)
+    return not json_text.is_document(path) and lines >= len(set(golden.rows)) == len(golden.rows)
+
+
+def _misfit(rows: Sequence[Cells], golden: GoldenSet, dialect: delimited.Dialect) -> str | None:
     """Why the rows can't go into a CSV or TSV file, if that is so."""
     if lacking := {key for row in rows for key in row} & {"label", "split"} - set(golden.columns):
         return f"it has no column {min(lacking)}"
     texts = (cell_text(cell) for row in rows for key, cell in row.items() if key != "label")
     if any(text.startswith(("=", "+", "-", "@")) for text in texts):
         return "a new text starts with =, +, - or @, which a spreadsheet would take for a formula"
-    return None
+    return None if dialect.quoting else "its cells are not quoted, so they can't hold every text"
 
 
-def _json_lines(rows: Sequence[Mapping[str, Any]]) -> str:
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+def _json_line(row: Cells) -> str:
+    return json.dumps(row, ensure_ascii=False) + "\n"
 
 
-def _delimited(path: Path, columns: Columns, rows: Sequence[Mapping[str, Any]]) -> str:
-    text = read_text(path)
-    separator = tables.find_separator(text[: 2**16], columns)
-    _, header = tables.find_header(tables.delimited(text, separator), columns)
-    key_at = {at: key for key, at in columns.places(path.name, header).items()}
-    lines = io.StringIO()
-    writer = csv.writer(lines, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerows([cell_text(row.get(key_at.get(at, ""))) for at in range(len(header))] for row in rows)
-    return lines.getvalue()
+def _as_json_lines(
+    lines: Sequence[str], renamed: Mapping[str, str], edits: Mapping[int, Cells], rows: Sequence[Cells]
+) -> Iterator[str]:
+    theirs = {column_key(ours): name for ours, name in renamed.items()}
+
+    def merged(record: Cells, cells: Cells) -> str:
+        spelled = {column_key(own): own for own in record}
+        named = {theirs.get(key, key): cell for key, cell in cells.items()}
+        changed = {**record, **{spelled.get(column_key(key), key): cell for key, cell in named.items()}}
+        return _json_line({key: cell for key, cell in changed.items() if cell is not None})
+
+    for number, line in enumerate(lines, 1):
+        yield merged(json.loads(line), edits[number]) if number in edits else line
+    yield from (merged({}, row) for row in rows)
+
+
+def _as_delimited(
+    lines: Sequence[str],
+    dialect: delimited.Dialect,
+    columns: Columns,
+    edits: Mapping[int, Cells],
+    rows: Sequence[Cells],
+) -> Iterator[str]:
+    places = columns.places("the golden set", dialect.header)
+    widens = WEIGHT not in places and any(cells.get(WEIGHT) for cells in [*edits.values(), *rows])
+    if widens:
+        places[WEIGHT] = len(dialect.header)
+        dialect = replace(dialect, header=(*dialect.header, WEIGHT))
+
+    def merged(old: Sequence[str], cells: Cells) -> str:
+        row, line = [*old, *[""] * (len(dialect.header) - len(old))], io.StringIO()
+        for key in cells.keys() & places.keys():
+            row[places[key]] = cell_text(cells[key])
+        csv.writer(line, delimiter=dialect.separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(
+            row
+        )
+        return line.getvalue()
+
+    reader, start = dialect.reader(lines), 0
+    for number, old in enumerate(reader, 1):
+        text, start = "".join(lines[start : reader.line_num]), reader.line_num
+        if number in edits:
+            text = merged(old, edits[number])
+        elif widens and number > dialect.header_row and len(old) == places[WEIGHT]:
+            is_header = (*old, WEIGHT) == dialect.header
+            body = text.rstrip("\r\n")
+            text = body + dialect.separator + WEIGHT * is_header + text[len(body) :]
+        yield text
+    yield from (merged((), row) for row in rows)

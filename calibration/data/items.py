@@ -14,8 +14,9 @@ from calibration.text import digest, fold
 
 Fields = Mapping[str, Any]
 
+WEIGHT = "sampling_weight"
 TEXT_FIELDS = ("input", "reference", "output", "output_a", "output_b")
-_HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b")
+_HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b", WEIGHT)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Item:
     @property
     def holdout(self) -> bool:
         return "".join(filter(str.isalpha, fold(self.text("split")))) in ("holdout", "heldout")
+
+    @property
+    def weight(self) -> float:
+        """How much traffic it stands for, beside other golden items."""
+        return float(self.fields.get(WEIGHT, 1))
 
     def text(self, name: str) -> str:
         return render(self.fields.get(name))

@@ -2,136 +2,216 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import duckdb
 
-from calibration.data import tables
-from calibration.data.tables import Columns, literal_path
+from calibration.data import delimited, formats, json_text, shapes
+from calibration.data.shapes import FILE, Shape, literal, name
+from calibration.data.tables import Columns, Unread, column_key
 from calibration.errors import DataError
 from calibration.secrets import quoted
+from calibration.text import file_name, storable
 
 SMALL_BYTES = 4 * 2**20
 """Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""
-MEMORY_LIMIT = "600MB"
-HEAD_BYTES = 2**20
-
-
-def name(identifier: str) -> str:
-    return '"' + identifier.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+MEMORY_MEGABYTES = 600
+ROWS_AT_ONCE = 2048
+LONG_ROW_BYTES = 20_000
 
 
 @dataclass
 class Scan:
-    """Holds the view `source`."""
+    """Holds the view `source`: each wanted column as text, null where there is none, and each row's file."""
 
     connection: duckdb.DuckDBPyConnection
     scratch: Path
     columns: Columns
-    keys: tuple[str, ...] = ()
+    wanted: tuple[str, ...]
+    forgiving: bool
+    """Whether what can't be read is left out and noted, rather than refused."""
+    found: set[str] = field(default_factory=set)
+    """The wanted columns that the source is known to have."""
+    unread_lines: Counter[str] = field(default_factory=Counter)
+    """By file."""
+    causes: dict[str, str] = field(default_factory=dict)
+    """By file, its first fault."""
+    unread_files: list[str] = field(default_factory=list)
+    """Why each was left out."""
 
     def rows(self, sql: str, parameters: Any = None) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
-
-    def text(self, key: str) -> str:
-        """SQL for a column as text; null where the source has no such column."""
-        return f"cast({name(key)} as varchar)" if key in self.keys else "cast(null as varchar)"
 
     def of_query(self, title: str, query: str) -> None:
         statements = self.connection.extract_statements(query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise DataError(f"{title} must be one SELECT statement")
-        self._finish([self._keyed(title, f"({query.strip().rstrip(';')}\n)")])
+        self._of_relation(title, f"({query.strip().rstrip(';')}\n)")
 
     def of_frame(self, frame: Any) -> None:
         self.connection.register("frame", frame)
-        self._finish([self._keyed("the DataFrame", "frame")])
+        self._of_relation("the DataFrame", "frame")
 
     def of_files(self, paths: Sequence[Path]) -> None:
-        parquet = [path for path in paths if path.suffix.lower() == ".parquet"]
-        others = [path for path in paths if path not in parquet and tables.file_size(path)]
-        large = sum(map(tables.file_size, others)) > SMALL_BYTES
-        parts = [self._streamed(path) if large else self._read_whole(path) for path in others]
-        if parquet:
-            files = ", ".join(literal(literal_path(path)) for path in parquet if tables.file_size(path))
-            parts.append(self._keyed(parquet[0].name, f"read_parquet([{files}], union_by_name = true)"))
-        self._finish([part for part in parts if part])
+        large = sum(formats.file_size(path) for path in paths if not _is_parquet(path)) > SMALL_BYTES
+        alike, odd = defaultdict[Shape, list[Path]](list), list[Path]()
+        for path in paths:
+            with self._or_left_out(path):
+                (alike[shape] if (shape := self._shape(path, large)) else odd).append(path)
+        for shape, own in alike.items():
+            if shape.function == "read_csv":
+                odd += (rejected := self._rejected(shape, own))
+                alike[shape] = [path for path in own if path not in rejected]
+        parts = [shape.relation(own) for shape, own in alike.items() if own]
+        self.found.update(*(shape.found for shape in alike))
+        parts += [self._copied(odd)] if odd else []
+        if len(self.unread_files) == len(paths):
+            raise DataError(self.unread_files[0])
+        self._finish(parts)
 
-    def _finish(self, parts: list[str]) -> None:
-        nothing = ", ".join(f"cast(null as varchar) as {name(key)}" for key in self.columns.required)
-        union = " union all by name ".join(parts) or f"select {nothing} where false"
+    def _finish(self, parts: Sequence[str]) -> None:
+        every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*self.wanted, FILE))
+        union = " union all by name ".join([f"select {every_column} where false", *parts])
         self.connection.execute(f"create view source as {union}")
-        self.keys = tuple(row[0] for row in self.rows("describe source"))
 
-    def _keyed(self, title: str, relation: str) -> str:
-        described = self.rows(f"describe select * from {relation}")
-        picks = []
-        for key, at in self.columns.places(title, [row[0] for row in described]).items():
-            column, kind = described[at][:2]
-            nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "JSON"))
-            value = f"to_json({name(column)}) ->> '$'" if nested else f"cast({name(column)} as varchar)"
-            picks.append(f"{value} as {name(key)}")
-        return f"select {', '.join(picks)} from {relation}"
-
-    def _read_whole(self, path: Path) -> str | None:
-        table = tables.read_table(path, self.columns)
-        if not table.rows:
-            return None
-        with tempfile.NamedTemporaryFile("w", dir=self.scratch, suffix=".jsonl", delete=False) as copy:
-            copy.writelines(json.dumps(row.cells) + "\n" for row in table.rows)
-        return f"select * from {_json_relation(Path(copy.name), table.columns, 'newline_delimited')}"
-
-    def _streamed(self, path: Path) -> str | None:
-        suffix = path.suffix.lower()
-        if suffix not in (".jsonl", ".ndjson", *tables.DELIMITED_SUFFIXES):
-            return self._read_whole(path)
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = file.read(HEAD_BYTES) + file.readline(4 * tables.MAX_ITEM_CHARACTERS)
-        if suffix in tables.JSON_SUFFIXES:
-            found = [key for _, record in tables.json_records(path.name, head) for key in record]
-            return self._keyed(path.name, _json_relation(path, list(dict.fromkeys(found)), "auto"))
-        separator = tables.find_separator(head[: 2**16], self.columns)
-        at, header = tables.find_header(tables.delimited(head, separator), self.columns)
-        places = self.columns.places(path.name, header)
-        # Nothing is sniffed: DuckDB's guesses turn 007 into 7 and can drop rows without a word.
-        types = ", ".join(f"c{index}: 'varchar'" for index in range(len(header)))
-        return (
-            f"select {', '.join(f'c{index} as {name(key)}' for key, index in places.items())} "
-            f"from read_csv({literal(literal_path(path))}, auto_detect = false, columns = {{{types}}}, "
-            f"""header = true, skip = {at}, delim = {literal(separator)}, quote = '"', escape = '"', """
-            f"max_line_size = {2 * tables.MAX_ITEM_CHARACTERS}) "
-            f"where coalesce({', '.join(f'c{index}' for index in places.values())}) is not null"
+    def _of_relation(self, title: str, relation: str) -> None:
+        picks = self._picks(title, relation)
+        self.found.update(picks)
+        self._finish(
+            [f"select {', '.join(f'{sql} as {name(key)}' for key, sql in picks.items())} from {relation}"]
         )
 
+    def _picks(self, title: str, relation: str) -> Mapping[str, str]:
+        return shapes.typed_picks(title, self.rows(f"describe from {relation}"), self.columns, self.wanted)
 
-def _json_relation(path: Path, keys: Sequence[str], layout: str) -> str:
-    types = ", ".join(f"{name(key)}: 'varchar'" for key in keys)
-    return f"read_json({literal(literal_path(path))}, format = '{layout}', columns = {{{types}}})"
+    @contextmanager
+    def _or_left_out(self, path: Path) -> Iterator[None]:
+        try:
+            with formats.readable(path):
+                yield
+        except DataError as error:
+            if not self.forgiving:
+                raise
+            self.unread_files.append(str(error))
+
+    def _shape(self, path: Path, large: bool) -> Shape | None:
+        """None for a file that takes the forgiving reader."""
+        suffix, has_plain_name = path.suffix.lower(), storable(str(path)) == str(path)
+        if _is_parquet(path):
+            return self._parquet_shape(path)
+        if large and has_plain_name and suffix in json_text.SUFFIXES:
+            return shapes.of_json_lines(path, self.columns, self.wanted, self.forgiving)
+        if large and has_plain_name and suffix in delimited.SUFFIXES:
+            return shapes.of_delimited(path, self.columns, self.wanted)
+        return None
+
+    def _parquet_shape(self, path: Path) -> Shape:
+        file = literal(storable(formats.literal_path(path)))
+        try:
+            picks = self._picks(file_name(path), f"read_parquet({file}, hive_partitioning = false)")
+            longest = "max(row_group_bytes // greatest(row_group_num_rows, 1))"
+            ((row_bytes,),) = self.rows(f"select {longest} from parquet_metadata({file})")
+        except duckdb.Error:
+            raise DataError(f"{file_name(path)} is empty, or not a Parquet file that can be read") from None
+        if (row_bytes or 0) > LONG_ROW_BYTES:
+            # DuckDB reads Parquet a fixed number of rows at a time, however long they are.
+            room = MEMORY_MEGABYTES + 8 * ROWS_AT_ONCE * row_bytes // 10**6
+            self.connection.execute(f"set threads = 1; set memory_limit = '{room}MB'")
+        return shapes.of_parquet(picks)
+
+    def _rejected(self, shape: Shape, paths: Sequence[Path]) -> list[Path]:
+        """The files with a row that DuckDB can't take as it is."""
+        relation = shape.relation(paths, ", store_rejects = true")
+        try:
+            self.rows(f"select count(columns(*)) from ({relation})")
+        except duckdb.InvalidInputException:
+            return list(paths)
+        faulty = self.rows(
+            "select distinct file_path from reject_scans join reject_errors using (scan_id, file_id)"
+        )
+        return [path for path in paths if (str(path),) in faulty]
+
+    def _copied(self, paths: Sequence[Path]) -> str:
+        """The files' rows, as one file of plain JSON Lines."""
+        copy = self.scratch / "rows.jsonl"
+        with copy.open("w", encoding="utf-8") as file:
+            for path in paths:
+                whole = file.tell()
+                with self._or_left_out(path):
+                    self._copy(path, file)
+                    whole = file.tell()
+                file.seek(whole)
+                file.truncate()
+        types = ", ".join(f"{name(key)}: 'varchar'" for key in (*self.wanted, FILE))
+        options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
+        return f"from read_json({literal(formats.literal_path(copy))}, {options})"
+
+    def _copy(self, path: Path, copy: TextIO) -> None:
+        table, file = formats.stream(path, self.columns), storable(str(path))
+        readable, faults = 0, list[Unread]()
+        for row in table.rows:
+            if isinstance(row, Unread):
+                if not self.forgiving:
+                    raise DataError(row.cause)
+                faults.append(row)
+            else:
+                readable += 1
+                cells = {key: row.cells[key] for key in self.wanted if key in row.cells}
+                copy.write(json.dumps(cells | {FILE: file}, ensure_ascii=False) + "\n")
+        if faults and not readable:
+            raise DataError(faults[0].cause)
+        if faults:
+            self.unread_lines[file] = sum(fault.lines for fault in faults)
+            self.causes[file] = faults[0].cause
+        self.found.update(key for key in table.columns if key in self.wanted)
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
 
 
 @contextmanager
-def scan(title: str, columns: Columns, folder: Path | None = None) -> Iterator[Scan]:
-    """A scan with bounded memory, whose failures are DataErrors. Paths in a query start at `folder`."""
+def scan(
+    title: str,
+    columns: Columns,
+    optional: Sequence[str],
+    folder: Path | None = None,
+    forgiving: bool = False,
+    seconds: float = threading.TIMEOUT_MAX,
+) -> Iterator[Scan]:
+    """With bounded memory and time. Its failures are DataErrors, and a query's paths start at `folder`."""
+    wanted = tuple(dict.fromkeys(map(column_key, [*columns.required, *optional])))
     with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
         settings: dict[str, Any] = {
-            "memory_limit": MEMORY_LIMIT,
+            "memory_limit": f"{MEMORY_MEGABYTES}MB",
             "temp_directory": scratch,
             "autoinstall_known_extensions": False,
             "preserve_insertion_order": False,
         }
         try:
-            with duckdb.connect(config=settings) as connection:
+            with duckdb.connect(config=settings) as connection, _interrupted_after(seconds, connection):
                 connection.execute("set enable_progress_bar = false")
                 if folder:
                     connection.execute(f"set file_search_path = {literal(str(folder))}")
-                yield Scan(connection, Path(scratch), columns)
+                yield Scan(connection, Path(scratch), columns, wanted, forgiving)
+        except duckdb.InterruptException:
+            raise TimeoutError from None
         except duckdb.Error as error:
             raise DataError(f"{title} can't be read: {quoted(error, 400)}") from None
+
+
+@contextmanager
+def _interrupted_after(seconds: float, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    timer = threading.Timer(seconds, connection.interrupt)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

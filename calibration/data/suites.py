@@ -57,8 +57,7 @@ def _golden_rows(golden: GoldenSet, scale: Scale) -> list[str]:
         twins[content].append(index)
     labels_of = {content: len({items[i].labels for i in same}) for content, same in twins.items()}
     labels = {"label": [item.label or None for item in items]} | {
-        f"label_{rater}": [item.votes.get(rater) for item in items]
-        for rater in sorted({rater for item in items for rater in item.votes})
+        f"label_{rater}": [item.votes.get(rater) for item in items] for rater in golden.raters
     }
     frame: dict[str, list[Any]] = {
         "id": [item.id or None for item in items],
@@ -84,7 +83,8 @@ def _golden_rows(golden: GoldenSet, scale: Scale) -> list[str]:
             {"column": name, "value_set": list(scale.labels)},
             lambda i: (
                 f'{at(i)}: {name} "{shorten(frame[name][i], 40)}" is not {scale.choices}. '
-                "Correct it, or add it to verdict.aliases."
+                "Correct it, or add it to label_aliases"
+                + (", or list the real raters in golden_set.raters." if name != "label" else ".")
             ),
         )
 

@@ -1,16 +1,21 @@
 """Works out how a column spells its times, and refuses to guess between day and month."""
 
-from calibration.data.scan import Scan, literal
+from collections.abc import Callable, Iterable
+
+from calibration.data.scan import Scan
+from calibration.data.shapes import literal
 from calibration.errors import DataError
 
-PROBE_ROWS = 5000
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _PLAIN = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%Y", "%d.%m.%y", "%d.%m.%Y")
 _DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y")
-_TEXT = "nullif(trim(time), '')"
+_IN_LOGS = ("%d/%b/%Y:%H:%M:%S %z", "%a, %d %b %Y %H:%M:%S %z", "%a, %d %b %Y %H:%M:%S %Z")
+TEXT = "nullif(trim(time), '')"
 # A short year would otherwise be read as one in antiquity: 01/02/24 is not 24 February of year 1.
-_ISO = "case when time[3] between '0' and '9' then try_cast(time as timestamptz) end"
+_ISO = "case when time[3] between '0' and '9' then try_cast({} as timestamptz) end"
+# Warehouses put a space before the offset, and some loggers a comma before the fraction.
+_TIDIED = r"regexp_replace(replace(time, ',', '.'), '\s+([-+]\d\d(:?\d\d)?)(\s+[A-Z]+)?\s*$', '\1')"
 _NUMBER = "try_cast(time as double)"
 _FROM_NUMBER = f"""case
     when {_NUMBER} between 30000 and 80000
@@ -23,27 +28,34 @@ _FROM_NUMBER = f"""case
 end"""
 
 
-def time_sql(source: Scan, title: str) -> str:
-    """SQL for the `time` column as an instant, null where it can't be read."""
-    known = f"coalesce({_ISO}, {_FROM_NUMBER}, {_spelled(_PLAIN)})"
-    probe = f"(select time from source where {_TEXT} is not null limit {PROBE_ROWS})"
-    if not source.rows(f"select 1 from {probe} where {known} is null limit 1"):
-        return known
-    day_first, month_first = _spelled(_DAY_FIRST), _spelled(_MONTH_FIRST)
+def plain_time() -> str:
+    """SQL for the `time` column as an instant, where it can be read one way only, and otherwise null."""
+    readings = [_ISO.format("time"), _FROM_NUMBER, _ISO.format(_TIDIED), _dated(_PLAIN), _spelled(_IN_LOGS)]
+    return f"case when {TEXT} is not null then coalesce({', '.join(readings)}) end"
+
+
+def any_time(source: Scan, title: str, matters: Callable[[str], str]) -> str:
+    """The same, with dates such as 03/02/2026 too. `matters` is SQL for whether an instant does."""
+    day_first, month_first = _dated(_DAY_FIRST), _dated(_MONTH_FIRST)
     ((only_day_first, only_month_first, either_way),) = source.rows(
         f"""select count(*) filter (d is not null and m is null),
                    count(*) filter (m is not null and d is null),
-                   min(time) filter (d <> m)
-            from (select time, {day_first} as d, {month_first} as m from source)"""
+                   min(time) filter (d <> m and ({matters("d")} or {matters("m")}))
+            from (select time, {day_first} as d, {month_first} as m
+                  from source where ({plain_time()}) is null)"""
     )
     if either_way and bool(only_day_first) == bool(only_month_first):
         raise DataError(
             f'{title}: the time "{either_way}" could be day/month or month/day. '
             "Write times as 2026-03-14, or convert them with strptime in traffic.query."
         )
-    return f"coalesce({known}, {day_first if only_day_first else month_first})"
+    likely, other = (day_first, month_first) if only_day_first else (month_first, day_first)
+    return f"coalesce({plain_time()}, {likely}, {other})"
 
 
-def _spelled(dates: tuple[str, ...]) -> str:
-    formats = ", ".join(literal(date + clock) for date in dates for clock in _CLOCKS)
-    return f"cast(try_strptime({_TEXT}, [{formats}]) as timestamptz)"
+def _dated(dates: Iterable[str]) -> str:
+    return _spelled(date + clock for date in dates for clock in _CLOCKS)
+
+
+def _spelled(formats: Iterable[str]) -> str:
+    return f"cast(try_strptime({TEXT}, [{', '.join(map(literal, formats))}]) as timestamptz)"

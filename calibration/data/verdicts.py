@@ -1,17 +1,22 @@
 """A table of existing verdicts, reduced in DuckDB to the distinct cases that it holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.data.scan import Scan, literal, name, scan
+from calibration.data.scan import Scan, scan
+from calibration.data.shapes import literal, name
 from calibration.data.tables import Columns, column_key
 from calibration.errors import DataError
 from calibration.scales import Scale
+from calibration.secrets import quoted
 from calibration.stats.agreement import Floats
+
+MAX_NAMED_RATERS = 12
+MAX_LABELS_OF_AN_ITEM = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Layout:
     lengths: tuple[str, ...] = ()
     same_family: str | None = None
     slices: tuple[str, ...] = ()
+    rater: str | None = None
+    """Where there is a row for each item and rater."""
 
 
 @dataclass(frozen=True)
@@ -51,28 +58,83 @@ class Verdicts:
     lengths: Floats | None
     prompt: NDArray[np.int64]
     """A hash; 0 where it is not known or not needed."""
+    raters: tuple[str, ...]
+    """A name for each of a case's labels; none if there are too many raters to tell apart."""
+    repeated_ids: int
+    """Rows whose id an earlier row has."""
 
 
 def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
     """`source` is a path or a DataFrame."""
     named = [layout.judge, *layout.humans, layout.swapped, layout.rerun, *layout.lengths, layout.same_family]
+    by_rater = ["id", layout.rater] if layout.rater else []
+    required = tuple(dict.fromkeys(filter(None, [*named, *layout.slices, *by_rater])))
     title = source.name if isinstance(source, Path) else "the DataFrame"
-    with scan(title, Columns(tuple(dict.fromkeys(filter(None, [*named, *layout.slices]))))) as table:
+    with scan(title, Columns(required), ("id", "input", *scale.outputs, *scale.authors)) as table:
         table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
-        return _reduce(table, title, scale, layout)
+        if layout.rater:
+            labels, raters = _gather_raters(table, title, layout)
+            return _reduce(table, title, scale, replace(layout, humans=labels), raters)
+        table.rows("create view items as from source")
+        return _reduce(table, title, scale, layout, layout.humans)
 
 
-def _reduce(table: Scan, title: str, scale: Scale, layout: Layout) -> Verdicts:
+def _gather_raters(table: Scan, title: str, layout: Layout) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Makes `items`, with a row for each id. Returns its columns of labels, and the raters' names."""
+    judge, human, rater = (
+        name(column_key(one or "")) for one in (layout.judge, *layout.humans, layout.rater)
+    )
+    table.rows(
+        f"create view rated as select * replace (trim(id) as id, nullif(trim({human}), '') as {human}), "
+        f"lower(trim({rater})) as _rater from source"
+    )
+    clashes = {
+        "a labelled row has no id or no rater": f"from rated where {human} is not null "
+        "and (coalesce(id, '') = '' or coalesce(_rater, '') = '')",
+        "the item {} has two verdicts": "from rated group by id "
+        f"having count(distinct lower(trim({judge}))) > 1",
+        "the item {} has two labels from one rater": "from rated group by id, _rater "
+        f"having count(distinct lower({human})) > 1",
+    }
+    for complaint, rows in clashes.items():
+        if clash := table.rows(f"select id {rows} limit 1"):
+            raise DataError(
+                f"{title}: {complaint.format(quoted(clash[0][0], 40))}. Correct or remove the row."
+            )
+
+    labelled = f"from rated where {human} is not null"
+    names = [one for (one,) in table.rows(f"select distinct _rater {labelled} order by all")]
+    # Many raters, as on a crowd platform, are told apart only by their place among an item's own.
+    among = "" if len(names) <= MAX_NAMED_RATERS else "partition by id"
+    table.rows(
+        f"create table votes as select *, dense_rank() over ({among} order by _rater) as place "
+        f"from (select distinct id, _rater, {human} as vote {labelled})"
+    )
+    ((places,),) = table.rows("select coalesce(max(place), 1) from votes")
+    if places > MAX_LABELS_OF_AN_ITEM:
+        raise DataError(f"{title}: an item has over {MAX_LABELS_OF_AN_ITEM} raters. Check --rater-column.")
+    labels = tuple(f"vote_of_rater_{place}" for place in range(1, places + 1))
+    votes = ", ".join(f"max(vote) filter (place = {at}) as {label}" for at, label in enumerate(labels, 1))
+    table.rows(
+        "create view items as from (select id, max(columns(* exclude (id))) from rated group by id) "
+        f"left join (select id, {votes} from votes group by id) using (id)"
+    )
+    return labels, () if among else tuple(names)
+
+
+def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple[str, ...]) -> Verdicts:
     def text(column: str | None) -> str:
-        return f"coalesce({table.text(column_key(column or ''))}, '')"
+        return f"coalesce({name(column_key(column))}, '')" if column else "''"
 
     lists = (layout.humans, scale.authors, layout.slices)
     cells = [*map(text, (layout.judge, layout.swapped, layout.rerun, layout.same_family))]
     cells += [text(column) for columns in lists for column in columns]
     sizes = [name(column_key(column)) for column in layout.lengths]
-    if not sizes and all(output in table.keys for output in scale.outputs):
+    if not sizes and table.found.issuperset(scale.outputs):
         sizes = [f"cast(length({text(output)}) as varchar)" for output in scale.outputs]
-    ranked = scale.pairwise and all(key in table.keys for key in (*scale.authors, "input"))
+    ranked = scale.pairwise and table.found.issuperset([*scale.authors, "input"])
+    repeats = "select count(id) - count(distinct id) from items where id <> ''"
+    repeated_ids = table.rows(repeats)[0][0] if "id" in table.found else 0
 
     keys = ", ".join(f"c{at}" for at in range(len(cells)))
     picks = [f"{cell} as c{at}" for at, cell in enumerate(cells)] + [
@@ -81,7 +143,7 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout) -> Verdicts:
     prompt = "cast(hash(input) >> 1 as bigint)" if ranked else "0::bigint"
     table.rows(
         f"create table groups as select {', '.join(picks)}, {prompt} as prompt, count(*) as n "
-        "from source group by all"
+        "from items group by all"
     )
     table.rows(
         f"create table cases as select row_number() over (order by {keys}) - 1 as case_index, {keys}, "
@@ -120,4 +182,6 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout) -> Verdicts:
         np.asarray(arrays["n"], float),
         lengths,
         np.asarray(arrays["prompt"]),
+        raters,
+        repeated_ids,
     )

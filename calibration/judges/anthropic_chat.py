@@ -9,7 +9,8 @@ import httpx2
 
 from calibration.config import Endpoint
 from calibration.judges.calls import Answer
-from calibration.judges.chat import client_options, exchange, malformed, optional_text, tls_context
+from calibration.judges.chat import client_options, exchange, optional_text
+from calibration.judges.faults import malformed
 from calibration.judges.judge import params_of
 from calibration.judges.prompts import Prompt
 
@@ -23,10 +24,7 @@ _UNFINISHED = {
 class AnthropicChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        options = client_options(endpoint, "ANTHROPIC_API_KEY")
-        self.client = anthropic.AsyncAnthropic(
-            **options, http_client=anthropic.DefaultAioHttpClient(verify=tls_context())
-        )
+        self.client = anthropic.AsyncAnthropic(**client_options(anthropic, endpoint))
 
     async def complete(self, prompt: Prompt) -> Answer:
         sent = {

@@ -54,8 +54,8 @@ Grader = Callable[[Fields], Awaitable[Answer]]
 class Fault(Enum):
     PASSING = auto()
     """Worth trying again soon."""
-    TIMEOUT = auto()
-    """Too slow to try again before the end of the run."""
+    LATER = auto()
+    """Not worth another try before the end of the run. Many in a row mean that the judge is down."""
     ITEM = auto()
     """Something about this item; others may work."""
     FATAL = auto()

@@ -2,88 +2,130 @@
 
 import asyncio
 import copy
-import importlib
-import inspect
-import sys
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from importlib.machinery import PathFinder
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from calibration.data.items import Fields
 from calibration.data.tables import cell_text
 from calibration.errors import ConfigError
+from calibration.judges import host
 from calibration.judges.calls import Answer, CallFailed, Fault, Grader
-from calibration.judges.chat import optional_text
 from calibration.judges.judge import Judge
+from calibration.judges.process import Ended, FunctionProcess
 from calibration.judges.reader import read_verdict
-from calibration.scales import INVALID
 from calibration.secrets import quoted
 
-_importing = threading.Lock()
+BEFORE_VERDICT = "\nVerdict: "
+MIN_LOAD_SECONDS = 10
+
+Caller = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 
-def function_grader(judge: Judge) -> Grader:
-    function = _find(judge.root, judge.config.function or "")
+@asynccontextmanager
+async def function_grader(judge: Judge, apart: bool) -> AsyncIterator[Grader]:
+    """A program that has loaded the function itself may have set it up, so there it is never run apart."""
+    root, reference = str(judge.root), judge.config.function or ""
+    async with AsyncExitStack() as stack:
+        if apart and not host.is_loaded(root, reference):
+            call = await _apart(
+                stack, root, reference, max(MIN_LOAD_SECONDS, 5 * judge.config.timeout_seconds)
+            )
+        else:
+            call = _here(root, reference)
 
-    async def grade(fields: Fields) -> Answer:
-        try:
-            returned = await _call(function, copy.deepcopy(dict(fields)))
-            return _answer(judge, returned if isinstance(returned, Mapping) else {"verdict": returned})
-        except (Exception, SystemExit) as error:
-            raise CallFailed(
-                f"the function raised {type(error).__name__}: {quoted(error)}", Fault.ITEM
-            ) from None
+        async def grade(fields: Fields) -> Answer:
+            outcome = await call(dict(fields))
+            if "raised" in outcome:
+                raise CallFailed(f"the function raised {_cause(outcome)}", Fault.ITEM)
+            return _answer(judge, outcome["returned"])
 
-    return grade
+        yield grade
 
 
-def _answer(judge: Judge, returned: Mapping[str, Any]) -> Answer:
-    config = judge.config.verdict
-    said = cell_text(returned["verdict"] if "verdict" in returned else dict(returned))
+def read_returned(judge: Judge, said: str) -> str:
+    return judge.scale.read(said) or read_verdict(said, judge.scale, judge.config.verdict)
+
+
+def _answer(judge: Judge, returned: Any) -> Answer:
+    parts = returned if isinstance(returned, Mapping) else {"verdict": returned}
+    said, tokens = cell_text(parts.get("verdict", dict(parts))), cell_text(parts.get("tokens")) or "0"
+    if not tokens.isdecimal():
+        raise CallFailed(f"the function's tokens are no whole number: {quoted(tokens)}", Fault.ITEM)
     return Answer(
-        verdict=judge.scale.read(said) or (read_verdict(said, judge.scale, config) if said else INVALID),
-        text="\nVerdict: ".join(filter(None, [cell_text(returned.get("reason")), said])),
-        model=optional_text(returned.get("model")),
-        output_tokens=int(returned.get("tokens") or 0),
+        verdict=read_returned(judge, said),
+        text=BEFORE_VERDICT.join(filter(None, [cell_text(parts.get("reason")), said])),
+        model=cell_text(parts.get("model")) or None,
+        output_tokens=int(tokens),
     )
 
 
-async def _call(function: Callable[[Any], Any], fields: Fields) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function(fields)
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
+def _here(root: str, reference: str) -> Caller:
+    try:
+        function = host.find(root, reference)
+    except (Exception, SystemExit) as error:
+        raise ConfigError(f"{reference} can't be loaded: {_cause(host.raised(error))}") from None
+    loop = asyncio.get_running_loop()
+    return lambda fields: asyncio.wrap_future(host.call(function, copy.deepcopy(fields), loop))
 
-    def work() -> None:
+
+async def _apart(stack: AsyncExitStack, root: str, reference: str, load_seconds: float) -> Caller:
+    shared, spare = (_Place(stack, root, reference) for _ in range(2))
+    try:
+        async with asyncio.timeout(load_seconds):
+            failure = await (await shared.process()).loaded()
+    except TimeoutError:
+        advice = "If it is only slow, raise timeout_seconds."
+        raise ConfigError(f"{reference} was not loaded within {load_seconds:g} s. {advice}") from None
+    except Ended as error:
+        raise ConfigError(f"{reference} can't be loaded: {error}") from None
+    if failure:
+        raise ConfigError(f"{reference} can't be loaded: {_cause(failure)}")
+    alone = asyncio.Lock()
+
+    async def call(fields: dict[str, Any]) -> dict[str, Any]:
         try:
-            future.set_result(function(fields))
-        except BaseException as error:
-            future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+            return await shared.call(fields)
+        except Ended:
+            # Another item may have ended the process, so this one gets a try by itself.
+            async with alone:
+                try:
+                    return await spare.call(fields)
+                except Ended as error:
+                    raise CallFailed(f"the function gave no answer: {error}", Fault.LATER) from None
 
-    # A daemon thread, since a function that hangs can't be stopped and must not keep the process alive.
-    threading.Thread(target=work, daemon=True).start()
-    returned = await asyncio.wrap_future(future)
-    return await returned if inspect.isawaitable(returned) else returned
+    return call
 
 
-def _find(root: Path, reference: str) -> Callable[[Any], Any]:
-    module, _, name = reference.partition(":")
-    package = module.partition(".")[0]
-    with _importing:
-        sys.path[:] = [str(root), *(entry for entry in sys.path if entry != str(root))]
-        importlib.invalidate_caches()
-        # Another project in this process may have a module of the same name.
-        own, loaded = PathFinder.find_spec(package, [str(root)]), sys.modules.get(package)
-        if own and loaded and getattr(loaded, "__file__", None) != own.origin:
-            for stale in [key for key in sys.modules if key.partition(".")[0] == package]:
-                del sys.modules[stale]
+@dataclass
+class _Place:
+    """Holds a process for the function, and starts another when it has ended or stalled."""
+
+    stack: AsyncExitStack
+    root: str
+    reference: str
+    current: FunctionProcess | None = None
+    starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def process(self) -> FunctionProcess:
+        async with self.starting:
+            if self.current is None or self.current.ended:
+                self.current = await FunctionProcess.start(self.root, self.reference)
+                self.stack.push_async_callback(self.current.close)
+            return self.current
+
+    async def call(self, fields: dict[str, Any]) -> dict[str, Any]:
+        process = await self.process()
+        if failure := await process.loaded():
+            return failure
         try:
-            function: Callable[[Any], Any] = getattr(importlib.import_module(module), name)
-        except Exception as error:
-            raise ConfigError(
-                f"{reference} can't be loaded: {type(error).__name__}: {quoted(error)}"
-            ) from None
-    return function
+            return await process.call(fields)
+        except asyncio.CancelledError:
+            # The call timed out. It can't be stopped alone, and may be holding up all the others.
+            process.kill()
+            raise
+
+
+def _cause(outcome: Mapping[str, Any]) -> str:
+    return f"{outcome['raised']}: {quoted(outcome['message'])}"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from calibration.config import Endpoint, JudgeConfig, Order
+from calibration.data.formats import file_size
 from calibration.data.golden import GoldenSet, read_golden
 from calibration.data.items import Item, keyed
-from calibration.data.tables import file_size
 from calibration.errors import ConfigError, DataError, suggest
 from calibration.judges import rewrite
 from calibration.judges.prompts import Example, Prompter, make_prompter
@@ -131,7 +131,7 @@ def golden_of(project: Project, judge: Judge) -> GoldenSet:
     source = judge.config.golden_set
     if source is None:
         raise ConfigError(f"judge {judge.name} has no golden_set")
-    golden = read_golden(project.path(source.path), judge.scale, source.columns)
+    golden = read_golden(project.path(source.path), judge.scale, source.columns, source.raters)
     own_template = bool(judge.prompter and judge.prompter.template)
     for name in judge.reads or ():
         if name not in golden.columns and (own_template or name != "reference"):

@@ -8,7 +8,8 @@ import openai
 
 from calibration.config import Endpoint
 from calibration.judges.calls import Answer
-from calibration.judges.chat import client_options, exchange, malformed, optional_text, tls_context
+from calibration.judges.chat import client_options, exchange, optional_text
+from calibration.judges.faults import check_prompt_whole, malformed, refusal
 from calibration.judges.judge import params_of
 from calibration.judges.prompts import Prompt
 
@@ -18,10 +19,7 @@ _UNFINISHED = {"length": "cut short by the token limit", "content_filter": "stop
 class OpenAIChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        options = client_options(endpoint, "OPENAI_API_KEY")
-        self.client = openai.AsyncOpenAI(
-            **options, http_client=openai.DefaultAioHttpClient(verify=tls_context())
-        )
+        self.client = openai.AsyncOpenAI(**client_options(openai, endpoint))
 
     async def complete(self, prompt: Prompt) -> Answer:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
@@ -32,6 +30,10 @@ class OpenAIChat:
         body = await exchange(openai, self.endpoint, request)
         try:
             choice, usage = body["choices"][0], body.get("usage") or {}
+            if choice.get("error"):
+                raise refusal(self.endpoint, 200, {}, choice)
+            if self.endpoint.base_url:
+                check_prompt_whole(prompt, int(usage.get("prompt_tokens") or 0))
             message, finish = choice["message"], optional_text(choice.get("finish_reason"))
             content = message.get("content") or message.get("refusal") or ""
             texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]

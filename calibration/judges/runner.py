@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from calibration.judges.calls import Answer, Call, CallFailed, Fault, Reply
 from calibration.judges.judge import Judge
@@ -61,14 +61,18 @@ async def _run(
     judge: Judge, calls: Sequence[Call], paces: Mapping[str, Pace], emit: Callable[[Reply], None]
 ) -> None:
     async with session(judge, paces) as ask:
-        last = _Pass(ask, emit, deque(calls), judge.config.concurrency)
-        await last.run()
-        # What is missing is asked for once more, unless the judge is plainly down.
-        hopeless = last.stopped and (last.stopped.fault is Fault.FATAL or not last.answered)
-        if last.failed and not hopeless:
-            last = _Pass(ask, emit, deque([*last.waiting, *(call for call, _ in last.failed)]), last.workers)
-            await last.run()
-    for call, cause in [*last.failed, *((call, str(last.stopped)) for call in last.waiting)]:
+        workers = judge.config.concurrency
+        last = await _Pass(ask, emit, deque(calls), workers).run()
+        failed = last.failed
+        if last.waiting and not last.hopeless:
+            last = await _Pass(ask, emit, last.waiting, workers).run()
+            failed += last.failed
+        # What is missing is asked for once more. A function's calls can hold each other up: a few go singly.
+        if failed and not last.hopeless and not last.waiting:
+            singly = judge.config.function and len(failed) <= workers
+            last = await _Pass(ask, emit, deque(call for call, _ in failed), 1 if singly else workers).run()
+            failed = last.failed
+    for call, cause in [*failed, *((call, str(last.stopped)) for call in last.waiting)]:
         emit(Reply(call.run, call.item, call.order, Answer(problem=cause)))
 
 
@@ -85,9 +89,15 @@ class _Pass:
     stopped: CallFailed | None = None
     failed_in_a_row: int = 0
 
-    async def run(self) -> None:
+    @property
+    def hopeless(self) -> bool:
+        """Whether the judge is plainly down."""
+        return self.stopped is not None and (self.stopped.fault is Fault.FATAL or not self.answered)
+
+    async def run(self) -> Self:
         total = len(self.waiting)
         await asyncio.gather(*(self._work(total) for _ in range(min(self.workers, total))))
+        return self
 
     async def _work(self, total: int) -> None:
         while self.waiting and not self.stopped:

@@ -1,7 +1,7 @@
 """Cohen's kappa and its interval, for plain and for stratified samples."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,6 +24,8 @@ class Cell:
     labels: tuple[str, ...]
     count: int
     stratum: str = ""
+    weight: float = 1.0
+    """Of each item, where a golden set gives its items sampling weights."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Tally:
     def of(cls, scale: Scale, judged: Iterable[tuple[Answers, tuple[str, ...]]]) -> "Tally":
         """From each item's answers and majority label."""
         return cls.of_counts(scale, Counter(judged))
+
+    @classmethod
+    def weighted(cls, scale: Scale, judged: Iterable[tuple[Answers, tuple[str, ...], float]]) -> "Tally":
+        """The same, with each item's sampling weight."""
+        counts = sorted(Counter(judged).items())
+        return cls(tuple(Cell(scale.counted(said), labels, n, weight=w) for (said, labels, w), n in counts))
 
     @classmethod
     def of_counts(cls, scale: Scale, counts: Mapping[tuple[Answers, tuple[str, ...]], int]) -> "Tally":
@@ -73,6 +81,13 @@ class Interval:
         """The middle 95% of the draws, widened to include the estimate."""
         low, high = np.nanquantile(draws, [0.025, 0.975])
         return cls(float(value), float(min(low, value)), float(max(high, value)))
+
+
+@dataclass(frozen=True)
+class Gain:
+    interval: Interval
+    p: float
+    """From the same draws as the interval, so that the two agree."""
 
 
 def why_undefined(tally: Tally) -> str | None:
@@ -121,14 +136,14 @@ def kappa_interval(scale: Scale, tally: Tally) -> Interval:
     return Interval.around(kappa(scale, tally), kappa_draws(scale, tally))
 
 
-def kappa_gain(scale: Scale, judged: Iterable[tuple[Answers, Answers, tuple[str, ...]]]) -> Interval:
-    """The second judge's kappa less the first's on the same items, with a paired interval."""
+def kappa_gain(scale: Scale, judged: Iterable[tuple[Answers, Answers, tuple[str, ...], float]]) -> Gain:
+    """The second judge's kappa less the first's on the same items, each with its label and weight."""
     counts = Counter(judged)
     k = len(scale.labels)
     cases = [
-        (scale.counted(first), scale.counted(second), labels) for first, second, labels in sorted(counts)
+        (scale.counted(first), scale.counted(second), labels) for first, second, labels, _ in sorted(counts)
     ]
-    observed = [float(counts[case]) for case in sorted(counts)]
+    observed = _effective([(counts[case], case[-1]) for case in sorted(counts)])
     # One imagined item for each judge's being right alone, so that a few lucky items prove nothing.
     for label in scale.labels:
         wrong = [other for other in scale.labels if scale.steps(other, label) == 1]
@@ -145,7 +160,8 @@ def kappa_gain(scale: Scale, judged: Iterable[tuple[Answers, Answers, tuple[str,
         return kappa_of(scale, (weights @ shares).reshape(-1, k + 1, k))
 
     gains = kappas(1) - kappas(0)
-    return Interval.around(round(gains[0], 9), gains[1:])
+    other_way = min(np.mean(gains[1:] >= 0), np.mean(gains[1:] <= 0))
+    return Gain(Interval.around(round(gains[0], 9), gains[1:]), float(min(1, max(2 * other_way, 1 / DRAWS))))
 
 
 def costs(scale: Scale, weighted: bool = True) -> Floats:
@@ -159,6 +175,12 @@ def chance_cost(tables: Floats, cost: Floats) -> Floats:
     """The disagreement to expect if verdicts had nothing to do with labels."""
     expected: Floats = ((tables.sum(axis=-1) @ cost) * tables.sum(axis=-2)).sum(axis=-1)
     return expected
+
+
+def _effective(groups: Sequence[tuple[int, float]]) -> list[float]:
+    """From each group's count and weight, its share of the effective count, (Σw)² / Σw²."""
+    total, squares = (sum(n * weight**power for n, weight in groups) for power in (1, 2))
+    return [n * weight * (total / squares) for n, weight in groups]
 
 
 def _rows(scale: Scale) -> tuple[str, ...]:
@@ -178,8 +200,8 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floa
         sizes: dict[tuple[tuple[str, ...], tuple[str, ...]], float] = {
             (said, (label,)): prior if rng else 0.0 for said in possible for label in scale.labels
         }
-        for cell in cells:
-            sizes[cell.verdicts, cell.labels] = sizes.get((cell.verdicts, cell.labels), 0) + cell.count
+        for cell, size in zip(cells, _effective([(one.count, one.weight) for one in cells]), strict=True):
+            sizes[cell.verdicts, cell.labels] = sizes.get((cell.verdicts, cell.labels), 0) + size
         shares = np.array([_shares(scale, *key).ravel() for key in sizes])
         return (proportions(list(sizes.values())) @ shares).reshape(-1, k + 1, k)
 

@@ -15,6 +15,7 @@ RunAnswers = Sequence[Answers | None]
 """A run's answers, item by item; None where it has none."""
 
 MIN_BASELINE_RUNS = 3
+MIN_EFFECT = 3
 SIGNIFICANCE = 0.01
 NO_VERDICT = -1
 MIN_DECLINE = 0.05
@@ -37,7 +38,7 @@ class Drift:
 
     @property
     def minimum_effect(self) -> float:
-        return max(3, 0.03 * self.n)
+        return max(MIN_EFFECT, 0.03 * self.n)
 
     @property
     def unusual(self) -> bool:

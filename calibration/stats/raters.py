@@ -18,8 +18,11 @@ CLEAR_RUBRIC = 0.60
 def rater_measures(
     scale: Scale, raters: Sequence[str], counts: Mapping[tuple[Answers, tuple[str, ...]], int]
 ) -> dict[str, Tested]:
-    """From the number of items with each verdict and row of votes; a rater who gave none has ""."""
-    if len(raters) < 2:
+    """From the number of items with each verdict and row of votes; a rater who gave none has "".
+
+    Without the raters' names, a place in the row is no one person's, so there is only alpha.
+    """
+    if all(len(votes) < 2 for _, votes in counts):
         return {}
 
     def tally(first: int | None, second: int) -> Tally:
@@ -32,10 +35,11 @@ def rater_measures(
     units = Counter[tuple[tuple[str, ...], float]]()
     for (_, votes), n in counts.items():
         units[tuple(sorted(filter(None, votes))), 1.0] += n
-    found = {
-        "rater_alpha": alpha_measure(scale, units),
-        "judge_rater_kappa": mean_kappa(scale, {name: tally(None, at) for at, name in enumerate(raters)}),
-    }
+    found = {"rater_alpha": alpha_measure(scale, units)}
+    if raters:
+        found["judge_rater_kappa"] = mean_kappa(
+            scale, {name: tally(None, at) for at, name in enumerate(raters)}
+        )
     for first, second in combinations(range(len(raters)), 2):
         if not why_undefined(between := tally(first, second)):
             name = f"rater_kappa:{raters[first]}~{raters[second]}"

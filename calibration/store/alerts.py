@@ -57,6 +57,11 @@ def update_letter(db: Db, letter: Letter) -> None:
     db.rows(sql, letter.sent, letter.channel, letter.ts, letter.error, letter.id)
 
 
+def unthread(db: Db, judge: str) -> None:
+    """Have what is still to be sent start a thread of its own."""
+    db.rows("update outbox set thread = null where judge = ? and not sent", judge)
+
+
 def _letters(db: Db, condition: str, *parameters: object) -> list[Letter]:
     columns = "id, judge, thread, detail, sent, channel, ts, error"
     sql = f"select {columns} from outbox where {condition} order by id"

@@ -57,6 +57,8 @@ class Assignment:
     answer_id: int | None = None
     label: str | None = None
     note: str | None = None
+    saved_at: datetime.datetime | None = None
+    """The latest time, in UTC, at which the reviewer is known to have saved an answer."""
 
     @property
     def answered(self) -> bool:
@@ -127,10 +129,26 @@ def last_labels(db: Db) -> dict[int, int]:
 def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
     first, common = db.next_id("labels"), {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
     rows = [
-        {"id": first + index, "review_id": one.review_id, "label": one.label, "note": one.note or ""} | common
+        {
+            "id": first + index,
+            "review_id": one.review_id,
+            "label": one.label,
+            "note": one.note or "",
+            "saved_at": one.saved_at,
+        }
+        | common
         for index, one in enumerate(answers)
     ]
     db.insert("labels", rows)
+
+
+def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
+    """Note that stored labels were saved again, so that no file from before then can change them."""
+    if answers:
+        db.query(
+            "confirm_labels",
+            rows=json.dumps([{"id": one.answer_id, "saved_at": str(one.saved_at)} for one in answers]),
+        )
 
 
 def first_import(db: Db, file_hash: str, name: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +22,7 @@ from calibration.text import shorten
 # Older DuckDB clients can read this format. Small row groups keep an append from rewriting much.
 _WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
 _OWN_PROCESSES_WAIT = 120
+_CHUNK_CHARACTERS = 2**20
 _in_process = threading.RLock()
 
 
@@ -45,10 +46,10 @@ class Db:
     def next_id(self, table: str) -> int:
         return int(self.value(f"select coalesce(max(id), 0) + 1 from {table}"))
 
-    def insert(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
-        if rows:
-            sql = f"insert into {table} by name select unnest(from_json(?, ?), recursive := true)"
-            self.rows(sql, *as_json(rows))
+    def insert(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+        sql = f"insert into {table} by name select unnest(from_json(?, ?), recursive := true)"
+        for chunk in _chunks(rows):
+            self.rows(sql, *as_json(chunk))
 
     def add(self, table: str, **row: object) -> None:
         """Insert one row, with the real time."""
@@ -81,7 +82,7 @@ class Store:
                     yield db
         except Timeout:
             raise StoreBusy(f"another judgewatch process has held {self.path.name} for too long") from None
-        except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
+        except (duckdb.Error, OSError) as error:
             raise StoreError(
                 f"{self.path.name} can't be read or written: {shorten(str(error), 300)}"
             ) from None
@@ -121,6 +122,19 @@ def real_time() -> datetime:
 def as_json(rows: Sequence[Mapping[str, object]]) -> tuple[str, str]:
     """Rows and their shape, for `from_json`: far quicker than binding each value."""
     return json.dumps(rows, default=str), json.dumps([dict.fromkeys(rows[0], "varchar")])
+
+
+def _chunks(rows: Iterable[Mapping[str, object]]) -> Iterator[list[Mapping[str, object]]]:
+    """DuckDB needs many times a parameter's size to parse it."""
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        size += sum(len(value) for value in row.values() if isinstance(value, str))
+        if size > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 def _migrate(path: Path, applied: int, wait: float) -> None:

@@ -4,6 +4,7 @@ So neither a killed process nor a store held by a notebook loses a reply that wa
 """
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -62,9 +63,9 @@ class Journal:
     def recover(self) -> None:
         """Store what a run that was cut short left behind."""
         if self.path.exists() and self.path.stat().st_size:
-            # What follows the last line end was cut off by a crash.
-            lines = self.path.read_text(encoding="ascii").split("\n")[:-1]
-            self._store([json.loads(line) for line in lines])
+            # A crash can cut a line off, and a power cut can leave NULs. Those replies are asked for again.
+            lines = re.split(rb"[\n\0]+", self.path.read_bytes())
+            self._store([row for line in lines if (row := _whole_row(line))])
             self.path.write_bytes(b"")
 
     def _store(self, rows: Sequence[Row], wait: bool = True) -> None:
@@ -72,3 +73,11 @@ class Journal:
             runs, (text, shape) = [row["run"] for row in rows], as_json(rows)
             with self.store.writing(wait) as db:
                 db.query("add_replies", rows=text, shape=shape, first=min(runs), last=max(runs))
+
+
+def _whole_row(line: bytes) -> Row | None:
+    try:
+        row = json.loads(line)
+    except ValueError:
+        return None
+    return row if isinstance(row, dict) and "recorded_at" in row else None

@@ -106,7 +106,7 @@ class Comparison:
     broken: tuple[str, ...]
     fixed: tuple[str, ...]
     p: float
-    """Exact McNemar, of broken against fixed."""
+    """Exact McNemar, of broken against fixed; with scores or weights, from the draws behind `gain`."""
 
     @property
     def worse(self) -> bool:
@@ -168,6 +168,8 @@ class Result:
     baseline: int | None = None
     """The run that founded the baseline against which a canary was tested."""
     drift: Drift | None = None
+    changes_lost: int = 0
+    """Items whose verdicts had moved from the baseline's, and that were then edited or removed."""
     declining: bool = False
     new_models: tuple[str, ...] = ()
     comparison: Comparison | None = None

@@ -1,7 +1,7 @@
 """Runs and their replies."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -65,6 +65,19 @@ def load(db: Db, ids: Sequence[int], with_text: bool = False) -> list[Run]:
         for run, item, order, *answer in rows:
             runs[run].replies[item, order] = Answer(*answer)
     return [runs[run] for run in ids]
+
+
+def correct(db: Db, run: int, answers: Mapping[tuple[str, str], Answer]) -> None:
+    """Change how replies were read, by item key and order. Their text stays."""
+    sql = "update replies set verdict = ?, problem = ? where run = ? and item = ? and shown = ?"
+    for (item, order), answer in answers.items():
+        db.rows(f"{sql} and verdict is not null", answer.verdict, answer.problem, run, item, order)
+
+
+def tokens_since(db: Db, ids: Sequence[int], result: int | None) -> tuple[int, int]:
+    """The input and output tokens of the runs' replies that came after a result was stored."""
+    ((given, made),) = db.query("tokens_since", runs=list(ids), first=min(ids), result=result)
+    return given, made
 
 
 def reset_baseline(db: Db, judge: str, version: str) -> None:

@@ -48,10 +48,10 @@ def golden_uses(db: Db, judge: str) -> list[GoldenUse]:
 
 def add_golden(db: Db, judge: str, use: GoldenUse, items: Sequence[Item]) -> None:
     if not db.value("select count(*) from golden_sets where version = ?", use.version):
-        rows = [
+        rows = (
             {"version": use.version, "position": position, "detail": dump(replace(item, key=""))}
             for position, item in enumerate(items)
-        ]
+        )
         db.insert("golden_items", rows)
     db.add("golden_sets", id=db.next_id("golden_sets"), judge=judge, **vars(use))
 

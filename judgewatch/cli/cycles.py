@@ -50,11 +50,12 @@ def import_labels(
     as_json: Json = False,
 ) -> Output:
     """Take labels back, and score each batch that is now complete."""
-    from calibration.cycles import delivery, direct
+    from calibration.cycles import direct
+    from calibration.cycles.opening import guarded
     from judgewatch.cli.show import outcome_output
 
-    space = delivery.begin(project, day_of(date))
-    return outcome_output(space, direct.import_labels(space, files))
+    with guarded("import of labels", project, day_of(date)) as space:
+        return outcome_output(space, direct.import_labels(space, files))
 
 
 @app.command()
@@ -98,17 +99,19 @@ def serve(
 def _cycle(
     kind: str, judges: list[str] | None, project: Folder, date: Day, try_fixes: bool = False
 ) -> Output:
-    from calibration.cycles import delivery, direct
+    from calibration.cycles import direct
+    from calibration.cycles.opening import guarded
     from calibration.periods import Kind
     from judgewatch.cli.show import outcome_output
 
-    space = delivery.begin(project, day_of(date))
-    return outcome_output(space, direct.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
+    with guarded(Kind(kind).words, project, day_of(date)) as space:
+        return outcome_output(space, direct.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
 
 
 def _chores(project: Folder, date: Day, catching_up: bool, require_store: bool = False) -> Output:
-    from calibration.cycles import delivery, direct
+    from calibration.cycles import direct
+    from calibration.cycles.opening import guarded
     from judgewatch.cli.show import outcome_output
 
-    space = delivery.begin(project, day_of(date), require_store)
-    return outcome_output(space, direct.chores(space, catching_up=catching_up), brief=True)
+    with guarded("follow-up", project, day_of(date), require_store) as space:
+        return outcome_output(space, direct.chores(space, catching_up=catching_up), brief=True)

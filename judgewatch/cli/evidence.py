@@ -33,13 +33,19 @@ def audit(
         list[str] | None, typer.Option(metavar="FROM=TO", help="Another word for a label.")
     ] = None,
     cuts: Annotated[str | None, typer.Option(help="Cuts that turn a score into labels, such as 0.5.")] = None,
+    score_range: Annotated[
+        str | None, typer.Option("--range", metavar="LOW-HIGH", help="A score outside it is invalid.")
+    ] = None,
+    rater_column: Annotated[
+        str | None, typer.Option(help="Who labelled, where there is a row for each item and rater.")
+    ] = None,
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
     from calibration.config import Thresholds
     from calibration.cycles.audit import audit
     from calibration.data.verdicts import Layout
-    from calibration.scales import Scale
+    from calibration.scales import Scale, parse_range
     from judgewatch._types import public_result
     from judgewatch.cli.show import result_lines
 
@@ -50,9 +56,18 @@ def audit(
         raise UsageError("--alias takes FROM=TO, and --cuts takes numbers separated by commas") from None
     lengths, slices = tuple(length_column or ()), tuple(slice_column or ())
     layout = Layout(
-        judge_column, tuple(human_column), swapped_column, rerun_column, lengths, same_family_column, slices
+        judge_column,
+        tuple(human_column),
+        swapped_column,
+        rerun_column,
+        lengths,
+        same_family_column,
+        slices,
+        rater_column,
     )
-    found = audit(file, replace(Scale.parse(scale), aliases=aliases, cuts=edges), layout, judge_model)
+    bounds = parse_range(score_range) if score_range else None
+    reader = replace(Scale.parse(scale), aliases=aliases, cuts=edges, score_range=bounds)
+    found = audit(file, reader, layout, judge_model)
     result = found.result
     lines = result_lines(result.judge, result, Thresholds()) + [f"{a.rule}: {a.detail}" for a in found.alerts]
     status = 4 if result.level is None else 3 if result.level.urgent else 0

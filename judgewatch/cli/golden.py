@@ -53,19 +53,25 @@ def add(
     as_json: Json = False,
 ) -> Output:
     """Add reviewed items, as a new version."""
-    from calibration.cycles import golden_care
+    from calibration.cycles import golden_additions
     from calibration.cycles.workspace import Workspace
+    from calibration.text import count
 
     space = Workspace.open(project)
-    added = golden_care.add_reviewed(space, space.project.one_judge(judge), period, holdout)
-    text = f"Added {added.items} items to {added.path}, which is now version {added.version}."
+    added = golden_additions.add_reviewed(space, space.project.one_judge(judge), period, holdout)
+    done = f"Added {count(added.items, 'item')}"
+    done += f" and corrected the label or weight of {added.corrected}" * bool(added.corrected)
     if added.reason:
-        text = (
-            f"Added {added.items} items in a new file. The old one stays, since {added.reason}.\n"
-            f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}"
-        )
-    document = vars(added) | {"in_place": not added.reason}
-    return Output(text if added.items else "There are no reviewed items to add.", document)
+        lines = [
+            f"{done}, in a new file. The old one stays, since {added.reason}.",
+            f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}",
+        ]
+    elif added.items or added.corrected:
+        lines = [f"{done}. {added.path} is now version {added.version}."]
+    else:
+        lines = ["There are no reviewed items to add."]
+    lines += [f"Left out {count(n, 'item')}: {why}." for why, n in added.left_out.items()]
+    return Output("\n".join(lines), vars(added) | {"in_place": not added.reason})
 
 
 @app.command()

@@ -20,7 +20,8 @@ from aiohttp import web
 
 from calibration.alerts.diagnosis import diagnose
 from calibration.cycles import by_hand, direct, follow_up, labels
-from calibration.cycles.delivery import REPORT_FILE, Outcome, begin
+from calibration.cycles.delivery import REPORT_FILE, Outcome
+from calibration.cycles.opening import begin
 from calibration.errors import UsageError
 from calibration.periods import Kind
 from calibration.project import CONFIG_FILE

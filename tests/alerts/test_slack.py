@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,12 +6,19 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import hang, refusal
-from team import golden
+from team import golden, traffic
 
 from calibration.alerts.messages import Message, Section
 from calibration.alerts.slack import payload
+from calibration.secrets import scrub
 
 BAD = set(range(16))
+
+
+async def trickle():
+    while True:
+        yield b" "
+        await asyncio.sleep(0.1)
 
 
 def assert_within_limits(post):
@@ -78,7 +86,8 @@ def test_with_a_bot_token_follow_ups_are_threaded_and_alerts_carry_the_trend(tea
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (lambda: web.Response(status=429, text="rate_limited", headers={"Retry-After": "3600"}), "429"),
+        (lambda: web.Response(text="<html>Welcome to Slack</html>"), "perhaps a web page"),
+        (lambda: web.Response(body=trickle()), "timed out"),
         (lambda: web.Response(status=500, text="rollup_error"), "500"),
         (lambda: web.Response(status=404, text="no_service"), "no_service"),
         (lambda: hang(None), "timed out"),
@@ -118,3 +127,69 @@ def test_without_slack_alerts_are_printed_and_stored(team, provider):
     provider.wrong = BAD
     assert "support: recalibrate (below_recalibrate)" in team.week(0).log
     assert [alert["rule"] for alert in team.run("alerts", "list").document["alerts"]] == ["below_recalibrate"]
+
+
+def test_a_long_retry_after_holds_back_the_next_messages_too(team, provider, slack):
+    team.judge("other")
+    tries = []
+    provider.wrong = BAD
+    slack.fault = lambda post: tries.append(post) or web.Response(status=429, headers={"Retry-After": "3600"})
+    assert (team.week(0).errors.count("429"), len(tries)) == (2, 1)
+    slack.fault = lambda post: None
+    team.week(0)
+    assert [title.partition(":")[0] for title in slack.titles] == ["support", "other"]
+
+
+def test_a_new_channel_hears_of_open_alerts_and_gets_their_reminders(team, bot, provider, slack):
+    provider.wrong = set(range(13))
+    team.judge(thresholds={"recalibrate": 0.8, "rebuild": 0.1})
+    team.week(0)
+    team.configure(slack=team.config["slack"] | {"channel": "#new"})
+    for week in (1, 5):
+        team.week(week)
+    _, told, reminder = slack.posts
+    assert (told["channel"], "thread_ts" in told) == ("#new", False)
+    assert reminder["thread_ts"] == "2.0"
+
+
+def test_a_reminder_whose_thread_is_archived_goes_to_the_channel(team, bot, provider, slack):
+    provider.wrong = set(range(13))
+    team.week(0)
+    archived = {"ok": False, "error": "is_archived"}
+    slack.fault = lambda post: web.json_response(archived) if "thread_ts" in post else None
+    assert team.week(4).errors == ""
+    assert slack.titles[1].startswith("support: reminder")
+
+
+def test_slack_that_is_set_up_late_hears_of_open_alerts_once(team, provider, slack):
+    settings, provider.wrong = team.config["slack"], set(range(13))
+    team.configure(slack=None)
+    team.week(0)
+    team.configure(slack=settings)
+    for _ in range(2):
+        team.week(1)
+    assert slack.titles == ["support: recalibrate (below_recalibrate)"]
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [
+        ("files.getUploadURLExternal", lambda: web.json_response({"ok": False, "error": "internal_error"})),
+        ("upload", lambda: refusal(503)),
+    ],
+)
+def test_many_files_go_a_few_at_a_time_and_a_passing_fault_is_retried(team, bot, slack, fault, step):
+    team.traffic(traffic(), reviewers=list("abcdefgh"))
+    slack.upload_faults[step] = [fault()]
+    assert team.run("spot-check", day="2025-03-03").errors == ""
+    assert [share.count("F1") for share in slack.shares] == [10, 6]
+    assert (len(slack.posts), slack.upload_faults[step]) == (1, [])
+
+
+def test_a_webhook_with_a_remark_after_it_is_named_and_never_shown(team, provider, slack, monkeypatch):
+    monkeypatch.setenv("TEST_WEBHOOK_URL", f"{slack.url}/services/hook-s3cr3t #judges")
+    provider.wrong = BAD
+    outputs = [team.week(0), team.week(0, "status"), team.run("check")]
+    assert all("TEST_WEBHOOK_URL must hold one address" in str(ran.document) for ran in outputs)
+    assert "s3cr3t" not in str([outputs, (team.root / "judgewatch.duckdb").read_bytes()])
+    assert scrub("bad path '/services/hook-s3cr3t #judges'") == "bad path '[secret] #judges'"

@@ -1,10 +1,11 @@
 import json
 from datetime import date, timedelta
 
+import duckdb
 import pytest
 from aiohttp import web
 from servers import MODEL, refusal
-from team import golden, item, monday
+from team import golden, item, monday, truth
 
 from judgewatch.demo.loopback import completion
 
@@ -176,3 +177,39 @@ def test_a_model_near_retirement_is_told_once(team, provider, slack):
     provider.retires = str(monday(10))
     assert [team.week(week).rules for week in range(4)] == [[], [], ["model_retiring"], ["model_retiring"]]
     assert slack.titles == ["support: needs attention (model_retiring)"]
+
+
+@pytest.mark.parametrize("kind", ["chat", "function", "panel"])
+def test_a_better_reader_opens_no_drift_against_a_baseline_that_an_older_one_read(team, provider, kind):
+    def drafted(number):
+        return f"[THINK]Verdict: {truth(number + 1)}\n[/THINK]{truth(number)}"
+
+    provider.answer = lambda request: drafted(request.number)
+    if kind == "function":
+        replies = {f"t{number}": drafted(number) for number in range(40)}
+        team.write("drafting.py", f"def grade(item):\n    return {replies}[item['id']]")
+        team.judge(provider="python", function="drafting:grade")
+    if kind == "panel":
+        for name in "ab":
+            team.judge(name, golden_set=None)
+        team.judge(provider="panel", members=["a", "b"])
+    team.week(0)
+    with duckdb.connect(team.root / "judgewatch.duckdb") as store:
+        store.execute("update replies set verdict = 'PASS'; delete from settings where key like 'reader %'")
+    assert [(ran.rules, ran.result["changes"]) for ran in map(team.week, (1, 2))] == [([], [])] * 2
+
+
+def test_an_edit_of_every_item_does_not_pass_for_the_end_of_a_drift(team, provider):
+    team.week(0)
+    provider.wrong = set(range(6))
+    assert [team.week(week).rules for week in (1, 2)][-1] == ["drift"]
+    team.golden([row | {"output": row["output"] + " Thanks."} for row in golden()])
+    assert "6 items whose verdicts had changed were edited" in team.week(3).result["notes"][0]
+    assert [team.week(week).rules for week in range(4, 8)] == [["drift"]] * 4
+
+
+def test_every_token_is_counted_once_also_when_the_baseline_is_filled_up(team):
+    tokens = team.week(0).result["tokens"]
+    team.golden(golden(50))
+    tokens += team.week(1).result["tokens"] + team.week(2).result["tokens"]
+    assert team.sql("select sum(input_tokens + output_tokens) from replies") == [(tokens,)]

@@ -159,3 +159,20 @@ def test_compare_reads_an_old_version_from_the_store(team, provider):
     provider.requests.clear()
     provider.wrong = set(range(12))
     assert (team.run("compare", f"support@{old}", "support").status, len(provider.requests)) == (3, 40)
+
+
+def test_on_an_ordinal_scale_compare_gives_the_p_value_of_its_own_finding(team, provider):
+    def score(request):
+        """The candidate mends a few near misses, and makes as many wild ones."""
+        number, label = request.number, request.number % 5 + 1
+        if request.body["model"] == "candidate":
+            return 6 - label if number < 25 and label in (1, 5) else label
+        return label + 1 if number > 75 and label in (2, 3) else label
+
+    provider.answer = lambda request: f"Verdict: {score(request)}"
+    team.golden([item(number, label=number % 5 + 1) for number in range(100)])
+    for name in ("support", "candidate"):
+        team.judge(name, model=name, scale={"kind": "ordinal"})
+    found = team.run("compare", "support", "candidate").document["comparison"]
+    assert (len(found["broken"]), len(found["fixed"]), found["worse"]) == (10, 10, True)
+    assert found["p"] < 0.05

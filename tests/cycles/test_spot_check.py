@@ -1,4 +1,5 @@
 import shutil
+from itertools import permutations
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -140,3 +141,34 @@ def test_with_a_bot_token_the_request_carries_the_files(team, bot, slack):
     team.traffic(traffic())
     (batch,) = team.run("spot-check", day=FIRST).document["batches"]
     assert sorted(slack.uploads) == sorted((team.root / name).read_bytes() for name in batch["files"])
+
+
+def saved(team, name, hour, label):
+    shown = on_page(team.root / "reviews/support" / MONTH / "reviewer.html")
+    rows = [
+        {"review_id": one, "label": label(n), "saved_at": f"2025-03-04T{hour}:00:00.000Z"}
+        for one, n in shown.items()
+    ]
+    return write_csv(team.root / name, rows)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_the_labels_that_were_saved_last_stand_in_whatever_order_they_come(team, batch, order):
+    files = [
+        saved(team, "a.csv", 10, truth),
+        saved(team, "b.csv", 11, slips(35)),
+        saved(team, "c.csv", 12, truth),
+    ]
+    assert take(team, *(files[at] for at in order)).result["kappa"] == 1
+
+
+def test_an_alias_for_peoples_labels_makes_no_new_version_and_never_reads_a_verdict(team, batch, provider):
+    version = team.week(8).result["version"]
+    returned = team.labels(MONTH, label=lambda n: ["good", "FAIL"][n % 2])
+    assert "label_aliases" in take(team, returned).errors
+    team.judge(label_aliases={"good": "PASS"})
+    assert take(team, returned).result["kappa"] == 1
+    team.golden([item(n, label=["Good", "FAIL"][n % 2]) for n in range(40)])
+    provider.answer = lambda request: "Verdict: good" if request.number == 0 else provider.honest(request)
+    result = team.week(9).result
+    assert (result["version"], result["changes"], result["invalid"]) == (version, [], 1)

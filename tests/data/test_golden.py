@@ -127,3 +127,13 @@ def test_a_workbook_is_read_whole_even_if_it_understates_its_size(tmp_path):
         for name in true.namelist():
             false.writestr(name, true.read(name).replace(b"A1:D41", b"A1:D2"))
     assert len(read_golden(tmp_path / "a.xlsx", BINARY, {}).items) == 40
+
+
+@pytest.mark.parametrize(("column", "raters"), [("label_model", None), ("label_second_pass", ["Ann"])])
+def test_a_column_that_is_no_raters_does_not_vote(team, column, raters):
+    team.golden([item(n, label_ann=truth(n), **{column: "PASS"}) for n in range(40)])
+    team.judge(golden_set={"path": "golden.jsonl", "raters": raters})
+    ran = team.week(0)
+    assert (ran.result["kappa"], "does not vote" in ran.log) == (1, raters is None)
+    team.judge(golden_set={"path": "golden.jsonl", "raters": ["anne"]})
+    assert 'did you mean "label_ann"' in team.week(1).errors

@@ -99,7 +99,9 @@ def test_a_gain_is_paired_so_shared_errors_do_not_widen_it():
     def gain(shared_errors, fixed):
         right = [((label,), (label,), (label,)) for label in BINARY.labels] * 30
         wrong = [(("PASS",), ("PASS",), ("FAIL",))] * shared_errors
-        return kappa_gain(BINARY, right + wrong + [(("FAIL",), ("PASS",), ("PASS",))] * fixed)
+        return kappa_gain(
+            BINARY, [(*one, 1.0) for one in right + wrong + [(("FAIL",), ("PASS",), ("PASS",))] * fixed]
+        ).interval
 
     assert gain(25, 10).low > 0
     assert gain(25, 1).low < 0 < gain(25, 1).value

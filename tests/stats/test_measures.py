@@ -17,11 +17,13 @@ BINARY = Scale.parse("PASS,FAIL")
 VOTES = st.lists(st.lists(st.sampled_from([1, 2, 4, None]), min_size=3, max_size=3), min_size=25, max_size=50)
 
 
-@pytest.mark.parametrize(("scale", "level"), [("1,2,3,4", "nominal"), ("1-4", "interval")])
+@pytest.mark.parametrize(
+    ("scale", "level"), [(Scale("categorical", tuple("1234")), "nominal"), (Scale.parse("1-4"), "interval")]
+)
 @given(items=VOTES)
 def test_alpha_matches_the_krippendorff_package(scale, level, items):
     units = Counter((tuple(sorted(str(vote) for vote in votes if vote)), 1.0) for votes in items)
-    found = raters.alpha(Scale.parse(scale), units)
+    found = raters.alpha(scale, units)
     assume(found)
     expected = krippendorff.alpha(np.array(items, float).T, level_of_measurement=level)
     assert found.value == pytest.approx(expected)

@@ -1,0 +1,225 @@
+"""Counts a month's traffic by version and verdict, and accounts for the rows that can't be used."""
+
+import glob
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from calibration.config import TrafficConfig
+from calibration.data import times
+from calibration.data.scan import Scan
+from calibration.data.shapes import FILE, literal, name
+from calibration.errors import DataError, NoTraffic
+from calibration.periods import Use
+from calibration.scales import Scale
+from calibration.text import count, shorten
+
+MAX_GROUPS = 100_000
+ALWAYS_DISTINCT = 1_000_000
+"""Up to this many rows are searched for repeats; more only if a sample of their ids shows any."""
+NAMED = 3
+
+INSIDE, OUTSIDE, NO_TIME, BAD_TIME, UNREADABLE = "inside", "outside", "no time", "bad time", "unreadable"
+
+
+@dataclass(frozen=True)
+class Request:
+    source: TrafficConfig
+    folder: Path
+    scale: Scale
+    fields: tuple[str, ...]
+    """Columns that reviewers must be shown."""
+    timezone: str
+    start: date
+    end: date
+    """The first day after the window."""
+    uses: Sequence[Use]
+    """Oldest first; the last is today's version."""
+    size: int
+    seed: str
+
+    @property
+    def title(self) -> str:
+        return self.source.path or "the traffic query"
+
+    def holds(self, instant: str) -> str:
+        """SQL for whether an instant is in the window."""
+        return f"({instant} >= {_midnight(self.start)} and {instant} < {_midnight(self.end)})"
+
+
+@dataclass(frozen=True)
+class Census:
+    place: str
+    """The `place` of the month's rows in the view `traffic`."""
+    versions: dict[str, Counter[str]]
+    """For each version, its distinct rows with each spelling of a verdict."""
+    faults: dict[str, int]
+    """The month's rows that are left out, by what they have wrong."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Group:
+    file: str
+    place: str
+    has_id: bool
+    version: str
+    spelling: str
+    rows: int
+    sampled_repeats: int
+
+
+def take(source: Scan, request: Request) -> Census:
+    """Also defines the view `traffic`: the source, with each row's place in time, version and verdict."""
+    _open(source, request)
+    groups = _count(source, request, times.plain_time())
+    if any(group.place == BAD_TIME for group in groups):
+        groups = _count(source, request, times.any_time(source, request.title, request.holds))
+    by_place: dict[str, Counter[str]] = defaultdict(Counter)
+    for group in groups:
+        by_place[group.place][group.file] += group.rows
+    by_place[UNREADABLE] += source.unread_lines
+    timed = any(by_place[place] for place in (INSIDE, OUTSIDE, BAD_TIME))
+    place = INSIDE if timed else NO_TIME
+    notes = list(_left_out(source, by_place, timed))
+    if not by_place[place]:
+        raise _nothing(request, by_place, notes, bool(source.unread_files))
+
+    month = [group for group in groups if group.place == place]
+    usable = [group for group in month if group.has_id]
+    if not usable:
+        raise DataError(f"{request.title}: no row has an id. Check traffic.columns.")
+    versions, repeats = _distinct(source, request, place, usable)
+    no_id = sum(group.rows for group in month if not group.has_id)
+    notes += [f"{count(no_id, 'row')} with no id: left out"] * bool(no_id)
+    notes += [f"{count(repeats, 'repeated row')}: counted once"] * bool(repeats)
+
+    def of_the_month(fault: str) -> int:
+        """A file's rows of unknown time are taken to be spread over the months as its others are."""
+        shares = {file: rows / (rows + by_place[OUTSIDE][file]) for file, rows in by_place[place].items()}
+        return round(sum(rows * shares.get(file, 0) for file, rows in by_place[fault].items()))
+
+    faults = {
+        "no id": no_id,
+        "no readable time": of_the_month(BAD_TIME),
+        "broken text": of_the_month(UNREADABLE),
+    }
+    return Census(place, versions, faults, tuple(notes))
+
+
+def _open(source: Scan, request: Request) -> None:
+    source.connection.execute(f"set timezone = {literal(request.timezone)}")
+    if request.source.query:
+        source.of_query(request.title, request.source.query)
+        return
+    pattern = str(Path(request.title).expanduser())
+    names = glob.glob(pattern, root_dir=request.folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    paths = [request.folder / name for name in sorted(names) or [pattern]]
+    if not (files := [path for path in paths if path.is_file() and not path.name.startswith("~$")]):
+        raise NoTraffic(f"no file matches {request.title}")
+    source.of_files(files)
+
+
+def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
+    uses = request.uses
+    periods = " ".join(
+        f"when instant >= {_midnight(use.since)} then {literal(use.version)}" for use in uses[::-1]
+    )
+    first, today = literal(uses[0].version), literal(uses[-1].version)
+    in_use = f"case when instant is null then {today} {periods} else {first} end"
+    source.connection.execute(
+        f"""create or replace view traffic as
+            select * exclude (instant),
+                case when {request.holds("instant")} then '{INSIDE}'
+                     when instant is not null then '{OUTSIDE}'
+                     when {times.TEXT} is not null then '{BAD_TIME}'
+                     when coalesce(id, verdict, version) is null then '{UNREADABLE}'
+                     else '{NO_TIME}' end as _place,
+                coalesce(nullif(trim(version), ''), {in_use}) as _version,
+                coalesce({_spelling_sql(request.scale)}, '') as _spelling,
+                date_trunc('second', instant) as _instant
+            from (select *, {instant} as instant from source)"""
+    )
+    counted = source.rows(
+        f"""select coalesce({FILE}, ''), _place, coalesce(id, '') <> '',
+                if(_place = '{OUTSIDE}', '', _version), if(_place = '{OUTSIDE}', '', _spelling),
+                count(*), count(sampled) - count(distinct sampled)
+            from (select *, if(hash(id) % 64 = 0, hash(id), null) as sampled from traffic)
+            group by all limit {MAX_GROUPS}"""
+    )
+    if len(counted) == MAX_GROUPS:
+        raise DataError(
+            f"{request.title} has over {MAX_GROUPS:,} verdicts or versions. Check traffic.columns."
+        )
+    return [_Group(*row) for row in sorted(counted)]
+
+
+def _distinct(
+    source: Scan, request: Request, place: str, groups: Sequence[_Group]
+) -> tuple[dict[str, Counter[str]], int]:
+    """The counts without the rows that stand twice, as in exports that overlap, and how many those are."""
+    versions: dict[str, Counter[str]] = defaultdict(Counter)
+    for group in groups:
+        versions[group.version][group.spelling] += group.rows
+    total, several_files = sum(group.rows for group in groups), len({group.file for group in groups}) > 1
+    if total <= ALWAYS_DISTINCT or several_files or any(group.sampled_repeats for group in groups):
+        texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.scale.outputs))
+        # Ids alone are quick to read, and mostly show that nothing repeats.
+        for identity in ("id", f"id, _instant, {texts}"):
+            counted = source.rows(
+                f"""select _version, _spelling, count(distinct hash({identity})) from traffic
+                    where _place = ? and id <> '' group by all""",
+                [place],
+            )
+            if sum(rows for *_, rows in counted) == total:
+                return versions, 0
+        for version, spelling, rows in counted:
+            versions[version][spelling] = rows
+    return versions, total - sum(own.total() for own in versions.values())
+
+
+def _spelling_sql(scale: Scale) -> str:
+    """Continuous scores would each be a group of their own, so one value stands for each class."""
+    if not scale.cuts:
+        return "verdict"
+    score, (low, high) = "try_cast(verdict as double)", scale.bounds
+    in_range = f"{score} between '{low}'::double and '{high}'::double"
+    as_it_is = f"{score} is null or {score} = round({score}) or not {in_range}"
+    # Marked as fractions, so that a class's stand-in is never taken for a whole-number label.
+    classes = " ".join(f"when {score} >= {cut!r} then '{cut + 1e-9:.12f}'" for cut in reversed(scale.cuts))
+    lowest = max(low, scale.cuts[0] - 1)
+    return f"case when {as_it_is} then verdict {classes} else '{lowest + 1e-9:.12f}' end"
+
+
+def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> Iterator[str]:
+    def where(files: Counter[str], causes: dict[str, str]) -> str:
+        named = [
+            shorten(causes.get(file, Path(file).name), 120) for file, _ in files.most_common(NAMED) if file
+        ]
+        more = [f"and {count(len(files) - NAMED, 'more file')}"] * (len(files) > NAMED)
+        return f" ({'; '.join(named + more)})" if named else ""
+
+    if untimed := by_place[BAD_TIME] + (by_place[NO_TIME] if timed else Counter()):
+        yield f"{count(untimed.total(), 'row')} with no readable time: left out{where(untimed, {})}"
+    if broken := by_place[UNREADABLE]:
+        yield f"{count(broken.total(), 'line')} that can't be read: left out{where(broken, source.causes)}"
+    if files := source.unread_files:
+        causes = where(Counter(files), {cause: cause for cause in files})
+        yield f"{count(len(files), 'file')} that can't be read: left out{causes}"
+
+
+def _nothing(
+    request: Request, by_place: dict[str, Counter[str]], notes: Sequence[str], files_unread: bool
+) -> DataError | NoTraffic:
+    total = sum(files.total() for files in by_place.values())
+    found = f"none of the {total:,} rows of {request.title} is from {request.start:%B %Y}"
+    message = "; ".join([found if total else f"{request.title} has no rows", *notes])
+    if by_place[BAD_TIME] or by_place[NO_TIME]:
+        return DataError(f"{message}. Write times as 2026-03-14T09:30:00Z.")
+    return DataError(message) if files_unread else NoTraffic(message)
+
+
+def _midnight(day: date) -> str:
+    return f"timestamptz '{day.isoformat()}'"

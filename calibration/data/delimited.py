@@ -1,0 +1,94 @@
+"""CSV and TSV, as people and programs really write them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from calibration.data.tables import MAX_FILE_BYTES, UNDECODED, Columns, Unread, find_header
+from calibration.text import NOT_UTF8, file_name
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+SEPARATORS = ",;\t|"
+HEAD_CHARACTERS = 2**16
+
+_WELL_QUOTED = re.compile(r' *"(?:[^"]|"")*+"\s*')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header_row: int
+    header: tuple[str, ...]
+    quoting: bool = True
+    """False where a quote is a character like any other, as in plain TSV."""
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> "Reader":
+        csv.field_size_limit(MAX_FILE_BYTES)
+        quote = '"' if self.quoting else None
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=True, strict=strict, quotechar=quote
+        )
+
+
+def dialect_of(path: Path, columns: Columns) -> Dialect:
+    with _opened(path) as file:
+        head = file.read(HEAD_CHARACTERS).split("\n")
+
+    def tried(separator: str) -> Dialect:
+        at, header = find_header(Dialect(separator, 0, ()).reader(f"{line}\n" for line in head), columns)
+        return Dialect(separator, at, tuple(map(str, header)))
+
+    best = min(map(tried, SEPARATORS), key=lambda one: (len(columns.lacking(one.header)), -len(one.header)))
+    if best.separator == "\t" and _quotes_are_text(path, best):
+        return Dialect("\t", best.header_row, best.header, quoting=False)
+    return best
+
+
+def grid(path: Path, columns: Columns) -> Iterator[list[str] | Unread]:
+    name, dialect = file_name(path), dialect_of(path, columns)
+    # Spaces after a line's closing quote are harmless, but strict reading would refuse them.
+    padding = re.compile(rf'(?<!")((?:"")*"|(?<={re.escape(dialect.separator)})"") +$')
+    with _opened(path) as file:
+        lines = (padding.sub(r"\1", line) if line.endswith((" ", " \n")) else line for line in file)
+        reader, row = dialect.reader(lines, strict=True), 0
+        while True:
+            row, first_line = row + 1, reader.line_num
+            try:
+                cells = [cell.rstrip() for cell in next(reader)]
+            except StopIteration:
+                return
+            except csv.Error:
+                yield Unread(
+                    f"{name} row {row}: a quote is not closed, or text follows it. "
+                    'Put the whole cell in quotes, and write each " inside it as "".',
+                    reader.line_num - first_line,
+                )
+            else:
+                undecoded = any(not cell.isascii() and UNDECODED.search(cell) for cell in cells)
+                yield Unread(f"{name} row {row} {NOT_UTF8}") if undecoded else cells
+
+
+def _opened(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+
+
+def _quotes_are_text(path: Path, dialect: Dialect) -> bool:
+    """Whether each line is a whole row, and some cell starts with a quote that doesn't enclose it."""
+    bare = False
+    with _opened(path) as file:
+        for number, line in enumerate(file):
+            if number > dialect.header_row and line.strip():
+                # The very last line may have been cut off.
+                if line.count("\t") != len(dialect.header) - 1 and (line.endswith("\n") or not bare):
+                    return False
+                cells = line.split("\t") if '"' in line else ()
+                bare = bare or any(
+                    c.lstrip().startswith('"') and not _WELL_QUOTED.fullmatch(c) for c in cells
+                )
+    return bare

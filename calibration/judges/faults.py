@@ -1,0 +1,86 @@
+"""Tells apart the ways in which a provider fails. None of them counts against the judge."""
+
+import re
+from collections.abc import Mapping
+
+from calibration.config import Endpoint
+from calibration.judges.calls import CallFailed, Fault
+from calibration.judges.prompts import Prompt
+from calibration.secrets import quoted
+from calibration.waiting import retry_after
+
+MAX_RETRY_AFTER = 60.0
+PROVIDERS_ENDINGS = ("error", "abort", "aborted", "insufficient_system_resource", "schema_enforcement_failed")
+"""The finish reasons with which a provider, and not the model, ends a reply."""
+SMALLEST_CONTEXT = 500
+
+_ADVICE = {
+    401: "the API key was refused",
+    402: "the account can't be charged",
+    403: "the API key may not use this model, or the item was blocked",
+    404: "no such model or address; the model may be retired, or base_url wrong in its /v1",
+    429: "rate limited or out of quota",
+}
+_ABOUT_THE_ITEM = re.compile(
+    "context length exceeded|string above max length|content (filter|policy)|moderat|flagged|guardrail"
+)
+_SPENT = re.compile(
+    "insufficient (quota|credits|balance|funds)|spend(ing)? limit|usage limit|credit balance"
+    "|billing (hard limit|error)|budget (has been )?exceeded|key limit exceeded"
+)
+_AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff]{1,3}|\w{1,12}")
+
+
+class TooLong(Exception):
+    """The response ran past its limit, and the rest was not read."""
+
+
+def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: object) -> CallFailed:
+    """From an error's status and body. An error may also come with status 200."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    details = error if isinstance(error, dict) else {"message": error}
+    if status == 200 and re.fullmatch(r"[45]\d\d", str(details.get("code"))):
+        status = int(str(details["code"]))
+    said = " ".join(str(details.get(key)) for key in ("code", "type", "message", "details"))
+    words, wait = said.lower().replace("_", " "), retry_after(headers)
+
+    if status in (200, 400, 403, 413, 422) and _ABOUT_THE_ITEM.search(words):
+        fault = Fault.ITEM
+    elif status < 500 and _SPENT.search(words):
+        fault = Fault.FATAL
+    elif status == 429:
+        fault = Fault.FATAL if (wait or 0) > MAX_RETRY_AFTER else Fault.PASSING
+    elif status in (200, 408, 409) or status >= 500:
+        fault = Fault.PASSING
+    elif status in (400, 413, 422):
+        fault = Fault.FATAL if details.get("param") in (*endpoint.params, "model") else Fault.ITEM
+    else:
+        fault = Fault.LATER if status == 403 else Fault.FATAL
+    advice = f" ({_ADVICE[status]})" if status in _ADVICE else ""
+    heading = "the provider reported an error" if status == 200 else f"HTTP {status}{advice}"
+    return CallFailed(f"{heading}: {quoted(details.get('message') or error)}", fault, wait)
+
+
+def timed_out(endpoint: Endpoint) -> CallFailed:
+    return CallFailed(f"timed out: no answer within {endpoint.timeout_seconds:g} s", Fault.LATER)
+
+
+def unreachable(cause: BaseException) -> CallFailed:
+    return CallFailed(f"can't connect: {quoted(cause)}", Fault.PASSING)
+
+
+def malformed(body: object) -> CallFailed:
+    return CallFailed(f"the response is not a model's reply: {quoted(body)}", Fault.PASSING)
+
+
+def check_prompt_whole(prompt: Prompt, tokens: int) -> None:
+    """A local server may cut a prompt to fit its context. Only its count of tokens shows that."""
+    text = prompt.system + prompt.user
+    if tokens < SMALLEST_CONTEXT or len(text) < 4.5 * tokens:
+        return
+    fills_a_context = tokens.bit_count() == 1 or (tokens + 1).bit_count() == 1
+    fewest = len(_AT_LEAST_A_TOKEN.findall(text))
+    if fewest > tokens * (1 if fills_a_context else 1.25):
+        raise CallFailed(
+            f"the server cut the prompt short, to {tokens:,} tokens. Raise its context length", Fault.ITEM
+        )

@@ -1,0 +1,113 @@
+"""Loads and calls a team's own function. Run as a script, it does so for another process.
+
+It needs only the standard library, so that it starts at once. Requests and answers are lines of JSON.
+"""
+
+import asyncio
+import importlib
+import inspect
+import json
+import os
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from importlib.machinery import PathFinder
+from typing import Any
+
+Function = Callable[[Any], Any]
+
+_importing = threading.Lock()
+
+
+def is_loaded(root: str, reference: str) -> bool:
+    """Whether this process has the function's module, and not another project's of the same name."""
+    package = reference.partition(":")[0].partition(".")[0]
+    own, loaded = PathFinder.find_spec(package, [root]), sys.modules.get(package)
+    return loaded is not None and (own is None or getattr(loaded, "__file__", None) == own.origin)
+
+
+def find(root: str, reference: str) -> Function:
+    module, _, name = reference.partition(":")
+    package = module.partition(".")[0]
+    with _importing:
+        sys.path[:] = [root, *(entry for entry in sys.path if entry != root)]
+        importlib.invalidate_caches()
+        if not is_loaded(root, reference):
+            for stale in [key for key in sys.modules if key.partition(".")[0] == package]:
+                del sys.modules[stale]
+        function: Function = getattr(importlib.import_module(module), name)
+    return function
+
+
+def raised(error: BaseException) -> dict[str, Any]:
+    return {"raised": type(error).__name__, "message": str(error)}
+
+
+def call(function: Function, fields: Any, loop: asyncio.AbstractEventLoop) -> Future[dict[str, Any]]:
+    """What the function `returned` or `raised`. It starts on a thread; what it awaits runs on the loop."""
+    outcome: Future[dict[str, Any]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    async def finish(awaitable: Awaitable[Any]) -> None:
+        try:
+            outcome.set_result({"returned": await awaitable})
+        except BaseException as error:
+            outcome.set_result(raised(error))
+
+    def start() -> None:
+        try:
+            returned = function(fields)
+            if inspect.isawaitable(returned):
+                asyncio.run_coroutine_threadsafe(finish(returned), loop)
+            else:
+                outcome.set_result({"returned": returned})
+        except BaseException as error:
+            outcome.set_result(raised(error))
+
+    threading.Thread(target=start, daemon=True).start()
+    return outcome
+
+
+def _serve(root: str, reference: str, search_path: str) -> None:
+    # The function gets no input, and what it prints goes to standard error.
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    loop, loaded, writing = asyncio.new_event_loop(), Future[Function](), threading.Lock()
+
+    def answer(number: int, outcome: dict[str, Any]) -> None:
+        try:
+            line = json.dumps([number, outcome], default=_plain, skipkeys=True)
+        except Exception as error:
+            line = json.dumps([number, raised(error)])
+        with writing:
+            print(line, file=answers, flush=True)
+
+    def take(number: int, fields: Any) -> None:
+        call(loaded.result(), fields, loop).add_done_callback(lambda done: answer(number, done.result()))
+
+    def listen() -> None:
+        for line in requests:
+            take(*json.loads(line))
+        # The input closes even if the other process is killed outright.
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    sys.path[:] = json.loads(search_path)
+    asyncio.set_event_loop(loop)
+    try:
+        loaded.set_result(find(root, reference))
+    except BaseException as error:
+        answer(0, raised(error))
+    else:
+        answer(0, {})
+        loop.run_forever()
+
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

@@ -1,0 +1,46 @@
+"""Waiting on the outside world: never for ever, and for as long as a server asks."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread, since work that hangs can't be stopped and must not keep the process alive."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """The work's result, or TimeoutError. A socket's own timeout starts again with every byte."""
+    future = in_background(work)
+    if not wait([future], seconds).done:
+        raise TimeoutError(f"timed out after {seconds:g} s")
+    return future.result()
+
+
+def retry_after(headers: Mapping[str, Any]) -> float | None:
+    """The seconds that a response asks its client to wait."""
+    said = {name.lower(): str(value) for name, value in headers.items()}
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(said[name]) * unit)
+    until, servers_clock = (parsedate_tz(said.get(name)) for name in ("retry-after", "date"))
+    if until is None:
+        return None
+    return max(0.0, mktime_tz(until) - (mktime_tz(servers_clock) if servers_clock else time.time()))

@@ -1,0 +1,1 @@
+alter table labels add column saved_at timestamp;

@@ -1,0 +1,141 @@
+"""What goes wrong at the provider is retried, or stops the run, and never counts against the judge."""
+
+import json
+import socket
+import time
+from collections import Counter
+from email.utils import formatdate
+
+import pytest
+from aiohttp import web
+from servers import MODEL, anthropic_reply, refusal
+from team import golden, item
+
+from calibration.waiting import retry_after
+from judgewatch import load_judge
+from judgewatch.demo.loopback import completion
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+PARTIAL = [{"type": "text", "text": "The answer"}]
+
+
+def changed(response, change):
+    body = json.loads(response.body)
+    change(body)
+    return web.json_response(body)
+
+
+def error_in_choice():
+    return changed(completion("", MODEL), lambda body: body["choices"][0].update(error={"code": 502}))
+
+
+BROKEN_OFF = {
+    "error": ("openai", lambda: completion("The answer", MODEL, finish_reason="error")),
+    "abort": ("openai", lambda: completion("Verdict: FAIL", MODEL, finish_reason="abort")),
+    "resource": ("openai", lambda: completion("", MODEL, finish_reason="insufficient_system_resource")),
+    "choice": ("openai", error_in_choice),
+    "schema": ("anthropic", lambda: anthropic_reply(PARTIAL, stop_reason="schema_enforcement_failed")),
+    "throttled": ("anthropic", lambda: refusal(429, type="rate_limit_error")),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN_OFF)
+def test_a_providers_fault_is_retried_and_then_missing(team, provider, name):
+    kind, fault = BROKEN_OFF[name]
+    tries = Counter()
+
+    def answer(request):
+        tries[request.number] += 1
+        fails = request.number == 0 or (request.number < 10 and tries[request.number] == 1)
+        return fault() if fails else provider.honest(request)
+
+    provider.answer = answer
+    team.judge(provider=kind, baseline_runs=1)
+    result = team.week(0).result
+    assert (result["kappa"], result["invalid"], result["missing"]) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("message", ["Your input was flagged by moderation", "Forbidden"])
+def test_one_blocked_item_stops_no_run(team, provider, message):
+    provider.answer = lambda r: refusal(403, message=message) if r.number == 0 else provider.honest(r)
+    result = team.week(0).result
+    assert (result["kappa"], result["missing"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        (400, {"message": "You have reached your specified API usage limits."}),
+        (400, {"message": "Your credit balance is too low."}),
+        (429, {"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
+        (200, {"code": 402}),
+    ],
+)
+def test_a_spend_limit_stops_the_run_at_the_first_call(team, provider, status, error):
+    provider.answer = lambda _: refusal(status, **error)
+    team.judge(provider="anthropic", concurrency=1)
+    assert (team.week(0).rules, len(provider.requests)) == (["judge_failed"], 1)
+
+
+def test_a_key_that_may_not_use_the_model_stops_the_run_early(team, provider):
+    provider.answer = lambda _: refusal(403)
+    team.judge(concurrency=1)
+    assert "may not use this model" in team.week(0).result["reason"]
+    assert len(provider.requests) == 4
+
+
+def test_retry_after_is_read_in_each_of_its_forms():
+    assert retry_after({"Retry-After": "2", "retry-after-ms": "1500"}) == 1.5
+    assert (
+        retry_after({"Retry-After": formatdate(1_000_030, usegmt=True), "Date": formatdate(1_000_000)}) == 30
+    )
+    assert retry_after({"Retry-After": formatdate(time.time() - 5, usegmt=True)}) == 0
+    assert retry_after({"Retry-After": "soon"}) is None
+
+
+def test_a_far_date_in_retry_after_stops_the_run(team, provider):
+    provider.answer = lambda _: refusal(429, {"Retry-After": formatdate(time.time() + 3600, usegmt=True)})
+    team.judge(concurrency=1)
+    assert (team.week(0).rules, len(provider.requests)) == (["judge_failed"], 1)
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic"])
+def test_a_refused_connection_is_not_called_a_timeout(team, kind):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        team.judge(provider=kind, base_url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        reason = team.week(0).result["reason"]
+    assert "can't connect" in reason
+    assert "timed out" not in reason
+
+
+def test_a_prompt_that_the_server_cut_short_gives_no_verdict(team, provider):
+    provider.answer = lambda request: completion("Verdict: PASS", MODEL, request.prompt[: 4 * 2048])
+    team.golden([row | {"output": "Some more words here. " * 1000} for row in golden()])
+    assert "cut the prompt short, to 2,048 tokens" in team.week(0).result["reason"]
+
+
+def test_a_long_prompt_that_was_read_whole_is_no_fault(team):
+    long = item(0, output="a b " * 5000 + " " * 9000 + "-" * 9000)
+    assert load_judge("support", team.root)(long).verdict == "PASS"
+
+
+def test_an_endless_reply_is_not_read_to_its_end(team, provider):
+    sent = []
+
+    async def body():
+        for _ in range(200):
+            sent.append(1)
+            yield b"x" * 2**20
+
+    provider.answer = lambda _: web.Response(body=body())
+    assert load_judge("support", team.root)(item(0)).verdict is None
+    assert len(sent) < 50
+
+
+def test_check_says_where_the_usual_key_goes(team, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-the-usual-key")
+    assert "is sent to" not in team.text("check")
+    team.judge(api_key_env=None)
+    assert "OPENAI_API_KEY is sent to 127.0.0.1" in team.text("check")
+    assert provider.requests[-1].headers["Authorization"] == "Bearer sk-the-usual-key"
