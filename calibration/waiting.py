@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def in_background(work: Callable[[], T]) -> Future[T]:
+def _in_background(work: Callable[[], T]) -> Future[T]:
     """On a daemon thread, since work that hangs can't be stopped and must not keep the process alive."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -26,9 +26,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def within(seconds: float, work: Callable[[], T]) -> T:
+def within(seconds: float, work: Callable[[], T], meanwhile: Callable[[], object] = tuple) -> T:
     """The work's result, or TimeoutError. A socket's own timeout starts again with every byte."""
-    future = in_background(work)
+    future = _in_background(work)
+    meanwhile()
     if not wait([future], seconds).done:
         raise TimeoutError(f"timed out after {seconds:g} s")
     return future.result()

@@ -132,21 +132,22 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
     source.connection.execute(
         f"""create or replace view traffic as
             select * exclude (instant),
-                case when {request.holds("instant")} then '{INSIDE}'
-                     when instant is not null then '{OUTSIDE}'
-                     when {times.TEXT} is not null then '{BAD_TIME}'
-                     when coalesce(id, verdict, version) is null then '{UNREADABLE}'
+                case when instant is not null then if({request.holds("instant")}, '{INSIDE}', '{OUTSIDE}')
+                     when trim(time) <> '' then '{BAD_TIME}'
+                     when id is null and verdict is null and version is null then '{UNREADABLE}'
                      else '{NO_TIME}' end as _place,
-                coalesce(nullif(trim(version), ''), {in_use}) as _version,
+                if(trim(version) <> '', trim(version), {in_use}) as _version,
                 coalesce({_spelling_sql(request.scale)}, '') as _spelling,
                 date_trunc('second', instant) as _instant
             from (select *, {instant} as instant from source)"""
     )
     counted = source.rows(
-        f"""select coalesce({FILE}, ''), _place, coalesce(id, '') <> '',
+        f"""select coalesce({FILE}, ''), _place, coalesce(has_id, false),
                 if(_place = '{OUTSIDE}', '', _version), if(_place = '{OUTSIDE}', '', _spelling),
-                count(*), count(sampled) - count(distinct sampled)
-            from (select *, if(hash(id) % 64 = 0, hash(id), null) as sampled from traffic)
+                sum(n), coalesce(sum(n - 1) filter (sampled is not null), 0)
+            from (select {FILE}, _place, id <> '' as has_id, _version, _spelling, count(*) as n,
+                      if(hash(id) < {2**64 // 256}::ubigint, hash(id), null) as sampled
+                  from traffic group by all)
             group by all limit {MAX_GROUPS}"""
     )
     if len(counted) == MAX_GROUPS:

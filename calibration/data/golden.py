@@ -12,7 +12,7 @@ from calibration.data.tables import Columns, Row, Table, cell_text, column_key
 from calibration.errors import DataError, suggest
 from calibration.scales import Scale, as_number
 from calibration.secrets import quoted
-from calibration.text import count, digest
+from calibration.text import count, digest, fold
 
 MAX_ROWS = 20_000
 ADVISED_SIZE = 100
@@ -128,7 +128,7 @@ class Changes:
 def _weight(table: Table, row: Row) -> dict[str, float]:
     if not (text := cell_text(row.cells.get(WEIGHT))):
         return {}
-    weight = as_number(re.sub(r"^(\d+),(\d{4,})$", r"\1.\2", text))
+    weight = as_number(re.sub(r"^(\d+),(\d{4,})$", r"\1.\2", fold(text)))
     if weight is None or weight <= 0:
         raise DataError(f"{table.name} row {row.number}: {WEIGHT} {quoted(text, 40)} is not a number above 0")
     return {WEIGHT: weight}

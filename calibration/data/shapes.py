@@ -13,7 +13,7 @@ from calibration.text import file_name, storable
 
 FILE = "_file"
 """The column that holds each row's path. No column's key starts with an underscore."""
-WINDOW_BYTES = 2**14
+WINDOW_BYTES = 2**12
 MAX_STRIDE_BYTES = 2**22
 
 

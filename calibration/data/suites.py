@@ -163,6 +163,12 @@ def check_traffic(
         raise DataError.listing(f"{source} can't be used as traffic:", problems)
 
 
+def warm_up() -> None:
+    """Great Expectations takes seconds to load, which can pass while other work is waited for."""
+    with _lock:
+        _batches()
+
+
 @cache
 def _batches() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"

@@ -11,7 +11,7 @@ _PLAIN = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%
 _DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y")
 _IN_LOGS = ("%d/%b/%Y:%H:%M:%S %z", "%a, %d %b %Y %H:%M:%S %z", "%a, %d %b %Y %H:%M:%S %Z")
-TEXT = "nullif(trim(time), '')"
+_TEXT = "nullif(trim(time), '')"
 # A short year would otherwise be read as one in antiquity: 01/02/24 is not 24 February of year 1.
 _ISO = "case when time[3] between '0' and '9' then try_cast({} as timestamptz) end"
 # Warehouses put a space before the offset, and some loggers a comma before the fraction.
@@ -31,7 +31,7 @@ end"""
 def plain_time() -> str:
     """SQL for the `time` column as an instant, where it can be read one way only, and otherwise null."""
     readings = [_ISO.format("time"), _FROM_NUMBER, _ISO.format(_TIDIED), _dated(_PLAIN), _spelled(_IN_LOGS)]
-    return f"case when {TEXT} is not null then coalesce({', '.join(readings)}) end"
+    return f"case when time <> '' then coalesce({', '.join(readings)}) end"
 
 
 def any_time(source: Scan, title: str, matters: Callable[[str], str]) -> str:
@@ -58,4 +58,4 @@ def _dated(dates: Iterable[str]) -> str:
 
 
 def _spelled(formats: Iterable[str]) -> str:
-    return f"cast(try_strptime({TEXT}, [{', '.join(map(literal, formats))}]) as timestamptz)"
+    return f"cast(try_strptime({_TEXT}, [{', '.join(map(literal, formats))}]) as timestamptz)"

@@ -9,7 +9,7 @@ from calibration.data.census import Census, Request
 from calibration.data.items import Item, item_fields
 from calibration.data.scan import Scan, scan
 from calibration.data.shapes import literal, name
-from calibration.data.suites import check_traffic
+from calibration.data.suites import check_traffic, warm_up
 from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns, Unread, cell_text, checked_row
 from calibration.errors import DataError, NoTraffic
 from calibration.scales import INVALID, TIE, Scale
@@ -57,7 +57,7 @@ class _Stratum:
 def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
     """Equally many items for each verdict of one version, leaving out golden and reviewed ones."""
     try:
-        return within(DEADLINE_SECONDS, lambda: _draw(request, golden, reviewed))
+        return within(DEADLINE_SECONDS, lambda: _draw(request, golden, reviewed), meanwhile=warm_up)
     except TimeoutError:
         raise DataError(
             f"{request.title} was not read within {DEADLINE_SECONDS / 60:g} minutes. "
