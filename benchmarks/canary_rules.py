@@ -11,7 +11,7 @@ from benchmarks.simulated import NOISY, SKEWED, Judge
 from benchmarks.table import Table, seeded
 from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
-from calibration.cycles.baseline import joined
+from calibration.grading.baseline import joined
 from calibration.periods import Kind
 from calibration.stats import drift
 from calibration.stats.agreement import Tally

@@ -45,7 +45,7 @@ def server(latency=0.0):
 
 def with_history(folder, url, judges, weeks):
     """A project in which one real week is repeated back in time, replies and all, for each judge."""
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
     from calibration.periods import Kind
     from calibration.store import results, versions
 

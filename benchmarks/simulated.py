@@ -10,10 +10,10 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-from calibration.cycles.scoring import with_kappa
+from calibration.grading.scoring import with_kappa
+from calibration.records.results import Result
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally, kappa, why_undefined
-from calibration.store.records import Result
 
 STEADY, NOISY = 0.2207, 0.85
 """Noise at which a binary judge of kappa 0.75 repeats 95% of its verdicts, and 85%."""

@@ -6,9 +6,9 @@ from prefect import State, flow
 
 from calibration.cycles import canary as steps
 from calibration.cycles.delivery import deliver
-from calibration.cycles.job import Job, watch
-from calibration.cycles.opening import guarded
-from calibration.cycles.workspace import Workspace
+from calibration.jobs.job import Job, watch
+from calibration.jobs.opening import guarded
+from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
 
 from .common import CLUSTER, for_each, publish, report_crash, step

@@ -5,8 +5,8 @@ import datetime
 from prefect import State, flow
 
 from calibration.cycles import follow_up as steps
-from calibration.cycles.labels import read_inbox
-from calibration.cycles.opening import guarded
+from calibration.jobs.opening import guarded
+from calibration.review.labels import read_inbox
 
 from .common import CLUSTER, for_each, publish, report_crash, step
 

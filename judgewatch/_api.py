@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from calibration import project as projects
-from calibration.cycles import audit as audits
 from calibration.cycles import direct
-from calibration.cycles.opening import guarded
 from calibration.data.items import Item, item_fields, keyed
 from calibration.data.tables import cell_text, column_key
 from calibration.data.verdicts import Layout
 from calibration.errors import JudgewatchError, UsageError, suggest
+from calibration.jobs.opening import guarded
 from calibration.judges import runner
 from calibration.judges.calls import Call, CallFailed
 from calibration.judges.judge import build_judge
@@ -22,6 +21,7 @@ from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
 from calibration.scales import INVALID, Scale, parse_range
+from calibration.tools import audit as audits
 from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
 
 __all__ = ["Judge", "JudgewatchError", "Project", "audit", "load_judge", "load_project", "run_cycle"]

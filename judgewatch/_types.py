@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from calibration.cycles import delivery
-from calibration.store import records
+from calibration.records.alerts import Alert as OwnAlert
+from calibration.records.alerts import Level
+from calibration.records.results import Result as OwnResult
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,14 @@ class Verdict:
     tokens: int
 
 
-def public_alert(alert: records.Alert) -> Alert:
+def public_alert(alert: OwnAlert) -> Alert:
     return Alert(str(alert.id), alert.rule.value, alert.level and alert.level.value, alert.detail)
 
 
 def public_result(
-    result: records.Result,
-    level: records.Level | None,
-    alerts: Iterable[records.Alert],
+    result: OwnResult,
+    level: Level | None,
+    alerts: Iterable[OwnAlert],
     kind: str | None = None,
 ) -> Result:
     """`kind` names a result that belongs to no series, and so to no period."""
@@ -120,7 +122,7 @@ def public_result(
 def public_outcome(outcome: delivery.Outcome) -> Outcome:
     standings = {standing.judge: standing for standing in outcome.standings}
 
-    def result(one: records.Result) -> Result:
+    def result(one: OwnResult) -> Result:
         standing = standings.get(one.judge)
         return public_result(
             one, standing.level if standing else one.level, standing.alerts if standing else ()

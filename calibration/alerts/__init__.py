@@ -1,1 +1,1 @@
-"""Rules, diagnosis and the life of an alert; messages and their way to Slack."""
+"""Rules, diagnosis and advice. All of it is pure."""

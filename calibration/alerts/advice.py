@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
-from calibration.store.records import Alert, Level, Rule
+from calibration.records.alerts import Alert, Level, Rule
 
 _BLOCKING = (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
 

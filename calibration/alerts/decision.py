@@ -5,8 +5,8 @@ from dataclasses import replace
 from calibration.alerts.rules import SURE_QUARTERLY, chance_under
 from calibration.alerts.wording import figure
 from calibration.config import Thresholds
+from calibration.records.results import Decision, Fix, Result
 from calibration.stats.raters import CLEAR_RUBRIC
-from calibration.store.records import Decision, Fix, Result
 
 
 def decide(

@@ -9,8 +9,8 @@ from calibration.alerts import life
 from calibration.alerts.standing import Standing
 from calibration.alerts.wording import figure
 from calibration.periods import Kind
+from calibration.records.alerts import Alert, Level, Rule
 from calibration.stats.raters import CLEAR_RUBRIC
-from calibration.store.records import Alert, Level, Rule
 
 PEOPLE = (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from enum import StrEnum
 
-from calibration.store.records import Alert, Level, Result
+from calibration.records.alerts import Alert, Level
+from calibration.records.results import Result
 
 REMIND_AFTER = timedelta(days=28)
 

@@ -12,8 +12,9 @@ from statistics import fmean
 
 from calibration.config import Thresholds
 from calibration.periods import Kind
+from calibration.records.alerts import Level, Rule
+from calibration.records.results import Result
 from calibration.stats.agreement import Tally, kappa_draws
-from calibration.store.records import Level, Result, Rule
 
 THRESHOLD_RULES = (Rule.BELOW_RECALIBRATE, Rule.BELOW_REBUILD)
 BASELINE_RULES = (Rule.DRIFT, Rule.DECLINE, Rule.MODEL_CHANGED, Rule.UNUSUAL_RUN)

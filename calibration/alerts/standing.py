@@ -6,7 +6,8 @@ from datetime import date
 from calibration.alerts import life
 from calibration.config import Thresholds
 from calibration.periods import Kind
-from calibration.store.records import Alert, Decision, Level, Result
+from calibration.records.alerts import Alert, Level
+from calibration.records.results import Decision, Result
 
 
 @dataclass(frozen=True)

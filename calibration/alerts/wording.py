@@ -1,9 +1,10 @@
 """How figures, findings and remedies are put into words, wherever they are shown."""
 
 from calibration.config import Thresholds
+from calibration.records.alerts import Rule
+from calibration.records.results import Comparison, Decision, Result
 from calibration.stats.agreement import Interval
 from calibration.stats.measure import Measure
-from calibration.store.records import Comparison, Decision, Result, Rule
 from calibration.text import count
 
 _POSITION = (

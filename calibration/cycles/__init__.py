@@ -1,1 +1,1 @@
-"""The steps of each cycle, shared by the command line and the Prefect flows."""
+"""The scheduled work."""

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from calibration.alerts.advice import blocks
-from calibration.cycles.job import Job
-from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
+from calibration.jobs.job import Job
+from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind, first_firing
+from calibration.records.alerts import Rule
+from calibration.records.results import Result
 from calibration.store import alerts, batches, results, versions
-from calibration.store.records import Result, Rule
 
 MAX_TRIES_A_DAY = 3
 

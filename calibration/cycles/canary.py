@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from calibration.cycles import asking, baseline, rereading, scoring
 from calibration.cycles.calendar import should_run
-from calibration.cycles.job import Job
-from calibration.cycles.scoring import Judged
 from calibration.data.items import Item
+from calibration.grading import asking, baseline, rereading, scoring
+from calibration.grading.scoring import Judged
+from calibration.jobs.job import Job
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
+from calibration.records.alerts import Rule
+from calibration.records.results import Mistake, Result
 from calibration.scales import majority
 from calibration.stats import bias, drift
 from calibration.stats.measure import flag
 from calibration.store import runs
 from calibration.store.database import Db
-from calibration.store.records import Mistake, Result, Rule
 from calibration.store.runs import Run
 from calibration.text import count
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.alerts.standing import Standing
-from calibration.cycles import alarm, outbox
-from calibration.cycles.job import Job, Problem
-from calibration.cycles.opening import lost_history
-from calibration.cycles.workspace import Workspace
 from calibration.errors import StoreError, UsageError
+from calibration.jobs import alarm, outbox
+from calibration.jobs.job import Job, Problem
+from calibration.jobs.opening import lost_history
+from calibration.jobs.workspace import Workspace
+from calibration.records.alerts import PROJECT, Rule
+from calibration.records.batches import Batch
+from calibration.records.results import Result
 from calibration.report import page
 from calibration.store import alerts
-from calibration.store.batches import Batch
-from calibration.store.records import PROJECT, Result, Rule
 
 REPORT_FILE = "report.html"
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from calibration.cycles import follow_up, labels, recalibration, spot_check
+from calibration.cycles import follow_up, recalibration, spot_check
 from calibration.cycles.delivery import Outcome, deliver
-from calibration.cycles.job import Job, watch
-from calibration.cycles.workspace import Workspace
 from calibration.errors import DataError, UsageError
+from calibration.jobs.job import Job, watch
+from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.store.records import PROJECT
+from calibration.records.alerts import PROJECT
+from calibration.review import labels
 
 
 def cycle(

@@ -5,21 +5,24 @@ from dataclasses import replace
 from http.client import HTTPException
 from urllib.request import urlopen
 
-from calibration.alerts import messages
 from calibration.alerts.advice import labels_scope, stalled
-from calibration.cycles import asking, canary, labels, outbox, recalibration, spot_check
+from calibration.cycles import canary, recalibration, spot_check
 from calibration.cycles.calendar import Calendar
 from calibration.cycles.delivery import Outcome, deliver
-from calibration.cycles.job import Job, Problem, watch
-from calibration.cycles.ledger import ledger
-from calibration.cycles.opening import guarded
-from calibration.cycles.workspace import Workspace, log
 from calibration.errors import ConfigError
+from calibration.grading import asking
+from calibration.jobs import outbox
+from calibration.jobs.job import Job, Problem, watch
+from calibration.jobs.ledger import ledger
+from calibration.jobs.opening import guarded
+from calibration.jobs.workspace import Workspace, log
 from calibration.judges.cluster import Cluster
+from calibration.notify import messages
 from calibration.periods import Kind
+from calibration.records.alerts import PROJECT, Rule
+from calibration.review import labels
 from calibration.secrets import scrub, secret_address
 from calibration.store import alerts, versions
-from calibration.store.records import PROJECT, Rule
 from calibration.waiting import within
 
 CYCLES = {Kind.CANARY: canary.run, Kind.SPOT_CHECK: spot_check.run, Kind.RECALIBRATION: recalibration.run}

@@ -5,24 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from calibration.alerts import decision, messages
-from calibration.cycles import asking, past, probes, sampling, scoring
-from calibration.cycles.bias_audit import natural_measures
+from calibration.alerts import decision
 from calibration.cycles.calendar import should_run
-from calibration.cycles.fixes import Finder, Search
-from calibration.cycles.job import Job, Problem, raise_once
-from calibration.cycles.sampling import Sample
-from calibration.cycles.scoring import Judged
 from calibration.data.items import Item
 from calibration.errors import DataError, NoTraffic
+from calibration.grading import asking, past, probes, scoring
+from calibration.grading.bias_audit import natural_measures
+from calibration.grading.scoring import Judged
+from calibration.jobs.job import Job, Problem, raise_once
 from calibration.judges.calls import Call
 from calibration.judges.judge import Judge
+from calibration.notify import messages
 from calibration.periods import Kind
+from calibration.records.alerts import Alert, Rule
+from calibration.records.results import Comparison, Decision, Result
+from calibration.repair.fixes import Finder, Search
+from calibration.review import sampling
+from calibration.review.sampling import Sample
 from calibration.stats import agreement, bias
 from calibration.stats import probes as probe_stats
 from calibration.stats.measure import Tested, flag, measured, unmeasurable
 from calibration.store import alerts, batches, results, runs, versions
-from calibration.store.records import Alert, Comparison, Decision, Result, Rule
 from calibration.store.runs import Run
 
 KIND = Kind.RECALIBRATION

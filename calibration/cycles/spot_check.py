@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
-from calibration.cycles import asking, outbox, sampling
 from calibration.cycles.calendar import should_run
-from calibration.cycles.job import Job
-from calibration.cycles.sampling import Sample
-from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
+from calibration.grading import asking
+from calibration.jobs import outbox
+from calibration.jobs.job import Job
+from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
+from calibration.records.alerts import Rule
+from calibration.records.batches import Batch
+from calibration.review import sampling
+from calibration.review.sampling import Sample
 from calibration.stats.mix import shifts
 from calibration.store import batches
-from calibration.store.batches import Batch
-from calibration.store.records import Rule
 
 KIND = Kind.SPOT_CHECK
 MIX_SCOPE = "traffic"

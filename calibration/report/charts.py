@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from calibration.config import Thresholds
 from calibration.periods import Kind
-from calibration.store.records import Alert
+from calibration.records.alerts import Alert
 from calibration.store.results import MeasurePoint, Point
 
 SPARK_CYCLES = 26

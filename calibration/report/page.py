@@ -14,13 +14,14 @@ from calibration.config import Config
 from calibration.files import write_whole
 from calibration.markup import templates
 from calibration.periods import Kind, next_firing
+from calibration.records.alerts import PROJECT, Alert, Level
+from calibration.records.results import Mistake, Result
 from calibration.report import charts
 from calibration.report.charts import Chart
 from calibration.scales import INVALID
 from calibration.stats import agreement
 from calibration.store import alerts, results
 from calibration.store.database import Db
-from calibration.store.records import PROJECT, Alert, Level, Mistake, Result
 
 MISTAKES_SHOWN = 25
 

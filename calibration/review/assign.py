@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from calibration.records.batches import Assignment, Batch, BatchItem
 from calibration.scales import majority
-from calibration.store.batches import Assignment, Batch, BatchItem
 from calibration.text import digest
 
 ADJUDICATOR = "adjudication"

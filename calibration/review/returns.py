@@ -9,10 +9,10 @@ from pathlib import Path
 from calibration.data.formats import read_table
 from calibration.data.tables import Columns, Row, Table, cell_text
 from calibration.errors import DataError
+from calibration.records.batches import Assignment, Batch
 from calibration.review.sheet import UNSURE
 from calibration.scales import Scale, other_slot
 from calibration.store import batches
-from calibration.store.batches import Assignment, Batch
 from calibration.store.database import Db
 from calibration.text import fold, shorten
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from calibration.data.items import Turn, render, turns
-from calibration.store.batches import Assignment, Batch, BatchItem
+from calibration.records.batches import Assignment, Batch, BatchItem
 
 UNSURE = "can't tell"
 _TITLES = {"output_a": "Output A", "output_b": "Output B"}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from calibration.data.items import Item
+from calibration.records.batches import Assignment, Batch, BatchItem
 from calibration.stats import leniency, raters
 from calibration.stats.agreement import Tally, why_undefined
 from calibration.stats.measure import Tested
-from calibration.store.batches import Assignment, Batch, BatchItem
 
 
 @dataclass(frozen=True)

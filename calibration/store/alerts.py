@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from calibration.records.alerts import Alert
+from calibration.records.codec import dump, load
 from calibration.store.database import Db
-from calibration.store.records import Alert, dump, load
 
 
 @dataclass(frozen=True)

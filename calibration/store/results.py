@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from calibration.periods import Kind
+from calibration.records.codec import dump, load
+from calibration.records.results import Mistake, Result
 from calibration.store.database import Db
-from calibration.store.records import Mistake, Result, dump, load
 
 RECENT_CYCLES = 6
 

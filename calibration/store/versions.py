@@ -8,8 +8,8 @@ from typing import Any
 
 from calibration.data.items import Item
 from calibration.periods import Use
+from calibration.records.codec import dump, load
 from calibration.store.database import Db
-from calibration.store.records import dump, load
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def import_labels(
 ) -> Output:
     """Take labels back, and score each batch that is now complete."""
     from calibration.cycles import direct
-    from calibration.cycles.opening import guarded
+    from calibration.jobs.opening import guarded
     from judgewatch.cli.show import outcome_output
 
     with guarded("import of labels", project, day_of(date)) as space:
@@ -100,7 +100,7 @@ def _cycle(
     kind: str, judges: list[str] | None, project: Folder, date: Day, try_fixes: bool = False
 ) -> Output:
     from calibration.cycles import direct
-    from calibration.cycles.opening import guarded
+    from calibration.jobs.opening import guarded
     from calibration.periods import Kind
     from judgewatch.cli.show import outcome_output
 
@@ -110,7 +110,7 @@ def _cycle(
 
 def _chores(project: Folder, date: Day, catching_up: bool, require_store: bool = False) -> Output:
     from calibration.cycles import direct
-    from calibration.cycles.opening import guarded
+    from calibration.jobs.opening import guarded
     from judgewatch.cli.show import outcome_output
 
     with guarded("follow-up", project, day_of(date), require_store) as space:

@@ -43,9 +43,9 @@ def audit(
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
     from calibration.config import Thresholds
-    from calibration.cycles.audit import audit
     from calibration.data.verdicts import Layout
     from calibration.scales import Scale, parse_range
+    from calibration.tools.audit import audit
     from judgewatch._types import public_result
     from judgewatch.cli.show import result_lines
 
@@ -86,10 +86,10 @@ def compare(
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
     from calibration.alerts import wording
-    from calibration.cycles.compare import compare
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
     from calibration.stats.measure import Measure
     from calibration.text import shorten
+    from calibration.tools.compare import compare
     from judgewatch._types import public_result
     from judgewatch.cli.show import comparison_document, table
 

@@ -14,8 +14,8 @@ app = typer.Typer()
 @command
 def list_versions(judges: Judges = None, project: Folder = None, as_json: Json = False) -> Output:
     """Each version, and what changed in it."""
-    from calibration.cycles import golden_care
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools import golden_care
     from judgewatch.cli.show import table
 
     space = Workspace.open(project)
@@ -34,8 +34,8 @@ def diff(
     as_json: Json = False,
 ) -> Output:
     """The items that differ between two versions."""
-    from calibration.cycles import golden_care
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools import golden_care
 
     space = Workspace.open(project)
     changes = vars(golden_care.difference(space, space.project.one_judge(judge), old, new))
@@ -53,9 +53,9 @@ def add(
     as_json: Json = False,
 ) -> Output:
     """Add reviewed items, as a new version."""
-    from calibration.cycles import golden_additions
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
     from calibration.text import count
+    from calibration.tools import golden_additions
 
     space = Workspace.open(project)
     added = golden_additions.add_reviewed(space, space.project.one_judge(judge), period, holdout)
@@ -83,8 +83,8 @@ def suspects(
     as_json: Json = False,
 ) -> Output:
     """The labels that most deserve a second look."""
-    from calibration.cycles import golden_care
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools import golden_care
 
     space = Workspace.open(project)
     found = golden_care.suspects(space, space.project.one_judge(judge))[:limit]

@@ -95,8 +95,8 @@ def check(
     as_json: Json = False,
 ) -> Output:
     """Try the config, the data and a live call to each judge."""
-    from calibration.cycles.check import check
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools.check import check
 
     space = Workspace.open(project)
     found = list(check(space, space.project.judges(judges), slack))

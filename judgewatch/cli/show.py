@@ -11,10 +11,11 @@ from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.standing import Standing
 from calibration.config import Thresholds
 from calibration.cycles.delivery import Outcome
-from calibration.cycles.workspace import Workspace
+from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.store.batches import Batch
-from calibration.store.records import Alert, Comparison, Result
+from calibration.records.alerts import Alert
+from calibration.records.batches import Batch
+from calibration.records.results import Comparison, Result
 from calibration.text import shorten
 from judgewatch._types import public_alert, public_outcome
 from judgewatch.cli.common import Output, log

@@ -16,7 +16,7 @@ app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
 def status(judges: Judges = None, project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
     """Where every judge stands."""
     from calibration.cycles.delivery import status
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
     from judgewatch.cli.show import outcome_output
 
     space = Workspace.open(project, day_of(date))
@@ -34,7 +34,7 @@ def report(
 ) -> Output:
     """Write the HTML report."""
     from calibration.cycles.delivery import REPORT_FILE, write_report
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
 
     space = Workspace.open(project)
     path = (out or space.root / REPORT_FILE).resolve()
@@ -50,7 +50,7 @@ def list_alerts(
     as_json: Json = False,
 ) -> Output:
     """The open alerts."""
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
     from calibration.store import alerts
     from judgewatch.cli.show import alert_document, alert_line
 
@@ -71,8 +71,8 @@ def silence(
     as_json: Json = False,
 ) -> Output:
     """Stop an alert's reminders for a while. The level stays."""
-    from calibration.cycles import by_hand
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools import by_hand
     from judgewatch.cli.show import alert_document, alert_line
 
     space = Workspace.open(project)
@@ -84,8 +84,9 @@ def silence(
 @command
 def accept(judge: OneJudge = None, project: Folder = None, as_json: Json = False) -> Output:
     """Accept a judge as it is now: its next canary founds a new baseline."""
-    from calibration.cycles import by_hand, outbox
-    from calibration.cycles.workspace import Workspace
+    from calibration.jobs import outbox
+    from calibration.jobs.workspace import Workspace
+    from calibration.tools import by_hand
 
     space = Workspace.open(project)
     name = space.project.one_judge(judge)

@@ -19,12 +19,14 @@ import yaml
 from aiohttp import web
 
 from calibration.alerts.diagnosis import diagnose
-from calibration.cycles import by_hand, direct, follow_up, labels
+from calibration.cycles import direct, follow_up
 from calibration.cycles.delivery import REPORT_FILE, Outcome
-from calibration.cycles.opening import begin
 from calibration.errors import UsageError
+from calibration.jobs.opening import begin
 from calibration.periods import Kind
 from calibration.project import CONFIG_FILE
+from calibration.review import labels
+from calibration.tools import by_hand
 from judgewatch.demo import world
 from judgewatch.demo.loopback import loopback
 from judgewatch.demo.world import World

@@ -2,7 +2,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from calibration.alerts.life import Notice, notices
-from calibration.store.records import Alert, Level, Rule
+from calibration.records.alerts import Alert, Level, Rule
 
 DAY = date(2025, 1, 1)
 NEW = Alert("judge", Rule.DRIFT, "canary", "detail", DAY, Level.INVESTIGATE)

@@ -6,14 +6,14 @@ import pytest
 
 from calibration.alerts.rules import Watch
 from calibration.config import Thresholds
-from calibration.cycles.baseline import joined
-from calibration.cycles.scoring import with_kappa
+from calibration.grading.baseline import joined
+from calibration.grading.scoring import with_kappa
 from calibration.periods import Kind
+from calibration.records.results import Result
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally
 from calibration.stats.drift import Drift, Shift
 from calibration.stats.measure import Measure
-from calibration.store.records import Result
 
 SCALE = Scale.parse("PASS,FAIL")
 ORDINARY, UNUSUAL, LINGERING = (Drift(Shift(*s), Shift(0, 1), 100) for s in ((0, 1), (9, 0.001), (2, 0.2)))

@@ -16,7 +16,7 @@ import judgewatch
 from calibration import config
 from calibration.alerts.wording import REMEDIES
 from calibration.project import load
-from calibration.store.records import Rule
+from calibration.records.alerts import Rule
 from judgewatch.cli import app
 
 CHECKOUT = Path(__file__).parents[2]

@@ -1,0 +1,1 @@
+"""Asking a judge, and scoring what it says."""

@@ -1,0 +1,1 @@
+"""Locks, failures and transactions: what every piece of work runs inside."""

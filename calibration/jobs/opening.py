@@ -1,0 +1,135 @@
+"""Opens a project for a cycle, and sees that whatever stops the cycle is told."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+
+from calibration import project as projects
+from calibration.config import Destinations
+from calibration.errors import ConfigError, StoreError, UsageError
+from calibration.jobs import alarm, outbox
+from calibration.jobs.job import describe
+from calibration.jobs.ledger import ledger
+from calibration.jobs.workspace import Desk, Workspace, log
+from calibration.records.alerts import PROJECT, Rule
+from calibration.records.codec import dump, load
+from calibration.store import alerts, versions
+from calibration.store.database import Store
+
+STORE_POINTER = "store"
+"""The state file that names the store of the last run."""
+
+
+@contextmanager
+def guarded(
+    work: str, folder: str | Path | None, day: date | None = None, require_history: bool = False
+) -> Iterator[Workspace]:
+    """A failure that no job turned into an alert is told to Slack directly, then raised."""
+    root = projects.find_root(folder)
+    space = begin(root, day, require_history)
+    with alarm.vigil(root, work):
+        try:
+            yield space
+        except (UsageError, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            alarm.sound(root, alarm.STORE if isinstance(error, StoreError) else work, describe(error))
+            raise
+    alarm.stand_down(root, work)
+
+
+def begin(folder: str | Path | None, day: date | None = None, require_history: bool = False) -> Workspace:
+    """A broken config or store is told, then raised."""
+    root = projects.find_root(folder)
+    try:
+        space = Workspace.open(root, day)
+    except ConfigError as error:
+        cause = f"No judge is being watched: {error}"
+        if not _raised_in_store(root, cause):
+            alarm.sound(root, alarm.CONFIG, cause)
+        raise
+    alarm.stand_down(root, alarm.CONFIG)
+    try:
+        alarm.remember(root, space.destinations)
+        if require_history and not _has_history(space):
+            raise StoreError(
+                f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
+                "or run once without the flag to start a history."
+            )
+        _note_valid_config(space)
+    except Exception as error:
+        failure = StoreError(str(error)) if isinstance(error, OSError) else error
+        alarm.sound(root, alarm.STORE, describe(failure))
+        raise failure from None
+    return space
+
+
+def lost_history(space: Workspace) -> str | None:
+    """What to say if the project has run before, but its store knows nothing of that."""
+    last = projects.kept_state(space.root, STORE_POINTER)
+    with space.store.reading() as db:
+        if last is None or versions.setting(db, "slack"):
+            return None
+    return (
+        f"This project kept its history in {last}, but {space.project.config.store} holds none. Earlier "
+        "results, baselines and open alerts are not in it. Restore the store from a backup, if you have one."
+    )
+
+
+def _has_history(space: Workspace) -> bool:
+    if not space.store.path.exists():
+        return False
+    with space.store.reading() as db:
+        return bool(versions.current(db))
+
+
+def _note_valid_config(space: Workspace) -> None:
+    lost, destinations = lost_history(space), dump(space.destinations)
+    with ledger(space, PROJECT) as book:
+        book.succeeded("config")
+        if lost:
+            log.warning("%s", lost)
+            book.raise_(Rule.BAD_DATA, "history", f"A new history has begun. {lost}")
+        book.resolve(
+            lambda alert: alert.scope == "history" and alert.opened < space.today, "The new history goes on."
+        )
+        before = versions.setting(book.db, "slack")
+    if before != destinations:
+        if before:
+            _tell_new_audiences(space, load(Destinations, before))
+        with space.store.writing() as db:
+            versions.keep_setting(db, "slack", destinations)
+    projects.keep_state(space.root, STORE_POINTER, space.project.config.store)
+
+
+def _tell_new_audiences(space: Workspace, before: Destinations) -> None:
+    """Open alerts are news to a channel that was set up, or changed to, since they were told."""
+    for name in (PROJECT, *space.project.judges()):
+        old, new = before.of(name), space.destinations.of(name)
+        if new and not (old and old.audience == new.audience):
+            with ledger(space, name) as book:
+                alerts.unthread(book.db, name)
+                waiting = {letter.id for letter in alerts.unsent(book.db)}
+                for alert in book.open:
+                    if alert.thread not in waiting:
+                        book.save(replace(alert, notified=None, thread=None))
+
+
+def _raised_in_store(root: Path, cause: str) -> bool:
+    """Raise `bad_config` through the last valid Slack settings, if the project has a store that works."""
+    name = projects.kept_state(root, STORE_POINTER) or "judgewatch.duckdb"
+    store = Store(root / Path(name).expanduser(), wait_seconds=30)
+    with suppress(StoreError, OSError, ValueError):
+        if store.path.exists():
+            with store.reading() as db:
+                destinations = load(Destinations, versions.setting(db, "slack") or "")
+            projects.salvage_env(root)
+            desk = Desk(root, store, destinations, datetime.now())
+            with ledger(desk, PROJECT) as book:
+                book.raise_(Rule.BAD_CONFIG, "config", cause)
+            for failure in outbox.send(desk) if destinations.of(PROJECT) else ():
+                log.warning("%s", failure)
+            return True
+    return False

@@ -1,0 +1,42 @@
+"""Messages to the people who label."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from calibration.notify.messages import Message, Section
+from calibration.records.batches import Assignment, Batch
+from calibration.text import count
+
+RETURN = "Put the saved file in the project's inbox folder, or send it to whoever owns the judge."
+
+
+def request(batch: Batch, given: Sequence[Assignment]) -> Message:
+    """Never a word of the verdicts, since reviewers read this."""
+    shares = Counter(one.reviewer for one in given)
+    adjudication = all(one.adjudicates for one in given)
+    ask = (
+        "The experts differ on some items. Please settle them" if adjudication else "Please label your share"
+    )
+    verb = "adjudicate" if adjudication else "label"
+    how = f"{ask} by {batch.due}. Open your .html file in a browser, or fill in your .xlsx. {RETURN}"
+    return Message(
+        f"{batch.judge}: {batch.kind.words} {batch.period} is ready to {verb}",
+        (
+            Section("Review", how),
+            Section("Who", ", ".join(f"{name} ({count(n, 'item')})" for name, n in sorted(shares.items()))),
+            Section("Files", batch.folder),
+        ),
+        files=tuple(f"{batch.folder}/{name}.{kind}" for name in sorted(shares) for kind in ("html", "xlsx")),
+    )
+
+
+def reminder(batch: Batch, given: Sequence[Assignment]) -> Message:
+    return Message(
+        f"{batch.judge}: {batch.kind.words} {batch.period} is due on {batch.due}",
+        (Section("Still owed", owed(given)), Section("Files", f"{batch.folder}. {RETURN}")),
+    )
+
+
+def owed(given: Sequence[Assignment]) -> str:
+    left = Counter(one.reviewer for one in given if not one.answered)
+    return ", ".join(f"{name} ({count(n, 'label')})" for name, n in sorted(left.items()))

@@ -1,0 +1,193 @@
+"""Renders a message for Slack and sends it, by webhook or with a bot token."""
+
+import html
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.error import HTTPError
+
+from slack_sdk import WebClient, WebhookClient
+from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from calibration.config import SlackConfig
+from calibration.errors import ConfigError
+from calibration.notify.messages import Message
+from calibration.notify.picture import trend_png
+from calibration.secrets import scrub, secret, secret_address
+from calibration.text import shorten
+from calibration.waiting import retry_after, within
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 10
+ATTEMPTS = 3
+FIRST_WAIT_SECONDS = 0.5
+MAX_WAIT_SECONDS = 30.0
+UPLOAD_TIMEOUTS = 6
+FILES_AT_ONCE = 10
+MAX_HEADER = 150
+MAX_SECTION = 2800
+MAX_SECTIONS = 40
+MAX_TOTAL = 11_000
+_PASSING = ("internal_error", "service_unavailable", "fatal_error", "request_timeout", "ratelimited")
+
+# The SDK's own log lines can carry the webhook's address.
+_silent = logging.Logger("slack")
+_silent.disabled = True
+
+
+class NotSent(Exception):
+    def __init__(
+        self, cause: str, retry_in: float | None = None, unreachable: bool = False, throttled: bool = False
+    ) -> None:
+        super().__init__(shorten(scrub(cause), 200))
+        self.retry_in = retry_in
+        self.unreachable = unreachable
+        self.throttled = throttled
+
+    @property
+    def permanent(self) -> bool:
+        return self.retry_in is None and not self.unreachable
+
+
+@dataclass(frozen=True)
+class Place:
+    """Slack's name for a posted message. A webhook gives none."""
+
+    channel: str
+    ts: str
+
+
+def post(settings: SlackConfig, message: Message, thread: Place | None = None) -> Place | None:
+    body = payload(message, settings.mention)
+
+    def by_webhook(variable: str) -> None:
+        client = WebhookClient(secret_address(variable), TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
+        response = client.send_dict(body)
+        if response.status_code != 200:
+            raise _refusal(response.status_code, response.body, response.headers)
+        if response.body.strip() != "ok":
+            raise NotSent(
+                f"the answer is not Slack's, but perhaps a web page. Check the address in {variable}"
+            )
+
+    def by_bot() -> Place:
+        where = {"channel": thread.channel, "thread_ts": thread.ts, "reply_broadcast": True} if thread else {}
+        response = _client(settings).chat_postMessage(**{"channel": settings.channel, **where, **body})
+        return Place(str(response["channel"]), str(response["ts"]))
+
+    webhook = settings.webhook_url_env
+    return _patiently(partial(by_webhook, webhook) if webhook else by_bot, TIMEOUT_SECONDS)
+
+
+def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) -> None:
+    """Upload the message's files and picture into its thread."""
+    paths = [folder / name for name in message.files if settings.item_text and (folder / name).is_file()]
+    uploads: list[dict[str, Any]] = [{"file": path.read_bytes(), "filename": path.name} for path in paths]
+    if message.trend:
+        uploads.append(
+            {"file": trend_png(message.trend), "filename": "kappa.png", "alt_txt": message.trend.title}
+        )
+
+    def upload(some: list[dict[str, Any]]) -> None:
+        _client(settings).files_upload_v2(file_uploads=some, channel=place.channel, thread_ts=place.ts)
+
+    for first in range(0, len(uploads), FILES_AT_ONCE):
+        _patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS * TIMEOUT_SECONDS)
+
+
+def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Within Slack's limits, with everything that a user could have written as plain text."""
+    pings = " ".join(f"<!subteam^{one}>" if one.startswith("S") else f"<@{one}>" for one in mention)
+    pings = pings if message.urgent else ""
+    blocks: list[dict[str, Any]] = [{"type": "header", "text": _plain(message.title, MAX_HEADER)}]
+    texts = [f"{section.heading}: {section.text}" for section in message.sections]
+    if len(texts) > MAX_SECTIONS:
+        texts[MAX_SECTIONS:] = [f"And {len(texts) - MAX_SECTIONS} more: see judgewatch status."]
+    limit = MAX_SECTION
+    while sum(min(limit, _size(_escaped(text))) for text in texts) > MAX_TOTAL:
+        limit -= 50
+    blocks += [{"type": "section", "text": _plain(text, limit)} for text in texts]
+    command = f"`{_escaped(message.command)}`" if message.command else ""
+    if closing := " ".join(filter(None, [command, pings])):
+        blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": closing, "verbatim": True}})
+    summary = ". ".join([message.title, *texts[:1]])
+    return {
+        "text": f"{_plain(summary, 500)['text']} {pings}".strip(),
+        "blocks": blocks,
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
+
+
+def _plain(text: str, limit: int) -> dict[str, Any]:
+    shown = _escaped(text)
+    while _size(shown) > limit:
+        text = text[: len(text) * (limit - 1) // _size(shown)]
+        shown = _escaped(text) + "…"
+    return {"type": "plain_text", "text": shown, "emoji": False}
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _size(text: str) -> int:
+    """In UTF-16 units, the larger way in which Slack might count."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _client(settings: SlackConfig) -> WebClient:
+    token = secret(settings.bot_token_env or "")
+    return WebClient(token, settings.api_url, TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
+
+
+def _patiently(send: Callable[[], T], seconds: float) -> T:
+    """Retries only what Slack has plainly not taken; a dropped connection may have been delivered."""
+
+    def wait(state: RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        return (error.retry_in or 0) if isinstance(error, NotSent) else 0
+
+    def soon(error: BaseException) -> bool:
+        return (
+            isinstance(error, NotSent) and error.retry_in is not None and error.retry_in <= MAX_WAIT_SECONDS
+        )
+
+    retrying = Retrying(
+        retry=retry_if_exception(soon), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
+    )
+    return retrying(_failures()(lambda: within(seconds, send)))
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        response = error.response
+        if isinstance(response, dict):
+            raise _refusal(response["status"], "not a Slack response", response["headers"]) from None
+        raise _refusal(response.status_code, str(response.get("error")), response.headers) from None
+    except HTTPError as error:
+        raise _refusal(error.code, error.reason, dict(error.headers)) from None
+    except SlackRequestError as error:
+        raise NotSent(str(error), FIRST_WAIT_SECONDS) from None
+    except (OSError, HTTPException) as error:
+        raise NotSent(f"Slack can't be reached: {error}", unreachable=True) from None
+    except (ConfigError, SlackClientError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise NotSent(str(error)) from None
+
+
+def _refusal(status: int, said: str, headers: Mapping[str, Any]) -> NotSent:
+    cause, asked = f"Slack answered {status}: {said}", retry_after(headers)
+    if status == 429 or status >= 500 or said in _PASSING:
+        return NotSent(cause, FIRST_WAIT_SECONDS if asked is None else asked, throttled=status == 429)
+    return NotSent(cause)

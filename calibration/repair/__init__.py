@@ -1,0 +1,1 @@
+"""Finding fixes for a judge, and proving them."""

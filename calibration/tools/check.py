@@ -1,0 +1,176 @@
+"""Tries everything that a cycle depends on, and records no result."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from calibration.config import SlackConfig
+from calibration.data.golden import GoldenSet
+from calibration.errors import ConfigError, JudgewatchError
+from calibration.grading import asking, probes
+from calibration.jobs.workspace import Workspace
+from calibration.judges import runner
+from calibration.judges.calls import Answer, CallFailed
+from calibration.judges.judge import Judge, build_judge, params_of
+from calibration.judges.pace import paces
+from calibration.notify.messages import Message, Section
+from calibration.periods import Kind, next_firing
+from calibration.review import sampling
+from calibration.scales import INVALID
+from calibration.secrets import secret, secret_address
+from calibration.store.runs import Run
+from calibration.text import count
+
+OK, WARNING, FAILED = "ok", "warning", "failed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: str
+    text: str
+    exit_status: int = 0
+
+
+def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Finding]:
+    config = space.project.config
+    yield Finding("config", OK, f"{count(len(config.judges), 'judge')}, times in {config.timezone}")
+    for name in names:
+        try:
+            yield from _judge(space, build_judge(space.project, name))
+        except JudgewatchError as error:
+            yield Finding(name, FAILED, str(error), error.exit_status)
+    for settings in dict.fromkeys(map(space.destinations.of, ["", *names])):
+        yield _slack(settings, send_test)
+    if config.heartbeat_url_env:
+        yield _variable("heartbeat", config.heartbeat_url_env, secret_address)
+    runs = (f"{name} {next_firing(cron, space.now):%Y-%m-%d %H:%M}" for name, cron in config.schedules)
+    yield Finding("schedule", OK, f"next runs, once a scheduler is running: {', '.join(runs)}")
+
+
+def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
+    name, config = judge.name, judge.config
+    golden = asking.checked_golden(space, judge)
+    sent = f", params {params_of(config)}" if params_of(config) else ""
+    yield Finding(
+        name,
+        OK,
+        f"version {judge.version}{sent}; golden set {golden.version} has {count(len(golden.items), 'item')}",
+    )
+    if golden.raters and config.golden_set and config.golden_set.raters is None:
+        voters = ", ".join(golden.raters)
+        yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
+    yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scale))
+    if judge.scale.doubt:
+        yield Finding(name, WARNING, judge.scale.doubt)
+    if config.allow_floating_model:
+        yield Finding(name, WARNING, "allow_floating_model is set, so the provider may change this judge")
+    yield from _keys_sent(judge)
+    families = [member.family for member in judge.members]
+    if len(set(families)) < len(families):
+        yield Finding(name, WARNING, "some members share a model family, and so its biases")
+    yield from _calls(judge, golden)
+    yield from _live(space, judge, golden)
+    if config.traffic:
+        yield from _traffic(space, judge)
+
+
+def _keys_sent(judge: Judge) -> Iterator[Finding]:
+    """The provider's usual key goes to any base_url, which may not be meant."""
+    configs = [one.config for one in (judge, *judge.members)]
+    for endpoint in filter(None, [*configs, *(config.mitigations.paraphrase for config in configs)]):
+        variable = endpoint.key_variable
+        if endpoint.chat and endpoint.base_url and not endpoint.api_key_env and os.environ.get(variable):
+            host = urlsplit(endpoint.base_url).hostname
+            advice = "Set api_key_env to send another key, or to confirm this one"
+            yield Finding(judge.name, WARNING, f"{variable} is sent to {host}, as base_url says. {advice}")
+
+
+def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
+    name = judge.name
+    for other, config in space.project.config.judges.items():
+        if other != name and config.traffic == judge.config.traffic:
+            yield Finding(
+                name, WARNING, f"{other} has the same traffic, but only one judge gave those verdicts"
+            )
+    try:
+        batch = sampling.draw(space, judge, Kind.SPOT_CHECK).batch
+    except JudgewatchError as error:
+        broken = error.exit_status == 2
+        yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
+    else:
+        rows = count(sum(batch.traffic.values()), "row")
+        yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
+
+
+def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
+    items, scale = judge.scored(golden), judge.scale
+    weekly = sum(len(judge.orders(item)) for item in items if not item.holdout) * judge.requests_per_call
+    shown = len(items) + sum(
+        len(trial) for probe in probes.PROBES for trial in probes.trials(probe, scale, items)
+    )
+    quarterly = shown * len(probes.both_orders(scale)) * judge.requests_per_call
+    first = weekly * judge.config.baseline_runs
+    yearly = first + 51 * weekly + 4 * quarterly
+    parts = f"{first:,} for the first canary, then {weekly:,} a week and {quarterly:,} a quarter"
+    yield Finding(judge.name, OK, f"about {yearly:,} calls a year: {parts}")
+    asking.within_budget(judge, max(first, quarterly))
+
+
+def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
+    """The same call twice, since a gateway's cache gives itself away by repeating the response's id."""
+    call = asking.lacking(Run(0), judge.scored(golden)[:1], lambda _: ["ab"])
+
+    def answer() -> Answer:
+        return next(iter(list(runner.run(judge, call, paces(space.project))))).answer
+
+    name, first = judge.name, answer()
+    if first.verdict in (None, INVALID):
+        yield Finding(name, FAILED, f"a live call gave no verdict: {first.problem}", 2)
+        return
+    yield Finding(name, OK, f"a live call answered {first.verdict}")
+    if first.response_id == answer().response_id is not None:
+        yield Finding(
+            name,
+            WARNING,
+            "the same response came back twice: a gateway's cache would hide drift. Turn it off",
+        )
+    if judge.config.chat and first.model != judge.config.model:
+        served = (
+            f"is served as {first.model}: pin that name, if it is a snapshot"
+            if first.model
+            else "is not named in replies"
+        )
+        yield Finding(name, WARNING, f"model {judge.config.model} {served}")
+    try:
+        if soon := asking.retiring(judge, space):
+            yield Finding(name, WARNING, soon)
+    except (CallFailed, TimeoutError):
+        yield Finding(name, OK, "the provider doesn't say when it will retire the model")
+
+
+def _slack(settings: SlackConfig | None, send_test: bool) -> Finding:
+    if settings is None:
+        return Finding(
+            "slack", WARNING, "not set up for the project, so its alerts are only printed and stored"
+        )
+    read = secret_address if settings.webhook_url_env else secret
+    found = _variable("slack", settings.webhook_url_env or settings.bot_token_env or "", read)
+    if not send_test or found.state != OK:
+        return found
+    from calibration.notify import slack
+
+    try:
+        slack.post(settings, Message("judgewatch: a test", (Section("Test", "Alerts will arrive here."),)))
+    except slack.NotSent as failure:
+        return Finding("slack", FAILED, f"the test message was not sent: {failure}", 4)
+    return replace(found, text="a test message was sent")
+
+
+def _variable(subject: str, variable: str, read: Callable[[str], str]) -> Finding:
+    try:
+        read(variable)
+    except ConfigError as error:
+        return Finding(subject, FAILED, str(error), 2)
+    return Finding(subject, OK, f"{variable} is set")

@@ -1,0 +1,102 @@
+"""Looking after a golden set: its versions, and labels that deserve a second look."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from calibration.data.golden import Changes
+from calibration.data.items import Item
+from calibration.errors import UsageError, suggest
+from calibration.grading import asking, scoring
+from calibration.grading.scoring import Judged
+from calibration.jobs.workspace import Workspace
+from calibration.judges.judge import Judge, build_judge
+from calibration.periods import Kind
+from calibration.scales import INVALID, majority
+from calibration.store import results, runs, versions
+from calibration.text import shorten
+
+RUNS_CONSULTED = 12
+
+
+@dataclass(frozen=True)
+class Version:
+    judge: str
+    version: str
+    since: date
+    items: int
+    changes: str
+
+
+@dataclass(frozen=True)
+class Suspect:
+    id: str
+    label: str
+    doubt: float
+    """The share of verdicts against the label, plus the share of raters against it."""
+    why: str
+    excerpt: str
+    reason: str
+
+
+def history(space: Workspace, name: str) -> list[Version]:
+    """Oldest first, ending with the file as it is now."""
+    asking.checked_golden(space, build_judge(space.project, name), record=True)
+    with space.store.reading() as db:
+        uses = versions.golden_uses(db, name)
+        sets = [versions.golden_items(db, use.version) for use in uses]
+    changes = ["first version", *(str(Changes.between(*pair)) for pair in pairwise(sets))]
+    return [
+        Version(name, use.version, use.since, use.items, what)
+        for use, what in zip(uses, changes, strict=True)
+    ]
+
+
+def difference(space: Workspace, name: str, old: str | None, new: str | None) -> Changes:
+    """By default, between the last two versions."""
+    known = [one.version for one in history(space, name)]
+    chosen = [old or known[-2:][0], new or known[-1]]
+    if unknown := next((version for version in chosen if version not in known), None):
+        raise UsageError(f'{name} has no golden version "{unknown}"; {suggest(unknown, known)}')
+    with space.store.reading() as db:
+        return Changes.between(*(versions.golden_items(db, version) for version in chosen))
+
+
+def suspects(space: Workspace, name: str) -> list[Suspect]:
+    """Labels that the judge keeps contradicting in the same way, or that raters split on."""
+    judge = build_judge(space.project, name)
+    items = asking.checked_golden(space, judge, record=True).items
+    with space.store.reading() as db:
+        past = [r for kind in (Kind.CANARY, Kind.RECALIBRATION) for r in results.history(db, name, kind)]
+        usable = sorted({r.run for r in past if r.kappa and r.run and r.scale.labels == judge.scale.labels})
+        usable = sorted([*usable, *(runs.children(db, usable[0], "baseline") if usable else [])])
+        recent = runs.load(db, usable[-RUNS_CONSULTED:], with_text=True)
+    judged = [Judged.of(judge.scale, run, items, judge.orders) for run in reversed(recent)]
+    found = filter(None, (_suspect(judge, item, judged) for item in items))
+    return sorted(found, key=lambda one: -one.doubt)
+
+
+def _suspect(judge: Judge, item: Item, judged: Sequence[Judged]) -> Suspect | None:
+    said = [
+        (run, judge.scale.verdict(answers))
+        for run in judged
+        if (answers := run.run.answers(item.key, judge.orders(item)))
+    ]
+    against = [verdict for _, verdict in said if verdict not in (*item.labels, INVALID)]
+    dissent = sum(vote != item.labels[0] for vote in item.votes.values())
+    doubts, reason = {}, ""
+    if against:
+        rival = majority(against)[0]
+        doubts[f"the judge said {rival} in {against.count(rival)} of {len(said)} runs"] = against.count(
+            rival
+        ) / len(said)
+        reason = next(run.reason(item) for run, verdict in said if verdict == rival)
+    if dissent:
+        doubts[f"{dissent} of {len(item.votes)} raters differ"] = dissent / len(item.votes)
+    if sum(doubts.values()) < 1 / 3:
+        return None
+    excerpt = scoring.excerpt(judge.scale, item)
+    return Suspect(
+        item.id, "/".join(item.labels), sum(doubts.values()), "; ".join(doubts), excerpt, shorten(reason, 400)
+    )
