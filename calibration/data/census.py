@@ -166,17 +166,16 @@ def _distinct(
         versions[group.version][group.spelling] += group.rows
     total, several_files = sum(group.rows for group in groups), len({group.file for group in groups}) > 1
     if total <= ALWAYS_DISTINCT or several_files or any(group.sampled_repeats for group in groups):
-        texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.scale.outputs))
+        month = "from traffic where _place = ? and id <> ''"
         # Ids alone are quick to read, and mostly show that nothing repeats.
-        for identity in ("id", f"id, _instant, {texts}"):
-            counted = source.rows(
-                f"""select _version, _spelling, count(distinct hash({identity})) from traffic
-                    where _place = ? and id <> '' group by all""",
-                [place],
-            )
-            if sum(rows for *_, rows in counted) == total:
-                return versions, 0
-        for version, spelling, rows in counted:
+        if source.rows(f"select count(distinct hash(id)) {month}", [place]) == [(total,)]:
+            return versions, 0
+        texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.scale.outputs))
+        once = f"select _version, min(_spelling) as _spelling {month} group by _version, hash(id, _instant, {texts})"
+        versions = defaultdict(Counter)
+        for version, spelling, rows in source.rows(
+            f"select *, count(*) from ({once}) group by all order by all", [place]
+        ):
             versions[version][spelling] = rows
     return versions, total - sum(own.total() for own in versions.values())
 

@@ -2,8 +2,10 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -54,11 +56,17 @@ def grid(path: Path, columns: Columns) -> Iterator[list[str] | Unread]:
     name, dialect = file_name(path), dialect_of(path, columns)
     # Spaces after a line's closing quote are harmless, but strict reading would refuse them.
     padding = re.compile(rf'(?<!")((?:"")*"|(?<={re.escape(dialect.separator)})"") +$')
+    taken, again = list[str](), deque[str]()
+
+    def lines(file: TextIO) -> Iterator[str]:
+        while line := again.popleft() if again else file.readline():
+            taken.append(line)
+            yield padding.sub(r"\1", line) if line.endswith((" ", " \n")) else line
+
     with _opened(path) as file:
-        lines = (padding.sub(r"\1", line) if line.endswith((" ", " \n")) else line for line in file)
-        reader, row = dialect.reader(lines, strict=True), 0
-        while True:
-            row, first_line = row + 1, reader.line_num
+        reader = dialect.reader(lines(file), strict=True)
+        for row in count(1):
+            taken.clear()
             try:
                 cells = [cell.rstrip() for cell in next(reader)]
             except StopIteration:
@@ -66,9 +74,11 @@ def grid(path: Path, columns: Columns) -> Iterator[list[str] | Unread]:
             except csv.Error:
                 yield Unread(
                     f"{name} row {row}: a quote is not closed, or text follows it. "
-                    'Put the whole cell in quotes, and write each " inside it as "".',
-                    reader.line_num - first_line,
+                    'Put the whole cell in quotes, and write each " inside it as "".'
                 )
+                # The lines that the quote ran over may be rows.
+                again.extendleft(reversed(taken[1:]))
+                reader = dialect.reader(lines(file), strict=True)
             else:
                 undecoded = any(not cell.isascii() and UNDECODED.search(cell) for cell in cells)
                 yield Unread(f"{name} row {row} {NOT_UTF8}") if undecoded else cells

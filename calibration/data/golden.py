@@ -19,8 +19,8 @@ ADVISED_SIZE = 100
 ADVISED_COMMONEST_SHARE = 0.8
 _NO_RATER = re.compile(
     r"(?<![^_])(confidence|conf|certainty|difficulty|count|votes|agreement|version|round|id|time|date|source"
-    r"|notes?|comments?|reason|old|prev|previous|before|judge|model|llm|gpt|claude|auto|pred|predicted|prediction)"
-    r"\d*(?![^_])"
+    r"|notes?|comments?|reason|old|prev|previous|before|judge|model|llm|auto|pred|predicted|prediction"
+    r"|(gpt|claude|gemini|llama|mistral|qwen|deepseek)[^_]*)\d*(?![^_])"
 )
 """Words in a label_<something> column's name that show it to be about the label, or not a person's."""
 

@@ -41,8 +41,11 @@ def is_document(path: Path) -> bool:
     """Whether its values may run over several lines."""
     with _opened(path) as file:
         first = next((line for line in _lines(file) if line is None or line.strip()), "")
+    if path.suffix.lower() in LINES_SUFFIXES:
+        # Its first line may have been cut off anywhere.
+        return first is not None and (first.lstrip().startswith("[") or first.strip() == "{")
     if first is None:
-        return path.suffix.lower() not in LINES_SUFFIXES
+        return True
     return first.lstrip().startswith("[") or first.rstrip().endswith(("{", "[", ","))
 
 

@@ -26,6 +26,10 @@ ROWS_AT_ONCE = 2048
 LONG_ROW_BYTES = 20_000
 
 
+class Unscannable(DataError):
+    """DuckDB gave up on the source."""
+
+
 @dataclass
 class Scan:
     """Holds the view `source`: each wanted column as text, null where there is none, and each row's file."""
@@ -36,6 +40,8 @@ class Scan:
     wanted: tuple[str, ...]
     forgiving: bool
     """Whether what can't be read is left out and noted, rather than refused."""
+    wary: bool = False
+    """Whether each Parquet file is read through first, to find a damaged one."""
     found: set[str] = field(default_factory=set)
     """The wanted columns that the source is known to have."""
     unread_lines: Counter[str] = field(default_factory=Counter)
@@ -117,6 +123,8 @@ class Scan:
             picks = self._picks(file_name(path), f"read_parquet({file}, hive_partitioning = false)")
             longest = "max(row_group_bytes // greatest(row_group_num_rows, 1))"
             ((row_bytes,),) = self.rows(f"select {longest} from parquet_metadata({file})")
+            if self.wary:
+                self.rows(f"select max(hash(columns(*))) from read_parquet({file})")
         except duckdb.Error:
             raise DataError(f"{file_name(path)} is empty, or not a Parquet file that can be read") from None
         if (row_bytes or 0) > LONG_ROW_BYTES:
@@ -203,7 +211,7 @@ def scan(
         except duckdb.InterruptException:
             raise TimeoutError from None
         except duckdb.Error as error:
-            raise DataError(f"{title} can't be read: {quoted(error, 400)}") from None
+            raise Unscannable(f"{title} can't be read: {quoted(error, 400)}") from None
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from calibration.data import census
 from calibration.data.census import Census, Request
 from calibration.data.items import Item, item_fields
-from calibration.data.scan import Scan, scan
+from calibration.data.scan import Scan, Unscannable, scan
 from calibration.data.shapes import literal, name
 from calibration.data.suites import check_traffic, warm_up
 from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns, Unread, cell_text, checked_row
@@ -56,8 +56,17 @@ class _Stratum:
 
 def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
     """Equally many items for each verdict of one version, leaving out golden and reviewed ones."""
+
+    def work() -> Draw:
+        try:
+            return _draw(request, golden, reviewed, wary=False)
+        except Unscannable:
+            if request.source.query:
+                raise
+            return _draw(request, golden, reviewed, wary=True)
+
     try:
-        return within(DEADLINE_SECONDS, lambda: _draw(request, golden, reviewed), meanwhile=warm_up)
+        return within(DEADLINE_SECONDS, work, meanwhile=warm_up)
     except TimeoutError:
         raise DataError(
             f"{request.title} was not read within {DEADLINE_SECONDS / 60:g} minutes. "
@@ -74,7 +83,7 @@ def allocate(available: Mapping[str, int], size: int) -> dict[str, int]:
     return dict(sorted(quotas.items()))
 
 
-def _draw(request: Request, golden: Test, reviewed: Test) -> Draw:
+def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
     scale = request.scale
     required = tuple(dict.fromkeys(("id", "verdict", "input", *scale.outputs, *request.fields)))
     columns, optional = (
@@ -82,6 +91,7 @@ def _draw(request: Request, golden: Test, reviewed: Test) -> Draw:
         ("time", "version", "reference", *scale.authors),
     )
     with scan(request.title, columns, optional, request.folder, True, DEADLINE_SECONDS) as source:
+        source.wary = wary
         counted = census.take(source, request)
         version = _latest_with_enough(counted, request)
         own = counted.versions[version]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from calibration.data.items import Item
 from calibration.judges.calls import Answer
-from calibration.judges.faults import PROVIDERS_ENDINGS
+from calibration.judges.faults import broken_off
 from calibration.judges.function import BEFORE_VERDICT, read_returned
 from calibration.judges.judge import Judge
 from calibration.judges.panel import vote
@@ -33,7 +33,7 @@ def bring_up_to_date(db: Db, judge: Judge, items: Sequence[Item], used: Sequence
 
 
 def _again(judge: Judge, answer: Answer, order: str, outputs: Sequence[str]) -> Answer:
-    if answer.finish_reason in PROVIDERS_ENDINGS:
+    if broken_off(answer):
         return replace(answer, verdict=None, problem="the provider broke off its reply")
     unfinished = answer.problem and not answer.problem.startswith("no verdict in")
     if answer.verdict is None or unfinished:

@@ -99,7 +99,7 @@ class Job:
         )
         if isinstance(error, AlreadyRunning | UsageError | StoreError):
             return
-        rule = _RULES.get(type(error), Rule.JUDGE_FAILED)
+        rule = next((rule for kind, rule in _RULES.items() if isinstance(error, kind)), Rule.JUDGE_FAILED)
         try:
             with self.ledger() as book:
                 raise_once(book, rule, self.scope, message)

@@ -4,14 +4,12 @@ import re
 from collections.abc import Mapping
 
 from calibration.config import Endpoint
-from calibration.judges.calls import CallFailed, Fault
+from calibration.judges.calls import Answer, CallFailed, Fault
 from calibration.judges.prompts import Prompt
 from calibration.secrets import quoted
 from calibration.waiting import retry_after
 
 MAX_RETRY_AFTER = 60.0
-PROVIDERS_ENDINGS = ("error", "abort", "aborted", "insufficient_system_resource", "schema_enforcement_failed")
-"""The finish reasons with which a provider, and not the model, ends a reply."""
 SMALLEST_CONTEXT = 500
 
 _ADVICE = {
@@ -23,11 +21,13 @@ _ADVICE = {
 }
 _ABOUT_THE_ITEM = re.compile(
     "context length exceeded|string above max length|content (filter|policy)|moderat|flagged|guardrail"
+    "|blocked by|safety"
 )
 _SPENT = re.compile(
     "insufficient (quota|credits|balance|funds)|spend(ing)? limit|usage limit|credit balance"
     "|billing (hard limit|error)|budget (has been )?exceeded|key limit exceeded"
 )
+_PROVIDERS_ENDING = re.compile("(?i)error|abort|insufficient_system|enforcement_failed|overload|timeout")
 _AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff]{1,3}|\w{1,12}")
 
 
@@ -41,12 +41,14 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: o
     details = error if isinstance(error, dict) else {"message": error}
     if status == 200 and re.fullmatch(r"[45]\d\d", str(details.get("code"))):
         status = int(str(details["code"]))
-    said = " ".join(str(details.get(key)) for key in ("code", "type", "message", "details"))
-    words, wait = said.lower().replace("_", " "), retry_after(headers)
+    codes = " ".join(str(details.get(key)) for key in ("code", "type", "details")).lower().replace("_", " ")
+    words, wait = f"{codes} {details.get('message')}".lower(), retry_after(headers)
+    # A passing limit's message may well advise raising one's usage limits.
+    only_throttled = "rate limit exceeded" in words or (wait is not None and not _SPENT.search(codes))
 
     if status in (200, 400, 403, 413, 422) and _ABOUT_THE_ITEM.search(words):
         fault = Fault.ITEM
-    elif status < 500 and _SPENT.search(words):
+    elif status < 500 and _SPENT.search(words) and not only_throttled:
         fault = Fault.FATAL
     elif status == 429:
         fault = Fault.FATAL if (wait or 0) > MAX_RETRY_AFTER else Fault.PASSING
@@ -59,6 +61,11 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: o
     advice = f" ({_ADVICE[status]})" if status in _ADVICE else ""
     heading = "the provider reported an error" if status == 200 else f"HTTP {status}{advice}"
     return CallFailed(f"{heading}: {quoted(details.get('message') or error)}", fault, wait)
+
+
+def broken_off(answer: Answer) -> bool:
+    """Whether the provider, and not the model, ended a reply."""
+    return bool(_PROVIDERS_ENDING.search(answer.finish_reason or ""))
 
 
 def timed_out(endpoint: Endpoint) -> CallFailed:

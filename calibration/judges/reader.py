@@ -23,8 +23,9 @@ MAX_STATEMENTS = 500
 
 _VERDICT_WORDS = ("verdict", "winner", "final answer")
 _GRADE_WORDS = ("score", "rating", "grade", "label")
-_JSON_KEYS = ("verdict", "winner", "final score", "overall score", *_GRADE_WORDS, "final answer")
-_WORDS = "|".join([*_VERDICT_WORDS, *_GRADE_WORDS])
+_SUMMED_UP = [f"{how} {word}" for how in ("final", "overall") for word in ("verdict", *_GRADE_WORDS)]
+_JSON_KEYS = ("verdict", "winner", *_SUMMED_UP, *_GRADE_WORDS, "final answer")
+_WORDS = "|".join([*_VERDICT_WORDS, *_GRADE_WORDS, "overall"])
 # Looked ahead for, so that every marker on a line is found and not only the first.
 _MARKER = re.compile(
     rf"(?i)(?<![a-z0-9])(?=(?P<word>{_WORDS})[*_ ]{{0,5}}[:=]"
@@ -35,10 +36,14 @@ _NEXT_MARKER = re.compile(rf"(?i)(?<=\s)(?:{_WORDS})[*_ ]{{0,5}}[:=]")
 _DECISIVE = re.compile(r"\b(final|overall|total|revised|corrected|conclusion)\b")
 _FILLER = re.compile(rf"{_DECISIVE.pattern}|\b(my|our|the|a|so|thus|therefore|hence)\b")
 _NOT_THE_JUDGES = re.compile(
-    r"['’]s\b|\b(confidence|certainty|its|their|his|her|expected|reference|correct|previous|original|initial"  # noqa: RUF001
-    r"|draft|max|maximum|min|minimum|sub|would|could|if|says|said|claims?)\b"
+    r"\b(confidence|certainty|if|(would|could|might) (be|get|have))\b"
+    r"|(?:(?<!here)(?<!judge)['’]s|\b(its|their|his|her|expected|reference|correct|previous|original|initial"  # noqa: RUF001
+    r"|draft|max|maximum|min|minimum|sub|says|said|claims?))( final| overall)?\W*$"
 )
-_GRADING = re.compile(r"\b(rate|rating|score|grade|verdict|give|deserves|answer is|final answer)\b")
+_GRADING = re.compile(
+    r"\b(rat(e|ed|ing)|scor(e|es|ed)|graded?|verdict|give|deserves|answer is|final answer)\b"
+)
+_GRADED_IN_PROSE = re.compile(r"(?i)\b(rate|score|grade|give) (it|this|the \w+) (a |an |as )?\d")
 _CONCLUDING = re.compile(rf"{_DECISIVE.pattern}|\b(verdict|winner|but|so|thus|therefore|actually|however)\b")
 _COMPARING = re.compile(r"\b(than|over|not|unlike|source|see)\W*$")
 _SECTION = re.compile(r"(?m)^[ \t]*(?:#|\d+[.)] |[-*•] |[\w *]{1,40}(?::|$))")
@@ -84,6 +89,7 @@ def _unprompted(reply: str, scale: Scale) -> str:
     if len(markers) + len(spans) + len(bare) > MAX_STATEMENTS:
         return INVALID
     found = [*_marked(reply, markers, spans, scale), *_in_json(reply, spans, scale)]
+    found = [one for one in found if (one.word, one.label) != ("overall", INVALID)]
     if any(one.word in _VERDICT_WORDS and not one.qualifier for one in found):
         # Beside a verdict, a score that is off the scale is about something else.
         found = [one for one in found if one.word in _VERDICT_WORDS or one.label != INVALID]
@@ -120,6 +126,7 @@ def _only_score(qualified: Sequence[_Statement], reply: str, scale: Scale) -> st
     (only,) = qualified
     named_values = (line.rpartition(":")[2] for line in reply.splitlines() if ":" in line)
     others = sum(spelled(value, scale) != INVALID for value in named_values) > 1
+    others = others or bool(_GRADED_IN_PROSE.search(reply))
     return INVALID if others or _NOT_THE_JUDGES.search(only.qualifier) else only.label
 
 
@@ -141,7 +148,11 @@ def _worded(found: re.Match[str], before: str, scale: Scale) -> _Statement:
     clause = fold(re.split(r"[.!?,;:)|–—]|\s-\s", before)[-1].replace("_", " "))  # noqa: RUF001
     qualifier = clause if re.search(r"\w", _FILLER.sub("", clause)) else ""
     own_line = not re.search(r"[^\W\d_]", _FILLER.sub("", fold(before.replace("_", " "))))
-    decisive = word in ("verdict", "winner") or bool(_DECISIVE.search(clause))
+    decisive = word in ("verdict", "winner", "overall") or bool(_DECISIVE.search(clause))
+    if clause.startswith("overall") and len(clause.split()) == 2 and not _NOT_THE_JUDGES.search(clause):
+        qualifier, own_line = "", fold(before).strip(MARKUP) == clause.strip(MARKUP)
+    if own_line and _leads_to_something_else(found.string, found.start() - len(before)):
+        qualifier = "if"
     said, *_ = _NEXT_MARKER.split(found["said"].lstrip("*_ \t\n"), maxsplit=1)
     return _Statement(found.start(), stated(said.strip(), scale), word, own_line, decisive, qualifier)
 
@@ -155,7 +166,7 @@ def _bracketed(found: re.Match[str], before: str, scale: Scale) -> _Statement | 
         return _Statement(found.start(), label, "brackets", own_line=True)
     if re.search(rf"(?:{_WORDS})[*_ ]*[:=][*_ ]*$", sentence) or _COMPARING.search(sentence):
         return None
-    graded = bool(_GRADING.search(sentence))
+    graded = bool(_GRADING.search(sentence)) or (sentence.endswith(":") and "source" not in sentence)
     could_be_citation = label == INVALID or found["bracketed"].strip().isdigit()
     if could_be_citation and not graded and (sentence or (before.strip() and not ends_sentence)):
         return None
@@ -174,13 +185,19 @@ def _in_json(reply: str, spans: Sequence[Span], scale: Scale) -> Iterator[_State
 
 def _bare(reply: str, spans: Sequence[Span], scale: Scale) -> Iterator[_Statement]:
     """Labels on lines of their own."""
-    lines = [line for line in re.finditer(r"(?m)^.+$", reply) if line[0].strip(MARKUP)]
-    for previous, line in zip([None, *lines], lines, strict=False):
+    for line in re.finditer(r"(?m)^.+$", reply):
         if (label := spelled(line[0], scale)) != INVALID:
-            heading = fold(previous[0]).strip(MARKUP) if previous else ""
-            of_something_else = heading.endswith(":") and _NOT_THE_JUDGES.search(heading[-30:])
-            if not of_something_else and not any(span.start <= line.start() < span.end for span in spans):
-                yield _Statement(line.start(), label, "bare")
+            at = line.start()
+            heading = line[0].lstrip().startswith("#") and not _starts_or_ends(reply, at)
+            in_json = any(span.start <= at < span.end for span in spans)
+            if not (heading or in_json or _leads_to_something_else(reply, at)):
+                yield _Statement(at, label, "bare")
+
+
+def _leads_to_something_else(reply: str, line: int) -> bool:
+    """Whether the line before ends like "Confidence:" or "it would be:"."""
+    previous = fold(_before(reply[max(0, line - 300) : line].rstrip(), 300)).strip(MARKUP)
+    return previous.endswith(":") and bool(_NOT_THE_JUDGES.search(previous[-40:]))
 
 
 def _starts_or_ends(reply: str, line: int) -> bool:

@@ -12,7 +12,7 @@ from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
 from calibration.judges import rewrite
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
-from calibration.judges.faults import MAX_RETRY_AFTER, PROVIDERS_ENDINGS, TooLong, timed_out
+from calibration.judges.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
 from calibration.judges.function import function_grader
 from calibration.judges.judge import Judge
 from calibration.judges.pace import Pace, address
@@ -159,7 +159,7 @@ class _Builder:
                 answer = await chat.complete(prompt)
             except TooLong:
                 return Answer(problem=_TOO_LONG)
-            if answer.finish_reason in PROVIDERS_ENDINGS:
+            if broken_off(answer) or not (answer.text or answer.finish_reason):
                 raise CallFailed(f"the provider broke off its reply ({answer.finish_reason})", Fault.PASSING)
             return replace(answer, problem=_TOO_LONG) if len(answer.text) > MAX_REPLY_CHARACTERS else answer
 

@@ -29,7 +29,7 @@ def stated(statement: str, scale: Scale) -> str:
     """The label that follows a marker. A remark may come after it, but not a hedge or a scale's legend."""
     if (whole := spelled(statement, scale)) != INVALID:
         return whole
-    head, *remarks = _REMARK.split(statement, maxsplit=1)
+    head, *remarks = _REMARK.split(statement.replace("]] ", "]], "), maxsplit=1)
     remark = "".join(remarks)
     if out_of := re.match(r"\W*out of (\d+)", fold(remark)):
         head = f"{head}/{out_of[1]}"

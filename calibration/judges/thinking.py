@@ -14,7 +14,7 @@ _CLOSES = (
 _THINKING = re.compile(rf"(?i)(?P<opens>{_OPENS})|{_CLOSES}")
 _TOKEN = re.compile(r"(?i)<[|｜][^<>\n]{1,40}[|｜]>|</s>|<(?:eos|end_of_turn|turn\|)>")  # noqa: RUF001
 _NEXT_TURN = re.compile(
-    r"(?i)(?:<\|(?:im_start|start|start_header_id)\|>|<start_of_turn>)\s*user|<[|｜]user[|｜]>"  # noqa: RUF001
+    r"(?i)(?:<\|(?:im_start|start|start_header_id)\|>|<start_of_turn>)\s*user|<[|｜]user[|｜]>|<s>\s*\[INST]"  # noqa: RUF001
 )
 
 

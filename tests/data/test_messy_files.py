@@ -96,7 +96,7 @@ def test_a_warehouses_times_are_read(team):
 def test_a_row_in_two_exports_counts_once_but_a_shared_id_does_not(team):
     rows = traffic(400, time=FEBRUARY)
     write_lines(team.root / "logs/all.jsonl", [*rows, item(2000, id="t1000", verdict="PASS", time=FEBRUARY)])
-    write_csv(team.root / "logs/failures.csv", rows[1::2])
+    write_csv(team.root / "logs/failures.csv", [row | {"verdict": "fail"} for row in rows[1::2]])
     batch = draw(team)
     assert (batch["traffic"], batch["notes"]) == (
         {"PASS": 201, "FAIL": 200},
@@ -131,6 +131,13 @@ def old_file(name, tail, write=write_lines):
     return make
 
 
+def damaged_parquet(logs):
+    lines = write_lines(logs.parent / "old.jsonl", traffic(100, 5000, time=JANUARY))
+    duckdb.sql(f"copy (from '{lines}') to '{logs}/old.parquet'")
+    with (logs / "old.parquet").open("r+b") as file:
+        file.write(b"PAR1" + bytes(200))
+
+
 def oversized(size):
     return json.dumps(item(1, output="x" * size, verdict="PASS", time=JANUARY)).encode() + b"\n"
 
@@ -152,6 +159,7 @@ def oversized(size):
             "1 file that can't be read: left out (old.parquet is empty",
         ),
         (lambda logs: (logs / "old.gz").write_bytes(gzip.compress(b"")), "old.gz: save it as"),
+        (damaged_parquet, "old.parquet is empty, or not a Parquet file"),
         (lambda logs: write_csv(logs / "old.csv", golden()), 'old.csv has no column "verdict"'),
         (
             lambda logs: write_lines(logs / "old.jsonl", traffic(900, time="soon")),
@@ -189,3 +197,18 @@ def test_a_month_whose_only_file_is_unreadable_is_not_called_empty(team):
     team.judge(traffic="logs/*")
     ran = team.run("spot-check", day="2025-03-03")
     assert (ran.rules, "new.parquet" in ran.errors) == (["bad_data"], True)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "at", "line"),
+    [
+        ("a.csv", write_csv, 10, 't9,"Question cut\n'),
+        ("a.jsonl", write_lines, 0, '{"id": "t1", "input": "Q",\n'),
+    ],
+)
+def test_a_line_that_was_cut_off_takes_no_other_with_it(team, name, write, at, line):
+    path = write(team.root / "logs" / name, traffic(50, time=JANUARY) + traffic(100, 2000, time=FEBRUARY))
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([*lines[:at], line, *lines[at:]]))
+    batch = draw(team)
+    assert (batch["traffic"], batch["notes"][0][:6]) == ({"PASS": 50, "FAIL": 50}, "1 line")

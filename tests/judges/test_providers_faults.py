@@ -35,6 +35,9 @@ BROKEN_OFF = {
     "resource": ("openai", lambda: completion("", MODEL, finish_reason="insufficient_system_resource")),
     "choice": ("openai", error_in_choice),
     "schema": ("anthropic", lambda: anthropic_reply(PARTIAL, stop_reason="schema_enforcement_failed")),
+    "network": ("openai", lambda: completion("", MODEL, finish_reason="NETWORK_ERROR")),
+    "nothing": ("openai", lambda: completion("", MODEL, finish_reason=None)),
+    "advised": ("openai", lambda: refusal(429, {"Retry-After": "0"}, message="Increase your usage limits.")),
     "throttled": ("anthropic", lambda: refusal(429, type="rate_limit_error")),
 }
 
