@@ -13,6 +13,7 @@ from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
 from calibration.grading.baseline import joined
 from calibration.periods import Kind
+from calibration.records.results import Canary
 from calibration.stats import drift
 from calibration.stats.agreement import Tally
 
@@ -49,17 +50,17 @@ def weeks(judge, start, change, seed):
         today = (
             judge.run(rng, now, swapped if change == "swap" and since > 0 else ease) if week else founding[0]
         )
-        baseline = founding + [runs[cycle.run] for cycle in joined(cycles, FOUNDING_RUNS)]
+        baseline = founding + [runs[cycle.canary.run] for cycle in joined(cycles, FOUNDING_RUNS)]
         runs.append(today)
-        cycles.append(
-            replace(
-                _scored(judge.scale_name, Tally.of(scale, zip(today, labels, strict=True)).cells),
-                run=week,
-                baseline=0,
-                drift=drift.compare(scale, labels, baseline, today) if week else None,
-                declining=drift.declines(scale, labels, baseline, runs[-3:]),
-            )
+        detail = Canary(
+            week,
+            "simulated",
+            baseline=0,
+            drift=drift.compare(scale, labels, baseline, today) if week else None,
+            declining=drift.declines(scale, labels, baseline, runs[-3:]),
         )
+        tally = Tally.of(scale, zip(today, labels, strict=True))
+        cycles.append(replace(_scored(judge.scale_name, tally.cells), detail=detail))
         watch.see(cycles[-1])
         last = [cycle.value for cycle in cycles[-3:]]
         yield (

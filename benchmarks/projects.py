@@ -7,14 +7,39 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 
 import yaml
 
 from judgewatch.demo.loopback import completion, loopback
 
 JUDGEWATCH = (sys.executable, "-m", "judgewatch")
+COPIES = """
+create temporary table copies as
+select 1000 + row_number() over () as number, 'judge' || j.range as judge, kind, day,
+    case kind when 'canary' then strftime(day, '%G-W%V') when 'spot_check' then strftime(day, '%Y-%m')
+        else year(day) || '-Q' || quarter(day) end as period
+from range({judges}) j, (select current_date - 7 * range::int as day from range({weeks})),
+    (select unnest(['canary', 'spot_check', 'recalibration', 'expert_review']) as kind)
+where (j.range > 0 or day < current_date)
+    and (kind = 'canary' or day(day) <= 7 and (kind = 'spot_check' or month(day) % 3 = 1));
+"""
+"""A row for each cycle to add."""
+REPEAT_HISTORY = """
+insert into versions select 1000 + row_number() over (), copied.judge, version, since, definition, recorded_at
+from versions, (select distinct judge from copies where judge <> 'judge0') copied;
+insert into measures select measures.* replace (number as result) from measures, copies
+where result = if(kind = 'canary', 1, 2);
+insert into results select results.* replace (
+    number as id, c.judge as judge, c.kind as kind, c.period as period, day as date,
+    if(c.kind in ('canary', 'recalibration'), null, number) as batch)
+from results, copies c where id = if(c.kind = 'canary', 1, 2);
+create temporary table one_run as from replies where run = (select run from results where id = 1);
+insert into verdicts select verdicts.* replace (1000 * number + reply as reply) from verdicts, copies
+where kind = 'canary' and reply in (select id from one_run) order by 1;
+insert into replies select one_run.* replace (1000 * number + id as id, number as run) from one_run, copies
+where kind = 'canary' order by 1;
+"""
 
 
 def golden(size):
@@ -45,31 +70,16 @@ def server(latency=0.0):
 
 def with_history(folder, url, judges, weeks):
     """A project in which one real week is repeated back in time, replies and all, for each judge."""
+    from calibration.jobs.opening import reconcile
     from calibration.jobs.workspace import Workspace
-    from calibration.periods import Kind
-    from calibration.store import results, versions
 
-    names = [f"judge{number}" for number in range(judges)]
-    make(folder, url, golden(100), names)
+    make(folder, url, golden(100), [f"judge{number}" for number in range(judges)])
     for command in ("canary", "recalibrate"):
-        measure(*JUDGEWATCH, command, names[0], "--project", folder)
+        measure(*JUDGEWATCH, command, "judge0", "--project", folder)
     space = Workspace.open(folder)
     with space.store.writing() as db:
-        (canary,), (audit,) = (
-            results.history(db, names[0], kind) for kind in (Kind.CANARY, Kind.RECALIBRATION)
-        )
-        for name in names[1:]:
-            versions.add_use(db, name, canary.version, {}, space.today)
-        for day in [space.today - timedelta(weeks=back) for back in reversed(range(weeks))]:
-            for kind in Kind:
-                if (day - kind.start(day)).days < 7:
-                    past = replace(
-                        canary if kind is Kind.CANARY else audit, kind=kind, period=kind.period(day)
-                    )
-                    for name in names[day == space.today :]:
-                        results.add(db, replace(past, judge=name, date=day))
-        copies = "select * exclude (range) replace (range as run) from range(?), replies where run = ?"
-        db.rows(f"insert into replies {copies}", judges * weeks - 1, canary.run)
+        db.rows(COPIES.format(judges=judges, weeks=weeks) + REPEAT_HISTORY)
+    reconcile(space)
     return folder
 
 

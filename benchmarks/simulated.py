@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from calibration.grading.scoring import with_kappa
-from calibration.records.results import Result
+from calibration.records.results import Result, Score
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally, kappa, why_undefined
 
@@ -78,7 +78,7 @@ def _skill(judge, true_kappa):
 
 def result(kind, scale, tally):
     """A cycle's result, scored by the product."""
-    blank = Result("simulated", "v", kind, "", date.min, scale, cycle=True)
+    blank = Result("simulated", "v", kind, date.min, Score(scale), cycle=True)
     return blank if why_undefined(tally) else with_kappa(blank, tally)
 
 

@@ -14,7 +14,7 @@ from benchmarks import bare_sdk, projects
 from benchmarks.projects import JUDGEWATCH
 from benchmarks.table import Table
 from calibration.cycles import canary
-from calibration.jobs.job import Job
+from calibration.grading.asking import Caller
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import build_judge
 from calibration.project import load
@@ -36,15 +36,14 @@ def _prompts(project, items):
 def _rates(folder, url, concurrency, calls):
     items = projects.golden(calls)
     project = projects.make(folder, url, items, concurrency=concurrency, baseline_runs=1)
-    job, prompts = Job(Workspace.open(project), "judge", "canary"), _prompts(project, items)
+    space, prompts = Workspace.open(project), _prompts(project, items)
     asyncio.run(bare_sdk.ask(url, prompts[:1], 1))
-    with job.held:
-        plan, started = canary.plan(job), time.perf_counter()
-        canary.ask(plan)
-        between = time.perf_counter()
+    plan, started = canary.plan(space, "judge"), time.perf_counter()
+    canary.ask(Caller(space, "judge"), plan)
+    between = time.perf_counter()
     asyncio.run(bare_sdk.ask(url, prompts, concurrency))
     ended = time.perf_counter()
-    assert canary.assess(plan).n == calls
+    assert canary.assess(space, plan).score.n == calls
     return calls / (between - started), calls / (ended - between)
 
 
@@ -60,7 +59,7 @@ def throughput():
                 f"{ours:.0f}",
                 f"{bare:.0f}",
                 f"{ours / bare:.2f}",
-                met=ours >= 0.9 * bare or concurrency > 64,
+                met=ours >= 0.9 * bare,
             )
     return table
 

@@ -320,6 +320,7 @@ class Config(Section):
     slack: SlackConfig | None = None
     heartbeat_url_env: Variable | None = None
     dask_address: str | None = None
+    keep_text_days: int | None = Field(default=None, ge=1, le=36_500)
     judges: dict[JudgeName, JudgeConfig] = Field(min_length=1)
 
     @property

@@ -22,6 +22,10 @@ class Kind(StrEnum):
         return self in (Kind.RECALIBRATION, Kind.EXPERT_REVIEW)
 
     @property
+    def on_traffic(self) -> bool:
+        return self in (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW)
+
+    @property
     def words(self) -> str:
         return "spot-check" if self is Kind.SPOT_CHECK else self.replace("_", " ")
 
@@ -39,6 +43,10 @@ class Kind(StrEnum):
             return day - timedelta(days=day.weekday())
         months = 3 if self.quarterly else 1
         return date(day.year, day.month - (day.month - 1) % months, 1)
+
+    def next_start(self, day: date) -> date:
+        longest = 7 if self is Kind.CANARY else 92 if self.quarterly else 31
+        return self.start(self.start(day) + timedelta(days=longest))
 
     def previous_start(self, day: date) -> date:
         return self.start(self.start(day) - timedelta(days=1))

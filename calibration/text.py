@@ -33,6 +33,12 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def ending(text: str, limit: int = 800) -> str:
+    """The end of a reply, which is where a judge concludes."""
+    text = text.strip()
+    return text if len(text) <= limit else "…" + text[-limit:]
+
+
 def either(words: Sequence[str]) -> str:
     return f"{', '.join(words[:-1])} or {words[-1]}" if len(words) > 1 else words[0]
 

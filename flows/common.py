@@ -15,6 +15,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from calibration.alerts.wording import interval
 from calibration.cycles import follow_up
 from calibration.cycles.delivery import Outcome
+from calibration.cycles.steps import Engine
 from calibration.errors import JudgewatchError
 from calibration.judges.cluster import Cluster, answer_chunk
 from calibration.secrets import scrub
@@ -25,29 +26,33 @@ T = TypeVar("T")
 JUDGES_AT_ONCE = 8
 
 
-def step(function: Callable[P, T], judge: str = "") -> Callable[P, T]:
-    """A step of a cycle as a task. Nothing is cached or persisted: the state is in the store."""
+class _Tasks(Engine):
+    def step(self, function: Callable[P, T], judge: str = "") -> Callable[P, T]:
+        """A step of a cycle as a task. Nothing is cached or persisted: the state is in the store."""
 
-    def scrubbed(*args: P.args, **options: P.kwargs) -> T:
-        # Prefect logs and stores whatever a task raises.
-        try:
-            return function(*args, **options)
-        except Exception as error:
-            if scrub(str(error)) == str(error):
-                raise
-            known = type(error) if isinstance(error, JudgewatchError) else RuntimeError
-            raise known(scrub(str(error))) from None
+        def scrubbed(*args: P.args, **options: P.kwargs) -> T:
+            # Prefect logs and stores whatever a task raises.
+            try:
+                return function(*args, **options)
+            except Exception as error:
+                if scrub(str(error)) == str(error):
+                    raise
+                known = type(error) if isinstance(error, JudgewatchError) else RuntimeError
+                raise known(scrub(str(error))) from None
 
-    name = function.__name__.replace("_", " ")
-    as_task: Callable[P, T] = _task(scrubbed, name, f"{name} {judge}".strip())
-    return as_task
+        name = function.__name__.replace("_", " ")
+        as_task: Callable[P, T] = _task(scrubbed, name, f"{name} {judge}".strip())
+        return as_task
 
+    def for_each(self, judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
+        """Each judge's work as a task of its own, side by side."""
 
-def for_each(judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
-    """Each judge's work as a task of its own, side by side."""
-    with ThreadPoolTaskRunner[Any](JUDGES_AT_ONCE) as runner:
-        futures = [runner.submit(_task(work, "judge", name), {"name": name}) for name in judges]
-        return [future.result() for future in futures]
+        def one_judge(name: str) -> T:
+            return work(name)
+
+        with ThreadPoolTaskRunner[Any](JUDGES_AT_ONCE) as runner:
+            futures = [runner.submit(_task(one_judge, "judge", name), {"name": name}) for name in judges]
+            return [future.result() for future in futures]
 
 
 def publish(key: str, outcome: Outcome) -> State[Any]:
@@ -59,7 +64,7 @@ def publish(key: str, outcome: Outcome) -> State[Any]:
             "version": result.version,
             "cycle": f"{result.kind.words} {result.period}",
             "kappa": interval(result.kappa) if result.kappa else "inconclusive",
-            "n": result.n,
+            "n": result.score.n,
             "level": levels.get(result.judge) or "unknown",
         }
         for result in outcome.results
@@ -101,4 +106,4 @@ def _dask_client(address: str, **options: Any) -> Any:
     return Client(address, **options)
 
 
-CLUSTER = Cluster(_dask_client, _task(answer_chunk, "answer chunk", "answer chunk"))
+TASKS = _Tasks(Cluster(_dask_client, _task(answer_chunk, "answer chunk", "answer chunk")))

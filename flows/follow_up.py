@@ -4,11 +4,10 @@ import datetime
 
 from prefect import State, flow
 
-from calibration.cycles import follow_up as steps
+from calibration.cycles import follow_up as chores
 from calibration.jobs.opening import guarded
-from calibration.review.labels import read_inbox
 
-from .common import CLUSTER, for_each, publish, report_crash, step
+from .common import TASKS, publish, report_crash
 
 
 @flow(name="follow-up", on_crashed=[report_crash])
@@ -16,9 +15,4 @@ def follow_up(
     project: str, judges: list[str] | None = None, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("follow-up", project, date) as space:
-        names = space.project.judges(judges)
-        inbox = step(read_inbox)(space)
-        attended = for_each(names, lambda name: step(steps.attend, name)(space, name, cluster=CLUSTER))
-        return publish(
-            "follow-up", step(steps.finish)(space, [*inbox, *(job for jobs in attended for job in jobs)])
-        )
+        return publish("follow-up", chores.run(space, TASKS, judges))

@@ -1,17 +1,17 @@
-"""The monthly spot-check: a batch of traffic goes to people. The daily follow-up takes their labels back."""
+"""The monthly spot-check: a batch of traffic goes to people. The daily follow-up takes their labels back.
+
+Its steps are in `calibration.cycles.spot_check.run`.
+"""
 
 import datetime
 
 from prefect import State, flow
 
-from calibration.cycles import spot_check as steps
-from calibration.cycles.delivery import deliver
-from calibration.jobs.job import Job, watch
+from calibration.cycles import whole
 from calibration.jobs.opening import guarded
-from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
 
-from .common import for_each, publish, report_crash, step
+from .common import TASKS, publish, report_crash
 
 
 @flow(name="spot-check", on_crashed=[report_crash])
@@ -19,13 +19,4 @@ def spot_check(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("spot-check", project, date) as space:
-        jobs = for_each(steps.judges(space, judges), lambda name: _one_judge(space, name, if_due))
-        return publish("spot-check", step(deliver)(space, jobs, needs_level=False))
-
-
-def _one_judge(space: Workspace, name: str, if_due: bool) -> Job:
-    with watch(space, name, Kind.SPOT_CHECK) as job:
-        if plan := step(steps.plan, name)(job, if_due):
-            sample = step(steps.draw, name)(plan)
-            step(steps.hand_out, name)(plan, sample)
-    return job
+        return publish("spot-check", whole.cycle(space, Kind.SPOT_CHECK, judges, if_due, engine=TASKS))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from calibration import project as projects
-from calibration.cycles import direct
+from calibration.cycles import follow_up, whole
 from calibration.data.items import Item, item_fields, keyed
 from calibration.data.tables import cell_text, column_key
 from calibration.data.verdicts import Layout
@@ -58,8 +58,8 @@ def run_cycle(
     day = datetime.date.fromisoformat(str(date)[:10]) if date else None
     with guarded(kind.replace("_", "-"), _folder(project), day) as space:
         if kind == "follow_up":
-            return public_outcome(direct.chores(space, names))
-        return public_outcome(direct.cycle(space, Kind(kind), names, if_due))
+            return public_outcome(follow_up.run(space, names=names))
+        return public_outcome(whole.cycle(space, Kind(kind), names, if_due))
 
 
 def audit(

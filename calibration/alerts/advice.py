@@ -1,13 +1,19 @@
-"""What to do now about a judge, and the command that does it. Pure."""
+"""What to do now about a judge. A command is given only if running it would change something. Pure."""
 
 from dataclasses import dataclass
 
+from calibration.alerts import owed, rules
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Rule
+from calibration.records.alerts import Alert, Level, Part, Rule
 
-_BLOCKING = (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
+_COMMANDS = {
+    Kind.CANARY: "canary {}",
+    Kind.SPOT_CHECK: "spot-check {}",
+    Kind.RECALIBRATION: "recalibrate {}",
+    Kind.EXPERT_REVIEW: "follow-up",
+}
 
 
 @dataclass(frozen=True)
@@ -16,24 +22,9 @@ class Step:
     command: str | None = None
 
 
-def labels_scope(kind: Kind) -> str:
-    """Of alerts about the labels that came back for a kind of batch."""
-    return f"{kind.words} labels"
-
-
-def blocks(alert: Alert) -> bool:
-    """Whether something is not being watched while this alert is open."""
-    return alert.rule in _BLOCKING and alert.scope not in map(labels_scope, Kind)
-
-
-def stalled(standing: Standing) -> bool:
-    """Whether the judge's level may be out of date, because a cycle can't run."""
-    return any(map(blocks, standing.alerts))
-
-
 def next_step(standing: Standing) -> Step:
     worst, broken = standing.worst, [alert for alert in standing.alerts if not alert.level]
-    blocking = list(filter(blocks, broken))
+    blocking = [alert for alert in broken if alert.blocks]
     if blocking or (broken and not (standing.level and standing.level.urgent)):
         return pipeline_step((blocking or broken)[-1])
     if worst:
@@ -42,52 +33,74 @@ def next_step(standing: Standing) -> Step:
 
 
 def pipeline_step(alert: Alert) -> Step:
-    match alert.rule:
-        case Rule.REVIEW_OVERDUE:
+    scope = alert.scope
+    again = _COMMANDS[scope.kind].format(alert.judge) if scope.kind else "follow-up"
+    match alert.rule, scope.part:
+        case Rule.REVIEW_OVERDUE, _:
             return _run("Get the missing labels into the project's inbox folder.", "follow-up")
-        case Rule.NO_TRAFFIC:
-            return _run("Restore the traffic export, then draw again.", f"spot-check {alert.judge}")
-        case Rule.TRAFFIC_SHIFT:
-            return _run("This month's labels will show whether the judge or the product moved.", "status")
-        case Rule.MODEL_RETIRING:
+        case Rule.NO_TRAFFIC, _:
+            return _run("Restore the traffic export, then draw again.", again)
+        case Rule.TRAFFIC_SHIFT, _:
+            return Step("Nothing yet: this month's labels will show whether the judge or the product moved.")
+        case Rule.MODEL_RETIRING, _:
             return _run("Move to another model, then test it.", f"recalibrate {alert.judge}")
-        case Rule.CYCLE_MISSED:
-            return _run("Check that the scheduler stays up.", "status")
-        case Rule.BAD_DATA if alert.scope == "history":
-            return _run("Restore the store, or carry on with the new history.", "status")
-        case Rule.BAD_DATA if not blocks(alert):
-            return _run(
-                "If the labels are right, the next batch may settle it. If not, correct them.", "status"
-            )
-        case Rule.BAD_DATA if alert.scope not in tuple(Kind):
-            return _run("Correct the labels, and put the file in the inbox folder.", "follow-up")
-    return _run("Mend the cause, then check.", "check")
+        case Rule.CYCLE_MISSED, _:
+            return Step("Check that the scheduler stays up. This alert ends by itself after a day.")
+        case _, Part.HISTORY:
+            return Step("Restore the store, or carry on with the new history.")
+        case _, Part.LABELS:
+            return Step("If the labels are right, the next batch may settle it. If not, correct them.")
+        case _, Part.INBOX:
+            return _run("Correct the labels, and put the file in the inbox folder.", again)
+    return _run("Mend the cause, which `judgewatch check` can test, then run it again.", again)
 
 
 def _quality_step(standing: Standing, worst: Alert) -> Step:
     name, diagnosis, decision = standing.judge, diagnose(standing), standing.decision
-    cause = diagnosis.cause if diagnosis else None
-    if worst.version != standing.version:
-        command = {Kind.CANARY: "canary", Kind.SPOT_CHECK: "spot-check"}.get(Kind(worst.scope), "recalibrate")
-        return _run("The new version has yet to prove itself.", f"{command} {name}")
+    cause, kind = diagnosis.cause if diagnosis else None, worst.kind
+    newest = standing.series(kind).of(standing.version).newest
+    if owed.awaits_proof(standing, kind):
+        return _next_result(standing, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
         return _run("Apply the fix that the recalibration found, then confirm it.", f"recalibrate {name}")
+    under_a_line = worst.rule in rules.THRESHOLD_RULES
+    if under_a_line and newest and newest.value >= rules.line_of(worst.rule, standing.thresholds):
+        return _next_result(
+            standing, kind, "Its last kappa is above the threshold, but that has yet to hold."
+        )
     if cause is Cause.RUBRIC_UNCLEAR:
         return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
-    if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH:
+    can_add = newest and newest.batch and newest.batch not in standing.in_golden_set
+    if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
         return _run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
     if worst.level is Level.INVESTIGATE:
-        if decision and decision.action == "keep" and worst.recalibrated:
+        if not (decision and worst.recalibrated):
+            return _run("See whether it still agrees with people.", f"recalibrate {name}")
+        if decision.action == "keep":
             return _run("It still agrees with people. Accept it as it is now.", f"baseline accept {name}")
-        return _run("See whether it still agrees with people.", f"recalibrate {name}")
     if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
-        return _run("Nothing yet: the next cycle will tell.", "status")
+        return Step(f"Nothing yet: the next {kind.words} will tell.")
     if not (decision and decision.fixes_tried):
         return _run("Look for a fix.", f"recalibrate {name} --try-fixes")
     return _run(
         "No mitigation helps. Change the model, prompt or rubric, then test the change.",
         f"compare {name}@{standing.version} {name}",
     )
+
+
+def _next_result(standing: Standing, kind: Kind, why: str) -> Step:
+    """The run that would count now, or else what will settle it, and when."""
+    out = standing.last_batch(kind)
+    if out and out.version == standing.version and out.scored_through is None:
+        return Step(f"{why} The labels of {kind.words} {out.period} will tell; they are due on {out.due}.")
+    day = owed.next_chance(standing, kind)
+    if kind is Kind.EXPERT_REVIEW and not owed.owed(standing, kind):
+        day = day if day > standing.today else kind.next_start(day)
+    if day > standing.today:
+        return Step(
+            f"{why} The next {kind.words} will tell. One counts from {day} on, and no run before then."
+        )
+    return _run(why, _COMMANDS[kind].format(standing.judge))
 
 
 def _run(advice: str, command: str) -> Step:

@@ -12,8 +12,6 @@ from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Rule
 from calibration.stats.raters import CLEAR_RUBRIC
 
-PEOPLE = (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW)
-
 
 class Cause(StrEnum):
     JUDGE_CHANGED = "judge_changed"
@@ -63,15 +61,14 @@ def diagnose(standing: Standing) -> Diagnosis | None:
 
 
 def _judge_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    opened = {alert.rule for alert in doubts if alert.scope == Kind.CANARY}
+    opened = {alert.rule for alert in doubts if alert.kind is Kind.CANARY}
     seen = [sign for rule, sign in _SIGNS.items() if rule in opened]
     return f"{' and '.join(seen)}, with the same items and the same version" if seen else None
 
 
 def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     for alert in doubts:
-        series = [result for result in standing.results if result.kind == alert.scope and result.kappa]
-        for before, after in reversed(list(pairwise(series))):
+        for before, after in reversed(list(pairwise(standing.series(alert.kind).conclusive))):
             if after.changes and before.value >= standing.thresholds.recalibrate > after.value:
                 fall = f"from {before.value:.2f} to {figure(after.value, standing.thresholds)}"
                 return f"kappa went {fall} in {after.period}, with {'; '.join(after.changes)}"
@@ -81,7 +78,7 @@ def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
 def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     for result in standing.latest:
         alpha = result.measures["rater_alpha"].value if "rater_alpha" in result.measures else None
-        if alpha is not None and alpha < CLEAR_RUBRIC and any(alert.scope == result.kind for alert in doubts):
+        if alpha is not None and alpha < CLEAR_RUBRIC and any(alert.kind is result.kind for alert in doubts):
             return (
                 f"people disagree with each other (alpha {alpha:.2f} in {result.kind.words} {result.period})"
             )
@@ -89,9 +86,9 @@ def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
 
 
 def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    canary, people = standing.cycles(Kind.CANARY)[-1:], standing.newest(Kind(doubts[-1].scope))
+    canary, people = standing.shown(Kind.CANARY).cycles[-1:], standing.shown(doubts[-1].kind).newest
     fresh = life.level((), canary, standing.today)
-    if not people or not fresh or any(alert.scope not in PEOPLE for alert in doubts):
+    if not people or not fresh or not all(alert.kind.on_traffic for alert in doubts):
         return None
     if people.version != canary[0].version:
         return None
@@ -103,11 +100,11 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
     if all(alert.version != standing.version for alert in doubts):
         return "the alerts are about an earlier version; the new one's next cycles would settle them"
-    if all(alert.scope in PEOPLE for alert in doubts):
+    if all(alert.kind.on_traffic for alert in doubts):
         return "a fresh canary would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):
         return "it may be noise; the next two cycles, or more labels, would settle it"
-    if audit := standing.newest(Kind.RECALIBRATION):
+    if audit := standing.shown(Kind.RECALIBRATION).newest:
         found = ", ".join(audit.flagged) or "no bias"
         return f"no change is on record, and the recalibration flags {found}; trying fixes may settle it"
     return "no change is on record; a recalibration would show what the judge gets wrong"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from enum import StrEnum
 
-from calibration.records.alerts import Alert, Level
+from calibration.records.alerts import Alert, Level, Rule
 from calibration.records.results import Result
 
 REMIND_AFTER = timedelta(days=28)
@@ -34,6 +34,11 @@ def notices(alerts: Sequence[Alert], today: date) -> list[tuple[Notice, Alert]]:
         return Notice.REMINDER if silence_ended or overdue else None
 
     return [(reason, alert) for alert in alerts if (reason := notice(alert))]
+
+
+def has_passed(alert: Alert, today: date) -> bool:
+    """A gap in the schedule is news, not a state: it ends the day after people hear of it."""
+    return alert.rule is Rule.CYCLE_MISSED and alert.notified is not None and alert.opened < today
 
 
 def silenced(alert: Alert, today: date) -> bool:

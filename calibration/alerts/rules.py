@@ -1,4 +1,4 @@
-"""Which alerts on a judge's quality should be open, given its results. Pure.
+"""The rules on a judge's quality, played over one series of results. Pure.
 
 The state is replayed from the whole history, so a late or corrected label opens and resolves
 exactly what it would have, had it come on time.
@@ -35,7 +35,7 @@ def level_of(rule: Rule, kind: Kind) -> Level:
 
 
 def replay(results: Iterable[Result], thresholds: Thresholds) -> dict[tuple[str, Rule], Result]:
-    """By version and rule, the result that opened each alert that is still open."""
+    """By version and rule, the result that opened each alert that its own series leaves open."""
     state = Watch(thresholds)
     for result in results:
         state.see(result)
@@ -44,11 +44,19 @@ def replay(results: Iterable[Result], thresholds: Thresholds) -> dict[tuple[str,
 
 def drifts(cycles: Sequence[Result]) -> bool:
     """Whether the last cycle is unusual, and so is one of the two before it."""
-    return cycles[-1].unusual and any(cycle.unusual for cycle in cycles[-3:-1])
+    return cycles[-1].canary.unusual and any(cycle.canary.unusual for cycle in cycles[-3:-1])
+
+
+def line_of(rule: Rule, thresholds: Thresholds) -> float:
+    return thresholds.rebuild if rule is Rule.BELOW_REBUILD else thresholds.recalibrate
+
+
+def may_resolve(result: Result) -> bool:
+    return result.cycle or result.kind is Kind.RECALIBRATION
 
 
 def chance_under(threshold: float, result: Result, tally: Tally | None = None) -> float:
-    return float((kappa_draws(result.scale, tally or result.tally) < threshold).mean())
+    return float((kappa_draws(result.score.scale, tally or result.score.tally) < threshold).mean())
 
 
 @dataclass
@@ -59,6 +67,7 @@ class Watch:
     open: dict[tuple[str, Rule], Result] = field(default_factory=dict)
     cycles: list[Result] = field(default_factory=list)
     last: Result | None = None
+    models_told: set[str] = field(default_factory=set)
 
     def see(self, result: Result) -> None:
         if result.kappa is None:
@@ -66,10 +75,11 @@ class Watch:
         if result.cycle:
             self.cycles.append(result)
         series = [cycle for cycle in self.cycles if cycle.version == result.version]
-        self._forget(result)
         self.last = result
         if result.kind is Kind.CANARY:
-            self._canary(result, [cycle for cycle in series if cycle.baseline == result.baseline])
+            self._canary(
+                result, [cycle for cycle in series if cycle.canary.baseline == result.canary.baseline]
+            )
         else:
             # An extra run stands in for its period's cycle, to resolve but never to open.
             falls = _falls([*series[-3:-1], result])
@@ -80,31 +90,39 @@ class Watch:
             self._set(Rule.BIAS, bool(result.flagged), unmeasured.isdisjoint(opener.flagged))
         self._thresholds(result, series)
 
-    def _forget(self, result: Result) -> None:
-        """Drop what a new version or a new baseline supersedes."""
-        for (version, rule), opener in list(self.open.items()):
-            if version == result.version:
-                gone = rule in BASELINE_RULES and opener.baseline != result.baseline
-            else:
-                gone = rule not in THRESHOLD_RULES or (_resolves(result) and result.value >= self._line(rule))
-            if gone:
-                del self.open[version, rule]
-
     def _canary(self, result: Result, series: list[Result]) -> None:
+        for rule in BASELINE_RULES:
+            opener = self.open.get((result.version, rule))
+            if opener and opener.canary.baseline != result.canary.baseline:
+                del self.open[result.version, rule]
         if result.cycle:
             latest = series[-ORDINARY_CYCLES:]
-            ordinary = len(latest) == ORDINARY_CYCLES and not any(c.unusual or c.declining for c in latest)
+            ordinary = len(latest) == ORDINARY_CYCLES and not any(
+                c.canary.unusual or c.canary.declining for c in latest
+            )
             healed = ordinary and _effects_faded(latest) and self._in_sight(Rule.DRIFT, series)
             self._set(Rule.DRIFT, drifts(series), healed)
-            self._set(Rule.DECLINE, result.declining, ordinary and self._in_sight(Rule.DECLINE, series))
-        self._set(Rule.UNUSUAL_RUN, result.unusual and not self._is_open(Rule.DRIFT))
-        self._set(Rule.MODEL_CHANGED, bool(result.new_models))
+            self._set(
+                Rule.DECLINE, result.canary.declining, ordinary and self._in_sight(Rule.DECLINE, series)
+            )
+        self._set(Rule.UNUSUAL_RUN, result.canary.unusual and not self._is_open(Rule.DRIFT))
+        self._models(result)
+
+    def _models(self, result: Result) -> None:
+        """Each model that is served for the first time opens the alert anew."""
+        served = set(result.canary.new_models)
+        if not self._is_open(Rule.MODEL_CHANGED):
+            self.models_told.clear()
+        if served - self.models_told:
+            self.open.pop((result.version, Rule.MODEL_CHANGED), None)
+        self.models_told |= served
+        self._set(Rule.MODEL_CHANGED, bool(served))
 
     def _in_sight(self, rule: Rule, series: list[Result]) -> bool:
         """Whether the items that showed an open alert are still asked. Edited ones get a new baseline."""
         opener = self.open.get((series[-1].version, rule), series[-1])
-        lost = sum(cycle.changes_lost for cycle in series if cycle.period > opener.period)
-        return opener.drift is None or lost < opener.drift.minimum_effect
+        lost = sum(cycle.canary.changes_lost for cycle in series if cycle.period > opener.period)
+        return opener.canary.drift is None or lost < opener.canary.drift.minimum_effect
 
     def _thresholds(self, result: Result, series: list[Result]) -> None:
         line, kind = self.thresholds.recalibrate, result.kind
@@ -135,27 +153,20 @@ class Watch:
         if not result.cycle:
             return False
         if result.kind is Kind.SPOT_CHECK:
-            pooled = reduce(add, (cycle.tally for cycle in series[-3:]))
+            pooled = reduce(add, (cycle.score.tally for cycle in series[-3:]))
             return chance_under(line, result, pooled) >= SURE_SPOT_CHECK
         mean = round(fmean(cycle.value for cycle in series[-CANARY_MEMORY:]), 9)
         return any(c.value < line for c in series[-3:-1]) and (self._is_open(Rule.DRIFT) or mean < line)
 
-    def _set(self, rule: Rule, opens: bool, may_resolve: bool = True) -> None:
+    def _set(self, rule: Rule, opens: bool, resolves: bool = True) -> None:
         assert self.last
         if opens:
             self.open.setdefault((self.last.version, rule), self.last)
-        elif may_resolve and _resolves(self.last):
+        elif resolves and may_resolve(self.last):
             self.open.pop((self.last.version, rule), None)
 
     def _is_open(self, rule: Rule) -> bool:
         return self.last is not None and (self.last.version, rule) in self.open
-
-    def _line(self, rule: Rule) -> float:
-        return self.thresholds.rebuild if rule is Rule.BELOW_REBUILD else self.thresholds.recalibrate
-
-
-def _resolves(result: Result) -> bool:
-    return result.cycle or result.kind is Kind.RECALIBRATION
 
 
 def _held(series: list[Result], cycles: int, line: float) -> bool:
@@ -169,7 +180,7 @@ def _recovered(result: Result, series: list[Result], line: float) -> bool:
 
 
 def _effects_faded(cycles: list[Result]) -> bool:
-    tests = [cycle.drift for cycle in cycles if cycle.drift]
+    tests = [cycle.canary.drift for cycle in cycles if cycle.canary.drift]
     if not tests:
         return False
     worst = max(fmean(test.changed.effect for test in tests), fmean(test.worse.effect for test in tests))
@@ -179,5 +190,7 @@ def _effects_faded(cycles: list[Result]) -> bool:
 def _falls(cycles: list[Result]) -> bool:
     if len(cycles) < 3 or not cycles[0].value > cycles[1].value > cycles[2].value:
         return False
-    first, last = (kappa_draws(cycle.scale, cycle.tally, seed) for seed, cycle in enumerate(cycles[::2]))
+    first, last = (
+        kappa_draws(one.score.scale, one.score.tally, seed) for seed, one in enumerate(cycles[::2])
+    )
     return bool((last < first).mean() >= SURE_DECLINE)

@@ -1,6 +1,7 @@
 """How figures, findings and remedies are put into words, wherever they are shown."""
 
 from calibration.config import Thresholds
+from calibration.periods import Kind
 from calibration.records.alerts import Rule
 from calibration.records.results import Comparison, Decision, Result
 from calibration.stats.agreement import Interval
@@ -70,12 +71,12 @@ def result_title(result: Result, current_version: str | None) -> str:
 
 def kappa_text(result: Result, thresholds: Thresholds) -> str:
     if result.kappa is None:
-        return f"inconclusive: {result.reason}"
+        return f"inconclusive: {result.score.reason}"
     line = line_for(result.value, thresholds)
     side = "under" if result.value < line else "meets"
-    plain = "" if result.plain_kappa is None else f" (unweighted {result.plain_kappa:.2f})"
+    plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
     return (
-        f"kappa {interval(result.kappa, thresholds)} on {count(result.n, 'item')}{plain}, "
+        f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}, "
         f"{side} the threshold of {line:.2f}"
     )
 
@@ -97,12 +98,12 @@ def decision_text(decision: Decision) -> str:
     return text
 
 
-def finding(rule: Rule, result: Result, thresholds: Thresholds) -> str:
+def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | None = None) -> str:
     """Why a result opened an alert."""
-    where = f"{result.kind.words} {result.period}"
+    where = where or f"{result.kind.words} {result.period}"
     kappa = figure(result.value, thresholds)
     moved = ""
-    if drift := result.drift:
+    if result.kind is Kind.CANARY and (drift := result.canary.drift):
         moved = (
             f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
             f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
@@ -117,7 +118,7 @@ def finding(rule: Rule, result: Result, thresholds: Thresholds) -> str:
         case Rule.DECLINE:
             return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}."
         case Rule.MODEL_CHANGED:
-            models = ", ".join(result.new_models)
+            models = ", ".join(result.canary.new_models)
             return f"Since {where} the provider serves {models}, which the baseline never saw."
         case Rule.BELOW_RECALIBRATE:
             return f"Kappa is under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}."

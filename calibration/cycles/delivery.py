@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.alerts.standing import Standing
-from calibration.errors import StoreError, UsageError
-from calibration.jobs import alarm, outbox
+from calibration.errors import StoreError
+from calibration.jobs import alarm, outbox, standings
 from calibration.jobs.job import Job, Problem
-from calibration.jobs.opening import lost_history
+from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
-from calibration.records.alerts import PROJECT, Rule
+from calibration.records.alerts import PROJECT
 from calibration.records.batches import Batch
 from calibration.records.results import Result
 from calibration.report import page
@@ -31,9 +31,7 @@ class Outcome:
     @property
     def failures(self) -> list[str]:
         """What went wrong with the pipeline, as against with a judge's quality or a late reviewer."""
-        failed = [
-            f"{result.judge}: {result.reason}" for result in self.results if result.reason and result.run
-        ]
+        failed = [f"{one.judge}: {one.score.reason}" for one in self.results if one.asked and not one.kappa]
         return [str(problem) for problem in self.problems if not problem.locked_out] + failed
 
     @property
@@ -50,11 +48,12 @@ class Outcome:
 def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:
     """Send the outbox and refresh the report."""
     problems = [problem for job in jobs for problem in job.problems]
-    standings: list[Standing] = []
+    found: list[Standing] = []
     try:
+        _announce_the_rest(space)
         problems += [Problem(PROJECT, failure, 4) for failure in outbox.send(space)]
         everyone = write_report(space, space.root / REPORT_FILE)
-        standings = [standing for standing in everyone if any(job.name == standing.judge for job in jobs)]
+        found = [standing for standing in everyone if any(job.name == standing.judge for job in jobs)]
     except (StoreError, OSError) as error:
         if not any(problem.in_store for problem in problems):
             problems.append(Problem(PROJECT, str(error), getattr(error, "exit_status", 2), in_store=True))
@@ -63,32 +62,22 @@ def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> 
     else:
         alarm.stand_down(space.root, alarm.STORE)
     results = [result for job in jobs for result in job.results]
-    return Outcome(
-        results, [batch for job in jobs for batch in job.batches], problems, standings, needs_level
-    )
+    return Outcome(results, [batch for job in jobs for batch in job.batches], problems, found, needs_level)
 
 
 def write_report(space: Workspace, path: Path) -> list[Standing]:
     """Returns the standings that it shows."""
     with space.store.reading() as db:
-        standings = space.standings(db, space.project.judges())
-        report = page.gather(db, space.project.config, standings, space.now)
+        found, every_alert = standings.as_of_today(space, db, space.project.judges())
+        report = page.gather(db, space.project.config, found, every_alert, space.now)
     page.write(report, path)
-    return standings
+    return found
 
 
-def status(space: Workspace, names: list[str] | None) -> Outcome:
-    """The latest cycle of each series, and what is stuck. It changes nothing."""
+def _announce_the_rest(space: Workspace) -> None:
+    """A change of config may have opened or ended an alert of a judge that had no other work today."""
     with space.store.reading() as db:
-        standings = space.standings(db, space.project.judges(names))
-        stuck = [
-            f"alert {alert.id} {alert.rule}: {alert.detail}"
-            for alert in alerts.open_alerts(db, PROJECT)
-            if alert.rule is not Rule.BAD_CONFIG
-        ]
-        stuck += [outbox.not_sent(letter) for letter in alerts.unsent(db)]
-    stuck += filter(None, [lost_history(space)])
-    latest = [result for standing in standings for result in standing.latest]
-    if latest and space.today < (first := min(result.date for result in latest)):
-        raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")
-    return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], standings)
+        untold = {alert.judge for alert in alerts.alerts(db) if alert.resolved or not alert.notified}
+    for name in sorted(untold):
+        with ledger(space, name):
+            pass

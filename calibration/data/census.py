@@ -109,17 +109,21 @@ def take(source: Scan, request: Request) -> Census:
     return Census(place, versions, faults, tuple(notes))
 
 
+def files(pattern: str, folder: Path) -> list[Path]:
+    pattern = str(Path(pattern).expanduser())
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    paths = [folder / name for name in sorted(names) or [pattern]]
+    return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+
+
 def _open(source: Scan, request: Request) -> None:
     source.connection.execute(f"set timezone = {literal(request.timezone)}")
     if request.source.query:
         source.of_query(request.title, request.source.query)
         return
-    pattern = str(Path(request.title).expanduser())
-    names = glob.glob(pattern, root_dir=request.folder, recursive=True)  # noqa: PTH207 (may be absolute)
-    paths = [request.folder / name for name in sorted(names) or [pattern]]
-    if not (files := [path for path in paths if path.is_file() and not path.name.startswith("~$")]):
+    if not (paths := files(request.title, request.folder)):
         raise NoTraffic(f"no file matches {request.title}")
-    source.of_files(files)
+    source.of_files(paths)
 
 
 def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
@@ -171,7 +175,8 @@ def _distinct(
         if source.rows(f"select count(distinct hash(id)) {month}", [place]) == [(total,)]:
             return versions, 0
         texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.scale.outputs))
-        once = f"select _version, min(_spelling) as _spelling {month} group by _version, hash(id, _instant, {texts})"
+        identity = f"hash(id, _instant, {texts})"
+        once = f"select _version, min(_spelling) as _spelling {month} group by _version, {identity}"
         versions = defaultdict(Counter)
         for version, spelling, rows in source.rows(
             f"select *, count(*) from ({once}) group by all order by all", [place]

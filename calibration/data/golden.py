@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from calibration.data.formats import read_table
@@ -42,6 +42,13 @@ class GoldenSet:
     @property
     def raters(self) -> list[str]:
         return sorted({rater for item in self.items for rater in item.votes})
+
+    def without(self, unwanted: Callable[[Item], bool]) -> "GoldenSet":
+        kept = [(item, row) for item, row in zip(self.items, self.rows, strict=True) if not unwanted(item)]
+        if len(kept) == len(self.items):
+            return self
+        items = tuple(item for item, _ in kept)
+        return replace(self, version=version_of(items), items=items, rows=tuple(row for _, row in kept))
 
     def warnings(self) -> list[str]:
         rows = ", ".join(map(str, self.unlabelled[:10])) + (", …" if len(self.unlabelled) > 10 else "")

@@ -10,7 +10,7 @@ from typing import Any
 
 from calibration.data.tables import cell_text
 from calibration.scales import Scale, majority
-from calibration.text import digest, fold
+from calibration.text import digest, fold, shorten
 
 Fields = Mapping[str, Any]
 
@@ -81,6 +81,19 @@ def keyed(items: Iterable[Item], reads: tuple[str, ...] | None) -> list[Item]:
 def content_hash(fields: Fields, names: Iterable[str]) -> str:
     texts = {name: render(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
     return digest({name: unicodedata.normalize("NFC", text) for name, text in texts.items() if text})
+
+
+def text_hash(fields: Fields) -> str:
+    """Names an item's text in the store, exactly as it is."""
+    return digest(seen(fields, None), 24)
+
+
+def excerpt(fields: Fields) -> str:
+    if not seen(fields, None):
+        return "[erased]"
+    names = ("output_a", "output_b") if fields.keys() & {"output_a", "output_b"} else ("output",)
+    outputs = " | ".join(shorten(render(fields.get(name)), 200) for name in names)
+    return f"{shorten(render(fields.get('input')), 100)} → {outputs}"
 
 
 def item_fields(cells: Fields) -> dict[str, Any]:

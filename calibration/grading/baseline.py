@@ -1,17 +1,122 @@
-"""Which runs make up a version's baseline. Derived from the results, so it can't fall out of step."""
+"""A version's baseline: which runs make it up, and today's run set against them.
 
-from collections.abc import Sequence
+It is derived from the results, so it can't fall out of step with them.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from calibration.alerts.rules import drifts
-from calibration.records.results import Result
+from calibration.grading import scoring
+from calibration.grading.passes import Pass
+from calibration.grading.scoring import Judged
+from calibration.records.results import Mistake, Result
+from calibration.scales import majority
+from calibration.stats import bias, drift
+from calibration.stats.measure import flag
+from calibration.store.runs import Run
+from calibration.text import count
 
 MAX_RUNS = 12
 JOINING_AGE = 3
+MISTAKES_KEPT = 25
 
 
 def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
     """Of the cycles since a baseline was founded, those that have joined it by the next cycle."""
     growth_ends = next((at for at in range(len(cycles)) if drifts(cycles[: at + 1])), len(cycles))
     old_enough = cycles[: max(0, growth_ends - JOINING_AGE + 1)]
-    ordinary = [c for c in old_enough if c.run != c.baseline and not c.unusual and not c.new_models]
+    later = (cycle for cycle in old_enough if cycle.canary.run != cycle.canary.baseline)
+    ordinary = [cycle for cycle in later if not cycle.canary.unusual and not cycle.canary.new_models]
     return ordinary[: max(0, MAX_RUNS - founding_runs)]
+
+
+def may_join(cycles: Sequence[Result]) -> list[int]:
+    """The runs of the cycles that a canary may yet be set against."""
+    return [cycle.canary.run for cycle in [*joined(cycles, 0), *cycles[-JOINING_AGE:]]]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    founder: Result | None
+    """The result whose run founded it; None if today's is to."""
+    founding: Sequence[int]
+    """The runs that it started with. They are completed when items are added."""
+    cycles: Sequence[Result]
+    """Those since it was founded."""
+
+    @property
+    def members(self) -> list[int]:
+        return [*self.founding, *(cycle.canary.run for cycle in joined(self.cycles, len(self.founding)))]
+
+    def new_models(self, today: Run) -> tuple[str, ...]:
+        known = self.founder.canary.models if self.founder else ()
+        return tuple(model for model in today.models if known and model not in known)
+
+    def test(
+        self,
+        result: Result,
+        asked: Pass,
+        today: Judged,
+        usual: Sequence[Run],
+        earlier: Sequence[Run],
+        is_cycle: bool,
+    ) -> Result:
+        """`usual` are the baseline's runs, and `earlier` those of the last two cycles."""
+        scale, labels = asked.judge.scale, [item.labels for item in asked.items]
+
+        def answers(run: Run) -> drift.RunAnswers:
+            return [run.answers(item.key, asked.orders(item)) for item in asked.items]
+
+        base, last_cycles = list(map(answers, usual)), list(map(answers, [*earlier, today.run]))
+        verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
+        tested = drift.compare(scale, labels, base, last_cycles[-1]) if self.founder else None
+        lost = _changes_lost(asked, usual[0], earlier[-1]) if earlier else 0
+        measures = scoring.free_measures(today) | {"rerun_agreement": bias.rerun_agreement(Counter(verdicts))}
+        usually = {item.id: majority(said) for item, said in zip(asked.items, verdicts, strict=True)}
+        mistakes = _broken_first(today, usually if self.founder else {})
+        result = result.with_detail(
+            baseline=self.founding[0],
+            drift=tested,
+            changes_lost=lost,
+            declining=bool(tested) and is_cycle and drift.declines(scale, labels, base, last_cycles),
+            new_models=self.new_models(today.run),
+        )
+        return replace(result, measures=flag(measures), mistakes=mistakes).with_notes(
+            *_notes(sum(map(any, base)), lost)
+        )
+
+
+def _notes(runs_had: int, lost: int) -> list[str]:
+    needed = drift.MIN_BASELINE_RUNS
+    notes = {
+        f"drift is not measurable: the baseline has {runs_had} of the {needed} runs it needs": runs_had
+        < needed,
+        f"{count(lost, 'item')} whose verdicts had changed were edited or removed, so the canary can no "
+        "longer see whether they change back": lost >= drift.MIN_EFFECT,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _changes_lost(asked: Pass, first: Run, last: Run) -> int:
+    """Of the items on which the last cycle differed from the baseline, how many are not asked any more."""
+    changed = {
+        key
+        for (key, order), answer in last.replies.items()
+        if answer.verdict and first.answer(key, order).verdict not in (None, answer.verdict)
+    }
+    return len(changed - {item.key for item in asked.items})
+
+
+def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tuple[Mistake, ...]:
+    """Today's mistakes, those that the baseline mostly had right coming first."""
+    labels = {item.id: item.labels for item, _ in today.pairs}
+
+    def with_past(mistake: Mistake) -> Mistake:
+        usual = usually.get(mistake.id, ())
+        return (
+            replace(mistake, was=usual[0]) if len(usual) == 1 and usual[0] in labels[mistake.id] else mistake
+        )
+
+    return tuple(sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[:MISTAKES_KEPT])

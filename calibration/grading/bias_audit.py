@@ -1,17 +1,48 @@
-"""The measures of bias that ordinary verdicts on labelled items allow."""
+"""The measures of bias: from ordinary verdicts on labelled items, and from the passes that probe for it."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from calibration.data.items import TEXT_FIELDS, Item, hidden
-from calibration.grading import scoring
+from calibration.grading import probes, scoring
+from calibration.grading.passes import RERUN, ROTATED, Pass
 from calibration.grading.scoring import Judged
 from calibration.judges import rewrite
-from calibration.stats import bias
-from calibration.stats.measure import Tested
+from calibration.records.results import Result
+from calibration.stats import agreement, bias
+from calibration.stats.measure import Tested, measured, unmeasurable
+from calibration.stats.probes import example_agreement
+from calibration.store.runs import Run
 
 MAX_SLICES = 12
+
+
+Audit = Sequence[tuple[Pass, Run]]
+
+
+def all_measures(whole: Pass, judged: Judged, audit: Audit, last_canary: Result | None) -> dict[str, Tested]:
+    made = {one.purpose: run for one, run in audit}
+    found = natural_measures(judged, whole.judge.family) | _holdout(judged)
+    found |= (
+        _stability(whole, [judged.run, made[RERUN], made[ROTATED]])
+        if ROTATED in made
+        else _noise(last_canary)
+    )
+    for probe in probes.PROBES:
+        found[probe.measure] = probes.measure(probe, judged.scale, whole.items, made[probe.measure])
+    return found
+
+
+def outage(audit: Audit) -> str | None:
+    """Why the audit is not whole. Padding is excused, since it may be too long for a healthy judge."""
+    for one, run in audit:
+        said = Judged.by(one, run)
+        if one.purpose != probes.PADDING.measure and len(said.missing) > len(said.pairs):
+            return f"the bias audit ({one.purpose}) got {said.failure}"
+    return None
 
 
 def natural_measures(judged: Judged, family: str | None) -> dict[str, Tested]:
@@ -29,6 +60,31 @@ def natural_measures(judged: Judged, family: str | None) -> dict[str, Tested]:
 def written_by(family: str | None, model: str | None) -> float:
     """1 if a model is of the family, 0 if not, NaN if either is unknown."""
     return float(rewrite.family(model.strip()) == family) if family and model else np.nan
+
+
+def _holdout(judged: Judged) -> dict[str, Tested]:
+    apart = replace(judged, pairs=tuple(pair for pair in judged.pairs if pair[0].holdout)).tally
+    if not apart.n:
+        return {}
+    if reason := agreement.why_undefined(apart):
+        return {"holdout_kappa": unmeasurable(reason)}
+    return {"holdout_kappa": measured(agreement.kappa_interval(judged.scale, apart), apart.n)}
+
+
+def _stability(whole: Pass, three_runs: Sequence[Run]) -> dict[str, Tested]:
+    """From the run, a plain rerun, and one with the examples rotated."""
+    judge = whole.judge
+    said = ([run.answers(item.key, judge.orders(item)) for run in three_runs] for item in whole.items)
+    verdicts = [tuple(map(judge.scale.verdict, filter(None, three))) for three in said if all(three)]
+    return {
+        "rerun_agreement": bias.rerun_agreement(Counter(three[:2] for three in verdicts)),
+        "example_agreement": example_agreement(verdicts),
+    }
+
+
+def _noise(last_canary: Result | None) -> dict[str, Tested]:
+    none_yet = unmeasurable("this version has no baseline yet; its first canary makes one")
+    return {"rerun_agreement": Tested(last_canary.measures["rerun_agreement"]) if last_canary else none_yet}
 
 
 def _slice_columns(items: Sequence[Item]) -> list[str]:

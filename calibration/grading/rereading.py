@@ -4,39 +4,36 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.data.items import Item
+from calibration.grading.passes import Pass
 from calibration.judges.calls import Answer
 from calibration.judges.faults import broken_off
 from calibration.judges.function import BEFORE_VERDICT, read_returned
 from calibration.judges.judge import Judge
 from calibration.judges.panel import vote
-from calibration.judges.reader import EDITION, read_verdict
+from calibration.judges.reader import read_verdict
 from calibration.scales import INVALID, other_slot
-from calibration.store import runs, versions
+from calibration.store import runs
 from calibration.store.database import Db
 
 
-def bring_up_to_date(db: Db, judge: Judge, items: Sequence[Item], used: Sequence[int]) -> None:
-    """Once for each version and edition of the reader. `used` are the runs that canaries still need."""
-    stamp = f"reader {judge.name} {judge.version}"
-    if versions.setting(db, stamp) == str(EDITION):
-        return
-    outputs = {item.key: [item.text(name) for name in judge.scale.outputs] for item in items}
-    for number in used:
+def bring_up_to_date(db: Db, asked: Pass, used: Sequence[int]) -> None:
+    """`used` are the runs that canaries still need."""
+    judge = asked.judge
+    for number in runs.read_by_older(db, used):
+        outputs = {item.key: [item.text(name) for name in judge.scale.outputs] for item in asked.items}
         (run,) = runs.load(db, [number], with_text=True)
         today = {
             (key, order): _again(judge, answer, order, outputs.get(key, []))
             for (key, order), answer in run.replies.items()
         }
         runs.correct(db, number, {call: one for call, one in today.items() if one != run.replies[call]})
-    versions.keep_setting(db, stamp, str(EDITION))
 
 
 def _again(judge: Judge, answer: Answer, order: str, outputs: Sequence[str]) -> Answer:
     if broken_off(answer):
         return replace(answer, verdict=None, problem="the provider broke off its reply")
     unfinished = answer.problem and not answer.problem.startswith("no verdict in")
-    if answer.verdict is None or unfinished:
+    if answer.verdict is None or unfinished or not answer.text:
         return answer
     as_shown = other_slot if order == "ba" else str
     verdict = as_shown(_reading(judge, answer.text, as_shown(answer.verdict), outputs))

@@ -8,20 +8,19 @@ from datetime import date
 import numpy as np
 
 from calibration.data.items import Item
-from calibration.grading.asking import Orders
+from calibration.grading.passes import Orders, Pass
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
-from calibration.records.results import Comparison, Mistake, Result
+from calibration.records.results import Asked, Canary, Comparison, Mistake, Result, Score
 from calibration.scales import INVALID, Answers, Scale
 from calibration.stats import agreement, bias, leniency, raters
 from calibration.stats.agreement import Tally
 from calibration.stats.measure import Tested, sign_test
 from calibration.store.runs import Run
-from calibration.text import shorten
+from calibration.text import ending
 
 MAX_INVALID = 0.20
 MAX_MISSING = 0.05
-MAX_REASON = 800
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,10 @@ class Judged:
         said = [(item, run.answers(item.key, orders(item))) for item in items]
         pairs = tuple((item, answers) for item, answers in said if answers)
         return cls(scale, run, orders, pairs, tuple(item for item, answers in said if not answers))
+
+    @classmethod
+    def by(cls, asked: Pass, run: Run) -> "Judged":
+        return cls.of(asked.judge.scale, run, asked.items, asked.orders)
 
     @property
     def labelled(self) -> list[tuple[Answers, tuple[str, ...]]]:
@@ -77,15 +80,14 @@ class Judged:
     def reason(self, item: Item) -> str:
         """The end of what the judge said of an item, in the order least in line with its label."""
         answers = [self.run.answer(item.key, order) for order in self.orders(item)]
-        text = min(answers, key=lambda answer: answer.verdict in item.labels).text.strip()
-        return text if len(text) <= MAX_REASON else "…" + text[-MAX_REASON:]
+        return ending(min(answers, key=lambda answer: answer.verdict in item.labels).text)
 
     def mistakes(self) -> list[Mistake]:
         """The furthest from their labels first."""
         wrong = [(item, self.scale.verdict(said)) for item, said in self.pairs if not self.right(item, said)]
         wrong.sort(key=lambda one: -self.scale.steps(one[1], one[0].labels[0]))
         return [
-            Mistake(item.id, excerpt(self.scale, item), "/".join(item.labels), verdict, self.reason(item))
+            Mistake(item.id, "/".join(item.labels), verdict, item.fields, item.key, self.reason(item))
             for item, verdict in wrong
         ]
 
@@ -94,47 +96,27 @@ class Judged:
         return Counter(filter(None, problems)).most_common(1)[0][0]
 
 
-def excerpt(scale: Scale, item: Item) -> str:
-    outputs = " | ".join(shorten(item.text(name), 200) for name in scale.outputs)
-    return f"{shorten(item.text('input'), 100)} → {outputs}"
-
-
-def result_of(today: date, judge: Judge, kind: Kind, judged: Judged, golden_version: str) -> Result:
+def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Result:
+    score = Score(judge.scale, len(judged.pairs), len(judged.invalid), len(judged.missing), judged.failure)
     result = Result(
         judge.name,
         judge.version,
-        kind,
-        kind.period(today),
+        Kind.CANARY if isinstance(detail, Canary) else Kind.RECALIBRATION,
         today,
-        judge.scale,
-        n=len(judged.pairs),
-        invalid=len(judged.invalid),
-        missing=len(judged.missing),
-        reason=judged.failure,
-        run=judged.run.id,
-        resumable=judged.incomplete and not judged.garbled,
-        golden_version=golden_version,
-        models=judged.run.models,
+        score,
+        replace(detail, resumable=judged.incomplete and not judged.garbled, models=judged.run.models),
         notes=tuple(filter(None, [judge.scale.doubt])),
     )
-    return result if result.reason else with_kappa(result, judged.tally)
+    return result if score.reason else with_kappa(result, judged.tally)
 
 
 def inconclusive(result: Result, reason: str) -> Result:
-    return replace(result, kappa=None, plain_kappa=None, agreement=None, reason=reason)
-
-
-def with_tokens(result: Result, spent: Sequence[Run]) -> Result:
-    answers = [answer for run in spent for answer in run.replies.values()]
-    return replace(
-        result,
-        input_tokens=sum(answer.input_tokens for answer in answers),
-        output_tokens=sum(answer.output_tokens for answer in answers),
-    )
+    score = result.score
+    return replace(result, score=Score(score.scale, score.n, score.invalid, score.missing, reason))
 
 
 def with_kappa(result: Result, tally: Tally) -> Result:
-    scale = result.scale
+    scale = result.score.scale
     kappa = agreement.kappa_interval(scale, tally)
     verdicts = {verdict for cell in tally.cells for verdict in cell.verdicts} - {INVALID}
     one_class = bool(scale.cuts) and len(verdicts) == 1
@@ -142,14 +124,14 @@ def with_kappa(result: Result, tally: Tally) -> Result:
         "kappa is surely under zero: are the labels, aliases or cuts the wrong way round?": kappa.high < 0,
         "every score falls in one class: do the cuts fit the range of the scores?": one_class,
     }
-    return replace(
-        result,
+    score = replace(
+        result.score,
         tally=tally,
         kappa=kappa,
-        notes=(*result.notes, *(slip for slip, likely in slips.items() if likely)),
         plain_kappa=agreement.kappa(scale, tally, weighted=False) if scale.ordinal else None,
         agreement=round(float(np.trace(agreement.table(scale, tally))), 9),
     )
+    return replace(result, score=score).with_notes(*(slip for slip, likely in slips.items() if likely))
 
 
 def free_measures(judged: Judged) -> dict[str, Tested]:

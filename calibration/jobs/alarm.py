@@ -17,10 +17,10 @@ from calibration import project as projects
 from calibration.alerts.life import REMIND_AFTER
 from calibration.config import Destinations, SlackConfig
 from calibration.errors import ConfigError
-from calibration.notify.messages import Message, Section
 from calibration.project import STATE_FOLDER
 from calibration.records.alerts import PROJECT
 from calibration.records.codec import dump, load
+from calibration.records.messages import Message, Section
 from calibration.secrets import scrub
 from calibration.text import digest
 

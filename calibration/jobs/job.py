@@ -3,7 +3,7 @@
 import traceback
 from asyncio import CancelledError
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -18,16 +18,13 @@ from calibration.errors import (
     Stuck,
     UsageError,
 )
-from calibration.jobs.ledger import Ledger, ledger
+from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace, log
-from calibration.judges.cluster import Cluster
-from calibration.periods import Kind
 from calibration.project import keep_state, kept_state
-from calibration.records.alerts import Rule
+from calibration.records.alerts import Rule, Scope
 from calibration.records.batches import Batch
 from calibration.records.results import Result
 from calibration.secrets import quoted, scrub
-from calibration.store.journal import Journal
 
 LONGEST_RUN = timedelta(hours=20)
 _RULES: dict[type[BaseException], Rule] = {DataError: Rule.BAD_DATA, NoTraffic: Rule.NO_TRAFFIC}
@@ -50,17 +47,12 @@ class Problem:
 class Job:
     """What came of the work is gathered in `results`, `batches` and `problems`."""
 
-    def __init__(self, space: Workspace, name: str, scope: str, cluster: Cluster | None = None) -> None:
+    def __init__(self, space: Workspace, name: str, scope: Scope) -> None:
         self.space, self.name, self.scope = space, name, scope
-        self.cluster = cluster or Cluster()
         self.results: list[Result] = []
         self.batches: list[Batch] = []
         self.problems: list[Problem] = []
         self.held = ExitStack()
-
-    @property
-    def journal(self) -> Journal:
-        return Journal(self.space.store, self.space.project.state("replies", f"{self.name}.jsonl"))
 
     def lock(self, work: str) -> None:
         """Lock out other runs of this judge that do the same work."""
@@ -82,10 +74,7 @@ class Job:
     def lock_calls(self) -> None:
         """Take the right to call the judge, and store the replies that a killed run left behind."""
         self.lock("calls")
-        self.journal.recover()
-
-    def ledger(self, announce: bool = True) -> AbstractContextManager[Ledger]:
-        return ledger(self.space, self.name, announce)
+        self.space.journal(self.name).recover()
 
     def fail(self, error: BaseException) -> None:
         message = describe(error)
@@ -101,8 +90,8 @@ class Job:
             return
         rule = next((rule for kind, rule in _RULES.items() if isinstance(error, kind)), Rule.JUDGE_FAILED)
         try:
-            with self.ledger() as book:
-                raise_once(book, rule, self.scope, message)
+            with ledger(self.space, self.name) as book:
+                book.raise_(rule, self.scope, message)
         except StoreError as trouble:
             self.fail(trouble)
 
@@ -112,16 +101,10 @@ def describe(error: BaseException) -> str:
     return scrub(str(error) if known else f"crashed: {type(error).__name__}: {quoted(error, 400)}")
 
 
-def raise_once(book: Ledger, rule: Rule, scope: str, detail: str) -> None:
-    """A dead key or a bad golden set stops the recalibration as well as the canary: one alert will do."""
-    if scope != Kind.RECALIBRATION or not any((a.rule, a.scope) == (rule, Kind.CANARY) for a in book.open):
-        book.raise_(rule, scope, detail)
-
-
 @contextmanager
-def watch(space: Workspace, name: str, scope: str, cluster: Cluster | None = None) -> Iterator[Job]:
+def watch(space: Workspace, name: str, scope: Scope) -> Iterator[Job]:
     """No failure gets past this, so one judge's never stops another's."""
-    job = Job(space, name, scope, cluster)
+    job = Job(space, name, scope)
     with job.held:
         try:
             yield job

@@ -1,22 +1,24 @@
 """Writes a result, the alerts that follow from it and the one message about them, in one transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
-from calibration.alerts import life, rules, wording
+from calibration.alerts import life
 from calibration.alerts.life import Notice
-from calibration.alerts.standing import Standing
-from calibration.config import Thresholds
+from calibration.alerts.standing import Standing, Terms
 from calibration.data.golden import Changes
-from calibration.jobs.workspace import Desk, Workspace
+from calibration.jobs import standings
+from calibration.jobs.workspace import Desk
 from calibration.judges.judge import describe_change
 from calibration.notify import messages
-from calibration.notify.messages import Message
-from calibration.records.alerts import Alert, Rule
-from calibration.records.codec import dump
+from calibration.periods import Kind
+from calibration.records.alerts import Alert, Rule, Scope
+from calibration.records.messages import Message
 from calibration.records.results import Result
-from calibration.store import alerts, results, versions
+from calibration.records.series import Series
+from calibration.store import alerts, golden_sets, letters, results, settings, versions
 from calibration.store.database import Db
 
 
@@ -25,11 +27,11 @@ class Ledger:
     desk: Desk
     db: Db
     judge: str
-    thresholds: Thresholds
     alerts: list[Alert]
     """The judge's alerts that are not closed."""
     result: Result | None = None
-    series: list[Result] = field(default_factory=list)
+    series: Series = field(default_factory=Series)
+    """The one that the result has joined."""
     news: list[Message] = field(default_factory=list)
     """What to say even if no alert changes."""
 
@@ -37,14 +39,27 @@ class Ledger:
     def open(self) -> list[Alert]:
         return [alert for alert in self.alerts if not alert.resolved]
 
-    def raise_(self, rule: Rule, scope: str, detail: str) -> None:
-        """Open an alert about the pipeline, or bring the open one's detail up to date."""
-        same = next((alert for alert in self.open if (alert.rule, alert.scope) == (rule, scope)), None)
+    @cached_property
+    def terms(self) -> Terms:
+        return standings.terms_of(self.desk, self.judge, versions.all_uses(self.db))
+
+    def standing(self) -> Standing:
+        return standings.read(self.desk, self.db, [self.judge])[0]
+
+    def raise_(self, rule: Rule, scope: Scope, detail: str) -> None:
+        """Open an alert about a failure, or bring the open one's detail up to date."""
+        if (
+            scope.kind is Kind.RECALIBRATION
+            and rule is not Rule.CYCLE_MISSED
+            and self._open(rule, Scope.of(Kind.CANARY))
+        ):
+            return  # A dead key or a bad golden set stops the canary as well, and one alert will do.
+        same = self._open(rule, scope)
         self.save(
             replace(same, detail=detail) if same else Alert(self.judge, rule, scope, detail, self.desk.today)
         )
 
-    def raise_anew(self, rule: Rule, scope: str, detail: str) -> None:
+    def raise_anew(self, rule: Rule, scope: Scope, detail: str) -> None:
         """For a second event of the same sort, of which people must hear too."""
         self.resolve(
             lambda a: (a.rule, a.scope) == (rule, scope) and a.detail != detail, "A newer one follows."
@@ -53,52 +68,45 @@ class Ledger:
 
     def resolve(self, which: Callable[[Alert], bool], how: str) -> None:
         for alert in filter(which, self.open):
-            self._end(alert, how)
+            self.save(alert.ended(self.desk.today, how))
 
-    def succeeded(self, scope: str) -> None:
-        """Resolve a scope's pipeline alerts. A gap stays open until the day after people hear of it."""
-
-        def mended(alert: Alert) -> bool:
-            news = alert.rule is Rule.CYCLE_MISSED and (alert.opened == self.desk.today or not alert.notified)
-            return not alert.level and alert.scope == scope and not news
-
-        self.resolve(mended, "It works again.")
+    def succeeded(self, scope: Scope) -> None:
+        """Resolve the alerts about a scope's failures."""
+        self.resolve(
+            lambda a: not a.level and a.scope == scope and a.rule is not Rule.CYCLE_MISSED, "It works again."
+        )
 
     def record(self, result: Result) -> Result:
         """Store a result as its period's cycle, if it is the first conclusive one, and apply the rules."""
-        history = results.history(self.db, self.judge, result.kind)
-        superseded = [old for old in history if result.batch and old.batch == result.batch]
-        others = [old for old in history if old not in superseded]
-        taken = any(
-            old.counts and (old.version, old.period) == (result.version, result.period) for old in others
-        )
-        result = replace(result, cycle=result.kappa is not None and not taken)
-        history = sorted([*others, result], key=lambda one: (one.period, one.batch or 0))
-        before = [old for old in history[: history.index(result)] if old.kappa]
-        if before:
-            result = replace(result, changes=self._changes(before[-1], result))
-        if result.kappa or superseded:
-            self._apply_rules(result, history)
-        recent = [*results.recent(self.db, self.judge)[self.judge], result]
-        self.result = results.add(
-            self.db, replace(result, level=life.level(self.open, recent, self.desk.today))
-        )
-        self.series = [one for one in history if one.counts]
+        others = results.series(self.db, self.judge, result.kind).without_batch(result.batch)
+        is_first = not others.of(result.version).has_cycle(result.period)
+        result = replace(result, cycle=result.kappa is not None and is_first)
+        self.series = others.with_result(result)
+        if before := self.series.before(result).newest:
+            result = replace(result, changes=self._changes(before, result))
+        self.reconcile([result.kind], self.series)
+        level = life.level(self.open, [result], self.desk.today) or self.standing().level
+        self.result = results.add(self.db, replace(result, level=level))
         return self.result
 
-    def standing(self) -> Standing:
-        version = versions.current(self.db).get(self.judge)
-        recent = tuple(results.recent(self.db, self.judge)[self.judge])
-        return Standing(self.judge, version, self.thresholds, self.desk.today, tuple(self.open), recent)
+    def reconcile(self, kinds: Iterable[Kind], series: Series | None = None) -> None:
+        """Make the open alerts those that follow from the results and today's config."""
+        for alert in list(standings.changes(self.desk, self.db, self.judge, self.terms, kinds, series)):
+            self.save(alert)
+
+    def reconcile_all(self) -> None:
+        self.reconcile(Kind)
+        settings.keep(self.db, standings.RECONCILED + self.judge, standings.stamp(self.terms))
 
     def save(self, alert: Alert) -> None:
-        alert = alerts.save(self.db, alert)
-        self.alerts = sorted([*(a for a in self.alerts if a.id != alert.id), alert], key=lambda a: a.id)
+        if alert not in self.alerts:
+            alert = alerts.save(self.db, alert)
+            self.alerts = sorted([*(a for a in self.alerts if a.id != alert.id), alert], key=lambda a: a.id)
 
     def announce(self) -> None:
         today = self.desk.today
-        notices = life.notices(self.alerts, today)
-        parts = list(self.news)
+        self.resolve(lambda alert: life.has_passed(alert, today), "The schedule has caught up.")
+        notices, parts = life.notices(self.alerts, today), list(self.news)
         if notices:
             slack = self.desk.destinations.of(self.judge)
             item_text = slack.item_text if slack else True
@@ -107,31 +115,16 @@ class Ledger:
             )
         if not parts:
             return
-        message = parts[0]
-        for part in parts[1:]:
-            message = message.followed_by(part)
         follows_up = notices and not self.news and all(notice is not Notice.OPENED for notice, _ in notices)
-        letter = alerts.post(self.db, self.judge, dump(message), notices[0][1].thread if follows_up else None)
+        thread = notices[0][1].thread if follows_up else None
+        letter = letters.post(self.db, self.judge, reduce(Message.followed_by, parts), thread)
         for _, alert in notices:
             self.save(
                 replace(alert, notified=today, thread=alert.thread or letter, closed=bool(alert.resolved))
             )
 
-    def _end(self, alert: Alert, how: str) -> None:
-        self.save(replace(alert, resolved=self.desk.today, resolution=how, closed=not alert.notified))
-
-    def _apply_rules(self, result: Result, history: list[Result]) -> None:
-        holding = rules.replay(history, self.thresholds)
-        known = {(alert.version, alert.rule) for alert in self.open if alert.scope == result.kind}
-        new = {key: opener for key, opener in holding.items() if key not in known}
-        for (version, rule), opener in new.items():
-            detail, level = wording.finding(rule, opener, self.thresholds), rules.level_of(rule, result.kind)
-            self.save(Alert(self.judge, rule, result.kind, detail, self.desk.today, level, version))
-        worse = [rule for _, rule in new if rules.level_of(rule, result.kind).urgent]
-        for alert in self.open:
-            if alert.level and alert.scope == result.kind and (alert.version, alert.rule) not in holding:
-                replaced = worse and not alert.level.urgent
-                self._end(alert, f"Replaced by {worse[-1]}." if replaced else "It no longer holds.")
+    def _open(self, rule: Rule, scope: Scope) -> Alert | None:
+        return next((alert for alert in self.open if (alert.rule, alert.scope) == (rule, scope)), None)
 
     def _changes(self, before: Result, result: Result) -> tuple[str, ...]:
         found = []
@@ -139,20 +132,18 @@ class Ledger:
             old, new = (versions.definition(self.db, self.judge, one.version) for one in (before, result))
             what = f" ({describe_change(old, new)})" if old and new else ""
             found.append(f"new version {result.version}{what}")
-        if before.golden_version and result.golden_version not in (None, before.golden_version):
-            sets = (versions.golden_items(self.db, one.golden_version or "") for one in (before, result))
-            found.append(f"new golden set {result.golden_version} ({Changes.between(*sets)})")
+        was, now = (one.asked.golden_version if one.asked else "" for one in (before, result))
+        if was != now:
+            changes = Changes.between(golden_sets.items(self.db, was), golden_sets.items(self.db, now))
+            found.append(f"new golden set {now} ({changes})")
         return tuple(found)
 
 
 @contextmanager
 def ledger(desk: Desk, judge: str, announce: bool = True) -> Iterator[Ledger]:
     """Without `announce`, what is written waits for the run's later message."""
-    config = desk.project.config.judges.get(judge) if isinstance(desk, Workspace) else None
     with desk.store.writing() as db:
-        book = Ledger(
-            desk, db, judge, config.thresholds if config else Thresholds(), alerts.alerts(db, judge)
-        )
+        book = Ledger(desk, db, judge, alerts.alerts(db, judge))
         yield book
         if announce:
             book.announce()

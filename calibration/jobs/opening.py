@@ -9,13 +9,13 @@ from pathlib import Path
 from calibration import project as projects
 from calibration.config import Destinations
 from calibration.errors import ConfigError, StoreError, UsageError
-from calibration.jobs import alarm, outbox
+from calibration.jobs import alarm, identity, outbox, standings
 from calibration.jobs.job import describe
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Desk, Workspace, log
-from calibration.records.alerts import PROJECT, Rule
+from calibration.records.alerts import PROJECT, Part, Rule, Scope
 from calibration.records.codec import dump, load
-from calibration.store import alerts, versions
+from calibration.store import letters, settings, versions
 from calibration.store.database import Store
 
 STORE_POINTER = "store"
@@ -58,7 +58,10 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
                 f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
                 "or run once without the flag to start a history."
             )
-        _note_valid_config(space)
+        identity.follow_config(space)
+        with space.store.held():
+            reconcile(space)
+            _note_valid_config(space)
     except Exception as error:
         failure = StoreError(str(error)) if isinstance(error, OSError) else error
         alarm.sound(root, alarm.STORE, describe(failure))
@@ -66,11 +69,27 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
     return space
 
 
+def open_project(folder: str | Path | None, day: date | None = None) -> Workspace:
+    """For a command whose failures the person who typed it is there to see."""
+    space = Workspace.open(folder, day)
+    identity.follow_config(space)
+    return space
+
+
+def reconcile(space: Workspace) -> None:
+    """Bring the alerts into line with today's config. What that changes waits for the run's messages."""
+    with space.store.reading() as db:
+        names = standings.outdated(space, db)
+    for name in names:
+        with ledger(space, name, announce=False) as book:
+            book.reconcile_all()
+
+
 def lost_history(space: Workspace) -> str | None:
     """What to say if the project has run before, but its store knows nothing of that."""
     last = projects.kept_state(space.root, STORE_POINTER)
     with space.store.reading() as db:
-        if last is None or versions.setting(db, "slack"):
+        if last is None or settings.get(db, "slack"):
             return None
     return (
         f"This project kept its history in {last}, but {space.project.config.store} holds none. Earlier "
@@ -82,25 +101,27 @@ def _has_history(space: Workspace) -> bool:
     if not space.store.path.exists():
         return False
     with space.store.reading() as db:
-        return bool(versions.current(db))
+        return bool(versions.all_uses(db))
 
 
 def _note_valid_config(space: Workspace) -> None:
     lost, destinations = lost_history(space), dump(space.destinations)
     with ledger(space, PROJECT) as book:
-        book.succeeded("config")
+        book.succeeded(Scope(Part.CONFIG))
+        identity.note_config(space, book.db)
         if lost:
             log.warning("%s", lost)
-            book.raise_(Rule.BAD_DATA, "history", f"A new history has begun. {lost}")
+            book.raise_(Rule.BAD_DATA, Scope(Part.HISTORY), f"A new history has begun. {lost}")
         book.resolve(
-            lambda alert: alert.scope == "history" and alert.opened < space.today, "The new history goes on."
+            lambda alert: alert.scope.part is Part.HISTORY and alert.opened < space.today,
+            "The new history goes on.",
         )
-        before = versions.setting(book.db, "slack")
+        before = settings.get(book.db, "slack")
     if before != destinations:
         if before:
             _tell_new_audiences(space, load(Destinations, before))
         with space.store.writing() as db:
-            versions.keep_setting(db, "slack", destinations)
+            settings.keep(db, "slack", destinations)
     projects.keep_state(space.root, STORE_POINTER, space.project.config.store)
 
 
@@ -110,8 +131,8 @@ def _tell_new_audiences(space: Workspace, before: Destinations) -> None:
         old, new = before.of(name), space.destinations.of(name)
         if new and not (old and old.audience == new.audience):
             with ledger(space, name) as book:
-                alerts.unthread(book.db, name)
-                waiting = {letter.id for letter in alerts.unsent(book.db)}
+                letters.unthread(book.db, name)
+                waiting = {letter.id for letter in letters.unsent(book.db)}
                 for alert in book.open:
                     if alert.thread not in waiting:
                         book.save(replace(alert, notified=None, thread=None))
@@ -124,11 +145,11 @@ def _raised_in_store(root: Path, cause: str) -> bool:
     with suppress(StoreError, OSError, ValueError):
         if store.path.exists():
             with store.reading() as db:
-                destinations = load(Destinations, versions.setting(db, "slack") or "")
+                destinations = load(Destinations, settings.get(db, "slack") or "")
             projects.salvage_env(root)
             desk = Desk(root, store, destinations, datetime.now())
             with ledger(desk, PROJECT) as book:
-                book.raise_(Rule.BAD_CONFIG, "config", cause)
+                book.raise_(Rule.BAD_CONFIG, Scope(Part.CONFIG), cause)
             for failure in outbox.send(desk) if destinations.of(PROJECT) else ():
                 log.warning("%s", failure)
             return True

@@ -6,26 +6,30 @@ from dataclasses import dataclass, field, replace
 from filelock import FileLock, Timeout
 
 from calibration.config import SlackConfig
+from calibration.data.items import excerpt
 from calibration.jobs.workspace import Desk, log
-from calibration.notify.messages import Message
 from calibration.project import state_path
-from calibration.records.codec import load
-from calibration.store import alerts
-from calibration.store.alerts import Letter
+from calibration.records.messages import Message
+from calibration.store import items, letters
+from calibration.store.letters import Letter
+from calibration.text import shorten
 
 MAX_UNREACHABLE = 3
+MAX_EXCERPT = 160
 LOCK_SECONDS = 300
 
 
 def send(desk: Desk) -> list[str]:
     """Send what is waiting, and return why for each message that must wait longer."""
+    if not _waiting(desk):
+        return []
     try:
         with FileLock(state_path(desk.root, "outbox.lock"), timeout=LOCK_SECONDS):
             delivery = _Round(desk)
-            letters = [delivery.send(letter) for letter in _waiting(desk)]
+            tried = [delivery.send(letter) for letter in _waiting(desk)]
     except Timeout:
-        letters = [replace(letter, error="another run is still sending") for letter in _waiting(desk)]
-    return [not_sent(letter) for letter in letters if not letter.sent]
+        tried = [replace(letter, error="another run is still sending") for letter in _waiting(desk)]
+    return [not_sent(letter) for letter in tried if not letter.sent]
 
 
 def send_early(desk: Desk) -> None:
@@ -43,7 +47,7 @@ def not_sent(letter: Letter) -> str:
 
 def _waiting(desk: Desk) -> list[Letter]:
     with desk.store.reading() as db:
-        return alerts.unsent(db)
+        return letters.unsent(db)
 
 
 @dataclass
@@ -54,31 +58,35 @@ class _Round:
     unreachable: list[SlackConfig] = field(default_factory=list)
 
     def send(self, letter: Letter) -> Letter:
-        message, settings = load(Message, letter.message), self.desk.destinations.of(letter.judge)
+        with self.desk.store.reading() as db:
+            parent = letters.letter(db, letter.thread) if letter.thread else None
+            quoted = items.fields_of(db, letter.message.items)
+        message = letter.message.quoting(
+            {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
+        )
+        settings = self.desk.destinations.of(letter.judge)
         if settings is None:
             log.warning("\n%s\n", message)
             return self._saved(replace(letter, sent=True))
         from calibration.notify import slack
 
-        with self.desk.store.reading() as db:
-            parent = alerts.letter(db, letter.thread) if letter.thread else None
-        if parent and not (parent.sent or parent.ts):
+        if parent and not (parent.sent or parent.stamp):
             return replace(letter, error="it follows one that was not sent")
         if self.unreachable.count(settings) >= MAX_UNREACHABLE:
             return replace(letter, error="Slack can't be reached")
         if time.monotonic() < self.desk.throttled.get(settings.audience, 0):
             return self._saved(replace(letter, error="Slack answered 429, and asked for a pause"))
         try:
-            if not letter.ts:
+            if not letter.stamp:
                 letter = self._post(letter, message, settings, parent)
-            if letter.channel and letter.ts and settings.bot_token_env:
-                slack.attach(settings, message, slack.Place(letter.channel, letter.ts), self.desk.root)
+            if letter.place and letter.stamp and settings.bot_token_env:
+                slack.attach(settings, message, slack.Place(letter.place, letter.stamp), self.desk.root)
         except slack.NotSent as failure:
             if failure.unreachable:
                 self.unreachable.append(settings)
             if failure.throttled:
                 self.desk.throttled[settings.audience] = time.monotonic() + (failure.retry_in or 0)
-            if not (letter.ts and failure.permanent):
+            if not (letter.stamp and failure.permanent):
                 return self._saved(replace(letter, error=str(failure)))
             log.warning("a message about %s went without its files: %s", letter.judge, failure)
         return self._saved(replace(letter, sent=True, error=None))
@@ -86,7 +94,7 @@ class _Round:
     def _post(self, letter: Letter, message: Message, settings: SlackConfig, parent: Letter | None) -> Letter:
         from calibration.notify import slack
 
-        thread = slack.Place(parent.channel, parent.ts) if parent and parent.channel and parent.ts else None
+        thread = slack.Place(parent.place, parent.stamp) if parent and parent.place and parent.stamp else None
         try:
             place = slack.post(settings, message, thread)
         except slack.NotSent as failure:
@@ -95,10 +103,10 @@ class _Round:
             # The thread's channel may be archived or gone.
             thread, place = None, slack.post(settings, message)
         return (
-            self._saved(replace(letter, channel=place.channel, ts=(thread or place).ts)) if place else letter
+            self._saved(replace(letter, place=place.channel, stamp=(thread or place).ts)) if place else letter
         )
 
     def _saved(self, letter: Letter) -> Letter:
         with self.desk.store.writing() as db:
-            alerts.update_letter(db, letter)
+            letters.save(db, letter)
         return letter

@@ -1,16 +1,20 @@
 """A project opened for work: its config, its store and the time that counts as now."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
 from calibration import project as projects
-from calibration.alerts.standing import Standing
+from calibration.alerts.standing import Terms
 from calibration.config import Destinations
+from calibration.errors import JudgewatchError
+from calibration.judges.judge import Judge, build_judge
 from calibration.project import Project
-from calibration.store import alerts, results, versions
-from calibration.store.database import Db, Store
+from calibration.records.alerts import PROJECT
+from calibration.store.database import Store
+from calibration.store.journal import Journal
 
 log = logging.getLogger("judgewatch")
 
@@ -32,32 +36,46 @@ class Desk:
     def today(self) -> date:
         return self.now.date()
 
+    def terms(self, name: str, last_version: str | None) -> Terms:
+        return Terms(last_version, watched=name == PROJECT)
+
 
 @dataclass(frozen=True)
 class Workspace(Desk):
     project: Project
+    _judges: dict[str, Judge] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def open(cls, folder: str | Path | None, day: date | None = None) -> "Workspace":
-        return cls.of(projects.load(folder), day)
+        project = projects.load(folder)
+        store = Store(project.path(project.config.store), project.config.store_wait_seconds)
+        return cls(project.root, store, project.config.destinations, project.now(day), project)
 
-    @classmethod
-    def of(cls, project: Project, day: date | None = None) -> "Workspace":
-        config = project.config
-        store = Store(project.path(config.store), config.store_wait_seconds)
-        return cls(project.root, store, config.destinations, project.now(day), project)
+    def judge(self, name: str) -> Judge:
+        """Its files are read once, so that a run works with one version throughout."""
+        if name not in self._judges:
+            self._judges[name] = build_judge(self.project, name)
+        return self._judges[name]
 
-    def standings(self, db: Db, names: list[str]) -> list[Standing]:
-        only = names[0] if len(names) == 1 else None
-        current, opened, recent = versions.current(db), alerts.open_alerts(db, only), results.recent(db, only)
-        return [
-            Standing(
-                name,
-                current.get(name),
-                self.project.config.judges[name].thresholds,
-                self.today,
-                tuple(alert for alert in opened if alert.judge == name),
-                tuple(recent[name]),
-            )
-            for name in names
-        ]
+    def judge_if_whole(self, name: str) -> Judge | None:
+        """A judge that can't be built is for its cycles to report."""
+        with suppress(JudgewatchError, OSError):
+            return self.judge(name)
+        return None
+
+    def terms(self, name: str, last_version: str | None) -> Terms:
+        config = self.project.config.judges.get(name)
+        if not config or not config.golden_set:
+            return super().terms(name, last_version)
+        judge = self.judge_if_whole(name)
+        return Terms(
+            version=judge.version if judge else last_version,
+            watched=True,
+            has_traffic=bool(config.traffic),
+            auto_recalibrate=config.auto_recalibrate,
+            thresholds=config.thresholds,
+            schedules=self.project.config.schedules,
+        )
+
+    def journal(self, name: str) -> Journal:
+        return Journal(self.store, self.project.state("replies", f"{name}.jsonl"))

@@ -8,6 +8,8 @@ from typing import Any
 from calibration.data.items import Fields
 
 MAX_REPLY_CHARACTERS = 1_000_000
+EDITION = 2
+"""Of the reader. Raise it when a reply may be read differently, so that stored baselines are read again."""
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ from calibration.judges.thinking import answer_in
 from calibration.scales import INVALID, Scale
 from calibration.text import fold, visible
 
-EDITION = 2
-"""Raise this when a reply may be read differently, so that stored baselines are read again."""
 MAX_STATEMENTS = 500
 
 _VERDICT_WORDS = ("verdict", "winner", "final answer")

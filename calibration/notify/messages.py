@@ -1,77 +1,42 @@
-"""Messages, in a neutral form that is rendered separately for Slack and as text."""
+"""What is said about alerts and results."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from calibration.alerts import wording
 from calibration.alerts.advice import next_step, pipeline_step
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.life import Notice
 from calibration.alerts.standing import Standing
-from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level
+from calibration.config import Thresholds
+from calibration.data.items import text_hash
+from calibration.records.alerts import Alert, Level, Scope
+from calibration.records.messages import Message, Section, Trend
 from calibration.records.results import Mistake, Result
+from calibration.records.series import Series
 from calibration.text import count, shorten
 
 ITEMS_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Section:
-    heading: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Trend:
-    """What a picture of a series needs."""
-
-    title: str
-    periods: tuple[str, ...]
-    kappas: tuple[tuple[float, float, float], ...]
-    lines: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Message:
-    """Stored as JSON in the outbox: add fields with defaults, and rename none. All text is plain."""
-
-    title: str
-    sections: tuple[Section, ...] = ()
-    command: str | None = None
-    urgent: bool = False
-    files: tuple[str, ...] = ()
-    """From the project folder."""
-    trend: Trend | None = None
-
-    def __str__(self) -> str:
-        lines = [self.title, *(f"{part.heading}: {part.text}" for part in self.sections)]
-        return "\n".join([*lines, f"$ {self.command}"] if self.command else lines)
-
-    def followed_by(self, other: "Message") -> "Message":
-        extra = tuple(section for section in other.sections if section not in self.sections)
-        return replace(self, sections=self.sections + extra, files=self.files + other.files)
 
 
 def about_alerts(
     standing: Standing,
     notices: Sequence[tuple[Notice, Alert]],
     result: Result | None,
-    series: Sequence[Result],
+    series: Series,
     item_text: bool,
 ) -> Message:
-    """One message for all that a run opened, resolved or must remind of. `series` are the result's cycles."""
+    """One message for all that a run opened, resolved or must remind of. `series` is the result's."""
     live = [alert for notice, alert in notices if notice is not Notice.RESOLVED]
     news_first = sorted(notices, key=lambda told: list(Notice).index(told[0]))
     sections = [_alert_section(notice, alert, item_text) for notice, alert in news_first]
     rated = [alert for alert in live if alert.level]
-    if not (result and any(alert.scope == result.kind for _, alert in notices)):
+    if not (result and any(alert.scope == Scope.of(result.kind) for _, alert in notices)):
         # A reminder shows the series that it is about, and not whichever happened to run today.
-        result = standing.newest(Kind(rated[-1].scope)) if rated else None
-        series = standing.cycles(result.kind) if result else ()
+        result = standing.shown(rated[-1].kind).newest if rated else None
+        series = standing.series(result.kind) if result else Series()
     if result and result.kappa:
-        sections += result_sections(standing, result, series)
+        sections += result_sections(result, series, standing.thresholds)
         if rated and result.mistakes:
             sections.append(_mistakes_section(result.mistakes, item_text))
     if rated and (diagnosis := diagnose(standing)):
@@ -84,21 +49,19 @@ def about_alerts(
         sections=tuple(sections),
         command=step.command if live or standing.alerts else None,
         urgent=any(alert.level and alert.level.urgent for alert in live),
-        trend=_trend(standing, series) if rated and len(series) > 1 else None,
+        trend=_trend(standing, series.cycles) if rated and len(series.cycles) > 1 else None,
     )
 
 
-def about_result(
-    standing: Standing, result: Result, series: Sequence[Result], revised: bool = False
-) -> Message:
-    title = f"{standing.judge}: {'revised ' if revised else ''}{result.kind.words} result for {result.period}"
-    return Message(title, tuple(result_sections(standing, result, series)))
+def about_result(result: Result, series: Series, thresholds: Thresholds, revised: bool = False) -> Message:
+    title = f"{result.judge}: {'revised ' if revised else ''}{result.kind.words} result for {result.period}"
+    return Message(title, tuple(result_sections(result, series, thresholds)))
 
 
-def result_sections(standing: Standing, result: Result, series: Sequence[Result]) -> list[Section]:
+def result_sections(result: Result, series: Series, thresholds: Thresholds) -> list[Section]:
     heading = f"{result.kind.words.capitalize()} {result.period}, version {result.version}"
     trend = ", ".join(
-        f"{cycle.period} {wording.figure(cycle.value, standing.thresholds)}" for cycle in series[-6:]
+        f"{cycle.period} {wording.figure(cycle.value, thresholds)}" for cycle in series.cycles[-6:]
     )
     weighted = ("pass_rate", "leniency_gap", "fail_recall", "rater_alpha") if result.batch else ()
     measures = [
@@ -107,8 +70,8 @@ def result_sections(standing: Standing, result: Result, series: Sequence[Result]
         if name in weighted and measure.value is not None
     ]
     parts = {
-        heading: wording.kappa_text(result, standing.thresholds),
-        "Last cycles": trend if len(series) > 1 else "",
+        heading: wording.kappa_text(result, thresholds),
+        "Last cycles": trend if len(series.cycles) > 1 else "",
         "What changed": "; ".join(result.changes),
         "Against the version before": result.comparison and wording.comparison_text(result.comparison),
         "On the whole traffic": "\n".join(measures),
@@ -143,8 +106,7 @@ def _title(standing: Standing, notices: Sequence[tuple[Notice, Alert]], live: Se
 
 
 def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
-    scope = Kind(alert.scope).words if alert.scope in tuple(Kind) else alert.scope
-    heading = f"Alert {alert.id} {notice}, {alert.rule} ({scope})"
+    heading = f"Alert {alert.id} {notice}, {alert.rule} ({alert.scope})"
     if notice is Notice.RESOLVED:
         return Section(heading, f"{alert.resolution} It opened on {alert.opened}.")
     # A failure's cause may quote an item, a reply or an exception.
@@ -154,12 +116,10 @@ def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
 
 def _mistakes_section(mistakes: Sequence[Mistake], item_text: bool) -> Section:
     broke = [mistake for mistake in mistakes if mistake.was]
-    lines = [
-        f"{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}"
-        + (f" | {shorten(one.excerpt, 160)}" if item_text else "")
-        for one in (broke or mistakes)[:ITEMS_SHOWN]
-    ]
-    return Section("Items that broke" if broke else "Disagreements", "\n" + "\n".join(lines))
+    shown = (broke or mistakes)[:ITEMS_SHOWN]
+    lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
+    items = tuple(text_hash(one.fields) for one in shown if item_text)
+    return Section("Items that broke" if broke else "Disagreements", lines, items)
 
 
 def _trend(standing: Standing, series: Sequence[Result]) -> Trend:

@@ -2,7 +2,7 @@
 
 import io
 
-from calibration.notify.messages import Trend
+from calibration.records.messages import Trend
 
 
 def trend_png(trend: Trend) -> bytes:

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from calibration.notify.messages import Message, Section
-from calibration.records.batches import Assignment, Batch
+from calibration.records.batches import Assignment, Batch, still_owed
+from calibration.records.messages import Message, Section
 from calibration.text import count
 
 RETURN = "Put the saved file in the project's inbox folder, or send it to whoever owns the judge."
 
 
-def request(batch: Batch, given: Sequence[Assignment]) -> Message:
-    """Never a word of the verdicts, since reviewers read this."""
+def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
+    """Never a word of the verdicts, since reviewers read this. `version` is today's."""
     shares = Counter(one.reviewer for one in given)
     adjudication = all(one.adjudicates for one in given)
     ask = (
@@ -22,6 +22,7 @@ def request(batch: Batch, given: Sequence[Assignment]) -> Message:
     return Message(
         f"{batch.judge}: {batch.kind.words} {batch.period} is ready to {verb}",
         (
+            *_caveat(batch, version),
             Section("Review", how),
             Section("Who", ", ".join(f"{name} ({count(n, 'item')})" for name, n in sorted(shares.items()))),
             Section("Files", batch.folder),
@@ -30,13 +31,11 @@ def request(batch: Batch, given: Sequence[Assignment]) -> Message:
     )
 
 
-def reminder(batch: Batch, given: Sequence[Assignment]) -> Message:
-    return Message(
-        f"{batch.judge}: {batch.kind.words} {batch.period} is due on {batch.due}",
-        (Section("Still owed", owed(given)), Section("Files", f"{batch.folder}. {RETURN}")),
-    )
+def reminder(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
+    sections = (Section("Still owed", still_owed(given)), Section("Files", f"{batch.folder}. {RETURN}"))
+    title = f"{batch.judge}: {batch.kind.words} {batch.period} is due on {batch.due}"
+    return Message(title, (*_caveat(batch, version), *sections))
 
 
-def owed(given: Sequence[Assignment]) -> str:
-    left = Counter(one.reviewer for one in given if not one.answered)
-    return ", ".join(f"{name} ({count(n, 'label')})" for name, n in sorted(left.items()))
+def _caveat(batch: Batch, version: str | None) -> list[Section]:
+    return [Section("Before you label", text) for text in filter(None, [batch.caveat(version)])]

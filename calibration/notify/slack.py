@@ -17,8 +17,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 
 from calibration.config import SlackConfig
 from calibration.errors import ConfigError
-from calibration.notify.messages import Message
 from calibration.notify.picture import trend_png
+from calibration.records.messages import Message
 from calibration.secrets import scrub, secret, secret_address
 from calibration.text import shorten
 from calibration.waiting import retry_after, within

@@ -1,8 +1,10 @@
 """Alerts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
+
+from calibration.periods import Kind
 
 PROJECT = ""
 """In place of a judge's name, on alerts and messages about the whole project."""
@@ -44,16 +46,48 @@ class Rule(StrEnum):
     TRAFFIC_SHIFT = "traffic_shift"
 
 
+class Part(StrEnum):
+    CYCLE = "cycle"
+    LABELS = "labels"
+    MIX = "traffic"
+    MODEL = "model"
+    CHORES = "follow-up"
+    # Of the whole project.
+    CONFIG = "config"
+    HISTORY = "history"
+    INBOX = "inbox"
+    FLOWS = "flows"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an alert is about: a part of the pipeline, and the series or file if there is one."""
+
+    part: Part
+    kind: Kind | None = None
+    file: str = ""
+
+    @classmethod
+    def of(cls, kind: Kind) -> "Scope":
+        return cls(Part.CYCLE, kind)
+
+    def __str__(self) -> str:
+        if self.kind and self.part is not Part.MIX:
+            return self.kind.words if self.part is Part.CYCLE else f"{self.kind.words} {self.part}"
+        return f"{self.part}/{self.file}" if self.file else self.part
+
+
 @dataclass(frozen=True)
 class Alert:
     judge: str
     rule: Rule
-    scope: str
-    """The kind of series, or the part of the pipeline, that it is about."""
+    scope: Scope
     detail: str
     opened: date
     level: Level | None = None
     version: str | None = None
+    subject: str = ""
+    """What tells it from another alert of its rule and scope, such as the model that is served."""
     id: int = 0
     resolved: date | None = None
     resolution: str | None = None
@@ -64,3 +98,25 @@ class Alert:
     silenced_until: date | None = None
     silence_reason: str | None = None
     recalibrated: bool = False
+
+    def ended(self, day: date, how: str) -> "Alert":
+        """It is closed at once if nobody has heard of it."""
+        return replace(self, resolved=day, resolution=how, closed=not self.notified)
+
+    @property
+    def kind(self) -> Kind:
+        """Of an alert known to be about a series."""
+        assert self.scope.kind
+        return self.scope.kind
+
+    @property
+    def blocks(self) -> bool:
+        """Whether something is not being watched while it is open."""
+        stops_work = self.rule in (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
+        return stops_work and self.scope.part is not Part.LABELS
+
+    @property
+    def is_red_flag(self) -> bool:
+        """Whether it still calls for a recalibration. One that a recalibration raised never does."""
+        serious = self.rule in (Rule.BELOW_RECALIBRATE, Rule.DRIFT)
+        return serious and not self.kind.quarterly and not self.recalibrated

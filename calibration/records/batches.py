@@ -1,17 +1,18 @@
 """Batches of items for people to review."""
 
 import datetime
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from calibration.periods import Kind
 from calibration.scales import Scale
+from calibration.text import count
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Stored as JSON: add fields with defaults, and rename none."""
-
     judge: str
     version: str
     kind: Kind
@@ -31,6 +32,15 @@ class Batch:
     scored_through: int | None = None
     """The last label that its latest result includes; 0 for a result without labels."""
 
+    def caveat(self, todays_version: str | None) -> str | None:
+        """What people must know before they spend time on it, if its labels can't speak of today's judge."""
+        if todays_version in (None, self.version):
+            return None
+        return (
+            f"this batch holds the verdicts of version {self.version}, so its labels will not measure "
+            f"today's version, {todays_version}"
+        )
+
 
 @dataclass(frozen=True)
 class BatchItem:
@@ -38,6 +48,7 @@ class BatchItem:
     content: str
     verdict: str
     fields: dict[str, Any]
+    erased: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,3 +69,22 @@ class Assignment:
     @property
     def answered(self) -> bool:
         return self.answer_id is not None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A batch, with its items and who was given which."""
+
+    batch: Batch
+    items: Sequence[BatchItem]
+    assignments: Sequence[Assignment]
+
+
+def is_complete(given: Sequence[Assignment]) -> bool:
+    """Whether all its labels are back. Splits may still await their adjudication."""
+    return all(one.answered or one.adjudicates for one in given)
+
+
+def still_owed(given: Sequence[Assignment]) -> str:
+    left = Counter(one.reviewer for one in given if not one.answered)
+    return ", ".join(f"{name} ({count(n, 'label')})" for name, n in sorted(left.items()))

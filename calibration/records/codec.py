@@ -1,6 +1,7 @@
 """Records as JSON text. What is stored so must open in every later release: add fields, and rename none."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,3 +19,13 @@ def dump(record: object, kind: Any = None) -> str:
 def load(kind: type[T], text: str) -> T:
     record: T = _adapter(kind).validate_json(text)
     return record
+
+
+def build(kind: type[T], fields: Mapping[str, Any]) -> T:
+    record: T = _adapter(kind).validate_python(fields)
+    return record
+
+
+def plain(record: object) -> dict[str, Any]:
+    """Its fields, as JSON's own types."""
+    return dict(json.loads(dump(record)))

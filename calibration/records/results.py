@@ -1,7 +1,8 @@
-"""Results."""
+"""Results: a core that all kinds share, and a detail for each. Parts of them are stored as JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 from calibration.periods import Kind
 from calibration.records.alerts import Level
@@ -16,9 +17,12 @@ class Mistake:
     """An item on which the judge and people differ. `was` is set if the baseline had it right."""
 
     id: str
-    excerpt: str
     label: str
     verdict: str
+    fields: dict[str, Any]
+    """Empty once the item is erased."""
+    seen_as: str | None = None
+    """The hash of what the judge saw of it, if it was asked here."""
     reason: str = ""
     was: str | None = None
     reason_then: str = ""
@@ -64,47 +68,87 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Score:
+    """How far verdicts agree with labels."""
+
+    scale: Scale
+    n: int = 0
+    invalid: int = 0
+    missing: int = 0
+    reason: str | None = None
+    """Why it is inconclusive."""
+    tally: Tally = field(default_factory=Tally)
+    kappa: Interval | None = None
+    plain_kappa: float | None = None
+    agreement: float | None = None
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The detail of a result for which the judge was called."""
+
+    run: int
+    golden_version: str
+    resumable: bool = False
+    models: tuple[str, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Canary(Asked):
+    baseline: int | None = None
+    """The run that founded the baseline against which it was tested."""
+    drift: Drift | None = None
+    changes_lost: int = 0
+    """Items whose verdicts had moved from the baseline's, and that were then edited or removed."""
+    declining: bool = False
+    new_models: tuple[str, ...] = ()
+
+    @property
+    def unusual(self) -> bool:
+        return self.drift is not None and self.drift.unusual
+
+
+@dataclass(frozen=True)
+class Recalibration(Asked):
+    comparison: Comparison | None = None
+    decision: Decision | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    """The detail of a result from a batch that people labelled."""
+
+    batch: int
+    decision: Decision | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     judge: str
     version: str
     kind: Kind
-    period: str
     date: date
-    scale: Scale
-    tally: Tally = field(default_factory=Tally)
-    n: int = 0
-    invalid: int = 0
-    missing: int = 0
-    kappa: Interval | None = None
-    plain_kappa: float | None = None
-    agreement: float | None = None
-    reason: str | None = None
-    """Why it is inconclusive."""
+    score: Score
+    detail: Asked | Review | None = None
     measures: dict[str, Measure] = field(default_factory=dict)
+    mistakes: tuple[Mistake, ...] = ()
+    """Stored apart, and loaded only on request."""
     notes: tuple[str, ...] = ()
     changes: tuple[str, ...] = ()
     """What the team changed since the last result of this kind."""
     id: int = 0
     cycle: bool = False
     level: Level | None = None
-    run: int | None = None
-    resumable: bool = False
-    batch: int | None = None
-    golden_version: str | None = None
-    models: tuple[str, ...] = ()
-    input_tokens: int = 0
-    output_tokens: int = 0
-    baseline: int | None = None
-    """The run that founded the baseline against which a canary was tested."""
-    drift: Drift | None = None
-    changes_lost: int = 0
-    """Items whose verdicts had moved from the baseline's, and that were then edited or removed."""
-    declining: bool = False
-    new_models: tuple[str, ...] = ()
-    comparison: Comparison | None = None
-    decision: Decision | None = None
-    mistakes: tuple[Mistake, ...] = ()
-    """Stored apart, and loaded only on request."""
+
+    @property
+    def period(self) -> str:
+        return self.kind.period(self.date)
+
+    @property
+    def kappa(self) -> Interval | None:
+        return self.score.kappa
 
     @property
     def value(self) -> float:
@@ -118,9 +162,43 @@ class Result:
         return self.cycle and self.kappa is not None
 
     @property
-    def unusual(self) -> bool:
-        return self.drift is not None and self.drift.unusual
-
-    @property
     def flagged(self) -> list[str]:
         return [name for name, measure in self.measures.items() if measure.flagged]
+
+    @property
+    def asked(self) -> Asked | None:
+        return self.detail if isinstance(self.detail, Asked) else None
+
+    @property
+    def canary(self) -> Canary:
+        """The detail of a result known to be a canary's."""
+        assert isinstance(self.detail, Canary)
+        return self.detail
+
+    @property
+    def batch(self) -> int | None:
+        return self.detail.batch if isinstance(self.detail, Review) else None
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.detail.comparison if isinstance(self.detail, Recalibration) else None
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.detail.decision if isinstance(self.detail, Recalibration | Review) else None
+
+    @property
+    def tokens(self) -> int:
+        return self.asked.input_tokens + self.asked.output_tokens if self.asked else 0
+
+    def with_detail(self, **changes: Any) -> "Result":
+        assert self.detail
+        return replace(self, detail=replace(self.detail, **changes))
+
+    def with_notes(self, *notes: str) -> "Result":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def reviewers_note(note: str) -> str:
+    """As a line of a mistake's reason."""
+    return f"Reviewer's note: {note}"

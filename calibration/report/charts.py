@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 from calibration.config import Thresholds
 from calibration.periods import Kind
-from calibration.records.alerts import Alert
-from calibration.store.results import MeasurePoint, Point
+from calibration.records.alerts import Alert, Scope
+from calibration.store.trends import MeasurePoint, Point
 
 SPARK_CYCLES = 26
 
@@ -59,7 +59,7 @@ def kappa_trends(points: Sequence[Point], alerts: Sequence[Alert], thresholds: T
             [
                 Mark(alert.opened, f"{alert.rule}, alert {alert.id}")
                 for alert in alerts
-                if alert.scope == kind
+                if alert.scope == Scope.of(kind)
             ],
         )
         for kind in Kind

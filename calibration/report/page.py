@@ -7,10 +7,11 @@ from datetime import datetime
 from pathlib import Path
 
 from calibration.alerts import wording
-from calibration.alerts.advice import Step, next_step, stalled
+from calibration.alerts.advice import Step, next_step
 from calibration.alerts.diagnosis import Diagnosis, diagnose
 from calibration.alerts.standing import Standing
 from calibration.config import Config
+from calibration.data.items import excerpt
 from calibration.files import write_whole
 from calibration.markup import templates
 from calibration.periods import Kind, next_firing
@@ -20,7 +21,7 @@ from calibration.report import charts
 from calibration.report.charts import Chart
 from calibration.scales import INVALID
 from calibration.stats import agreement
-from calibration.store import alerts, results
+from calibration.store import results, trends
 from calibration.store.database import Db
 
 MISTAKES_SHOWN = 25
@@ -63,19 +64,17 @@ class Report:
         return sum(_trouble(view.standing) > Level.WATCH.rank for view in self.judges)
 
 
-def gather(db: Db, config: Config, standings: Sequence[Standing], now: datetime) -> Report:
-    trends, measures, every_alert = (
-        results.trend(db),
-        results.measure_trend(db),
-        alerts.alerts(db, closed_too=True),
-    )
-    newest = {s.judge: [result for kind in Kind if (result := s.newest(kind))] for s in standings}
+def gather(
+    db: Db, config: Config, standings: Sequence[Standing], every_alert: Sequence[Alert], now: datetime
+) -> Report:
+    points, measures = trends.trend(db), trends.measure_trend(db)
+    newest = {s.judge: [result for kind in Kind if (result := s.shown(kind).newest)] for s in standings}
     mistakes = results.mistakes(db, [result.id for own in newest.values() for result in own])
 
     def view(standing: Standing) -> JudgeView:
         name, worst = standing.judge, standing.worst
         own_alerts = [alert for alert in every_alert if alert.judge == name]
-        concerned = [result for result in standing.latest if worst and result.kind == worst.scope]
+        concerned = [result for result in standing.latest if worst and result.kind is worst.kind]
         headline = next(iter([*concerned, *standing.latest]), None)
         return JudgeView(
             standing,
@@ -83,10 +82,10 @@ def gather(db: Db, config: Config, standings: Sequence[Standing], now: datetime)
             next_step(standing),
             headline,
             next_cycle(config, name, now),
-            charts.sparkline(trends[name], headline.kind, standing.thresholds) if headline else None,
-            charts.kappa_trends(trends[name], own_alerts, standing.thresholds),
+            charts.sparkline(points[name], headline.kind, standing.thresholds) if headline else None,
+            charts.kappa_trends(points[name], own_alerts, standing.thresholds),
             charts.measure_trends(measures[name]),
-            charts.tokens(trends[name]),
+            charts.tokens(points[name]),
             [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[name]],
             own_alerts[::-1],
         )
@@ -98,7 +97,7 @@ def gather(db: Db, config: Config, standings: Sequence[Standing], now: datetime)
 
 def write(report: Report, path: Path) -> None:
     template = templates("calibration.report").get_template("report.html.j2")
-    html = template.render(report=report, wording=wording, stalled=stalled, spec=_spec, shown=MISTAKES_SHOWN)
+    html = template.render(report=report, wording=wording, excerpt=excerpt, spec=_spec, shown=MISTAKES_SHOWN)
     write_whole(path, html.encode())
 
 
@@ -116,7 +115,9 @@ def _trouble(standing: Standing) -> float:
 
 def _confusion(result: Result) -> dict[str, list[float]]:
     rows = zip(
-        (*result.scale.labels, INVALID), agreement.table(result.scale, result.tally).tolist(), strict=True
+        (*result.score.scale.labels, INVALID),
+        agreement.table(result.score.scale, result.score.tally).tolist(),
+        strict=True,
     )
     return {verdict: row for verdict, row in rows if verdict != INVALID or any(row)}
 

@@ -12,7 +12,7 @@ from calibration.errors import DataError
 from calibration.records.batches import Assignment, Batch
 from calibration.review.sheet import UNSURE
 from calibration.scales import Scale, other_slot
-from calibration.store import batches
+from calibration.store import batches, erasure
 from calibration.store.database import Db
 from calibration.text import fold, shorten
 
@@ -39,8 +39,12 @@ class Imported:
     batches: tuple[Batch, ...]
 
 
+def read_labels(path: Path) -> Table:
+    return read_table(path, Columns(("review_id", "label")), MAX_ROWS)
+
+
 def read_return(path: Path) -> Return:
-    table = read_table(path, Columns(("review_id", "label")), MAX_ROWS)
+    table = read_labels(path)
     if not any(cell_text(row.cells.get("label")) for row in table.rows):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
     return Return(table, "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest())
@@ -55,6 +59,7 @@ def take(db: Db, returned: Return, scale_of: Callable[[Batch], Scale]) -> Import
     known = {one.review_id: (batch, one) for batch in found for one in batches.assignments(db, batch.id)}
 
     scales = {batch.id: scale_of(batch) for batch in found}
+    erased = {(b.id, at) for b in found for at, item in enumerate(batches.items(db, b.id)) if item.erased}
 
     answers: dict[str, Assignment] = {}
     problems, blank, untimed = [], 0, 0
@@ -68,6 +73,7 @@ def take(db: Db, returned: Return, scale_of: Callable[[Batch], Scale]) -> Import
             if not (batch and assignment):
                 raise DataError(f'review_id "{shorten(review_id, 40)}" is in no batch of this project')
             answer = _answer(scales[batch.id], assignment, row)
+            answer = replace(answer, note="") if (batch.id, assignment.item) in erased else answer
             untimed += bool(cell_text(row.cells.get("saved_at")) and not answer.saved_at)
             answers[review_id] = _later(answers.get(review_id, answer), answer)
         except DataError as error:
@@ -85,6 +91,9 @@ def take(db: Db, returned: Return, scale_of: Callable[[Batch], Scale]) -> Import
     for batch in found:
         batches.add_labels(db, batch, [one for one in changed if known[one.review_id][0] is batch])
     batches.confirm_labels(db, [one for one in current if fresh and one.saved_at and one not in changed])
+    if erased:
+        # The file may hold their text.
+        erasure.leave_unfinished(db, {batch for batch, _ in erased})
     corrected = sum(one.answered for one in changed)
     return Imported(
         file=table.name,

@@ -1,8 +1,8 @@
 """Draws a batch of traffic and hands it to people: for the spot-check, and for experts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
+from itertools import count
+from pathlib import Path
 
 from calibration.data import traffic
 from calibration.data.census import Request
@@ -13,23 +13,16 @@ from calibration.files import write_whole
 from calibration.jobs.ledger import Ledger
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge, golden_of
+from calibration.judges.starter import is_starter, sample_traffic
 from calibration.notify import requests
 from calibration.periods import Kind, Use
-from calibration.records.batches import Assignment, Batch, BatchItem
+from calibration.records.batches import Batch, BatchItem, Sample
 from calibration.review import assign
 from calibration.review.page import page
 from calibration.review.sheet import sheet_for
 from calibration.review.workbook import workbook
-from calibration.store import batches, versions
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A batch that is drawn but not yet stored."""
-
-    batch: Batch
-    items: Sequence[BatchItem]
-    assignments: Sequence[Assignment]
+from calibration.store import batches, erasure, versions
+from calibration.store.database import Db
 
 
 def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
@@ -38,10 +31,14 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     if config.traffic is None:
         raise UsageError(f"judge {judge.name} has no traffic in its config, so there is nothing to draw from")
     with space.store.reading() as db:
-        uses, before = versions.uses(db, judge.name), batches.drawn_before(db, judge.name)
-        earlier = sum(batch.period == kind.period(today) for batch in batches.batches(db, judge.name))
-    folder = f"reviews/{judge.name}/{kind.period(today)}" + (f"-{earlier + 1}" if earlier else "")
-    shown, month = shown_fields(judge), Kind.SPOT_CHECK
+        uses, forgotten = _uses(db, judge, today), erasure.forgotten(db, judge.name)
+        before, taken = batches.drawn_before(db, judge.name), batches.folders(db)
+    names = (f"reviews/{judge.name}/{kind.period(today)}" + f"-{n}" * (n > 1) for n in count(1))
+    folder, shown, month = (
+        next(name for name in names if name not in taken),
+        shown_fields(judge),
+        Kind.SPOT_CHECK,
+    )
     request = Request(
         config.traffic,
         space.root,
@@ -50,15 +47,17 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         space.project.config.timezone,
         month.previous_start(today),
         month.start(today),
-        uses if uses and uses[-1].version == judge.version else [*uses, Use(judge.version, today)],
+        uses,
         config.review.size,
         seed=folder,
     )
-    golden = {item.content(scale) for item in golden_of(space.project, judge).items}
+    not_production = {item.content(scale) for item in golden_of(space.project, judge).items}
+    if not is_starter(config.function, config.model):
+        not_production |= sample_traffic(scale.kind, scale.outputs)
     drawn = traffic.draw(
         request,
-        lambda item: item.content(scale) in golden,
-        lambda item: (item.id, item.content(scale)) in before,
+        lambda item: item.content(scale) in not_production,
+        lambda item: (item.id, item.content(scale)) in before or forgotten.holds(item, scale),
     )
     kept = (*shown, *scale.authors)
     items = [
@@ -100,12 +99,12 @@ def shown_fields(judge: Judge) -> tuple[str, ...]:
     return (*(name for name in context if name not in (*judge.scale.outputs, "id")), *judge.scale.outputs)
 
 
-def write_files(space: Workspace, sample: Sample, overwrite: bool = True) -> None:
+def write_files(root: Path, sample: Sample, overwrite: bool = True) -> None:
     """Without `overwrite`, a workbook that a reviewer is filling in where it lies is left alone."""
     for reviewer in {one.reviewer for one in sample.assignments}:
-        sheet = sheet_for(sample.batch, sample.items, sample.assignments, reviewer)
+        sheet = sheet_for(sample, reviewer)
         for suffix, make in (("html", page), ("xlsx", workbook)):
-            path = space.root / sample.batch.folder / f"{reviewer}.{suffix}"
+            path = root / sample.batch.folder / f"{reviewer}.{suffix}"
             if overwrite or not path.exists():
                 write_whole(path, make(sheet))
 
@@ -114,10 +113,14 @@ def hand_out(book: Ledger, sample: Sample) -> Batch:
     """Store the batch, with the request for labels."""
     batch = batches.add(book.db, sample.batch, sample.items)
     batches.assign(book.db, batch.id, sample.assignments)
-    book.news.append(requests.request(batch, sample.assignments))
+    book.reconcile([batch.kind])
+    book.news.append(requests.request(batch, sample.assignments, book.terms.version))
     return batch
 
 
-def stored(space: Workspace, batch: Batch) -> Sample:
-    with space.store.reading() as db:
-        return Sample(batch, batches.items(db, batch.id), batches.assignments(db, batch.id))
+def _uses(db: Db, judge: Judge, today: date) -> list[Use]:
+    """The versions that production may have run, ending with today's. A replaced starter is none of them."""
+    known = versions.definitions(db, judge.name)
+    toys = {version for version, one in known.items() if is_starter(one.get("function"), one.get("model"))}
+    uses = [use for use in versions.uses(db, judge.name) if use.version not in toys - {judge.version}]
+    return uses if uses and uses[-1].version == judge.version else [*uses, Use(judge.version, today)]

@@ -1,13 +1,13 @@
 """One reviewer's share of a batch: all that they may see of it, and nothing else."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from calibration.data.items import Turn, render, turns
-from calibration.records.batches import Assignment, Batch, BatchItem
+from calibration.records.batches import Assignment, Sample
 
 UNSURE = "can't tell"
+ERASED = f"This item was erased. If you have not labelled it, choose: {UNSURE}"
 _TITLES = {"output_a": "Output A", "output_b": "Output B"}
 _OTHER_SIDE = {"output_a": "output_b", "output_b": "output_a"}
 
@@ -37,7 +37,8 @@ class Sheet:
     tasks: tuple[Task, ...]
 
 
-def sheet_for(batch: Batch, items: Sequence[BatchItem], given: Sequence[Assignment], reviewer: str) -> Sheet:
+def sheet_for(sample: Sample, reviewer: str) -> Sheet:
+    batch, items, given = sample.batch, sample.items, sample.assignments
     names = [
         name for name in batch.shown if name in batch.scale.outputs or any(i.fields.get(name) for i in items)
     ]
@@ -47,6 +48,8 @@ def sheet_for(batch: Batch, items: Sequence[BatchItem], given: Sequence[Assignme
             name: items[one.item].fields.get(_OTHER_SIDE.get(name, name) if one.swapped else name)
             for name in names
         }
+        if items[one.item].erased:
+            values[names[0]] = ERASED
         fields = [
             Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), render(value), turns(value))
             for name, value in values.items()

@@ -4,37 +4,56 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.records.batches import Assignment, Batch, BatchItem
-from calibration.records.codec import dump, load
+from calibration.records.batches import Assignment, Batch, BatchItem, Sample
+from calibration.records.codec import load, plain
+from calibration.store import items as texts
 from calibration.store.database import Db, real_time
 from calibration.text import digest
 
 
 def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
     batch = replace(batch, id=db.next_id("batches"))
-    db.add("batches", id=batch.id, judge=batch.judge, detail=dump(batch))
-    rows = [
-        vars(item) | {"batch": batch.id, "position": position, "fields": json.dumps(item.fields)}
-        for position, item in enumerate(items)
-    ]
-    db.insert("batch_items", rows)
+    db.add("batches", **plain(batch))
+    add_items(db, batch.id, items)
     return batch
 
 
-def save(db: Db, batch: Batch) -> None:
-    db.rows("update batches set detail = ? where id = ?", dump(batch), batch.id)
+def add_items(db: Db, batch: int, items: Sequence[BatchItem]) -> None:
+    texts.keep(db, (item.fields for item in items))
+    rows = (
+        {"batch": batch, "position": at, "id": item.id, "content": item.content, "verdict": item.verdict}
+        | texts.pointer(item.fields)
+        for at, item in enumerate(items)
+    )
+    db.insert("batch_items", rows)
+
+
+def save_progress(db: Db, batch: Batch) -> None:
+    db.update("batches", batch.id, reminded=batch.reminded, scored_through=batch.scored_through)
 
 
 def batches(db: Db, judge: str | None = None) -> list[Batch]:
-    rows = db.rows("select detail from batches where judge = coalesce(?, judge) order by id", judge)
-    return [load(Batch, detail) for (detail,) in rows]
+    rows = db.rows("select to_json(batches) from batches where judge = coalesce(?, judge) order by id", judge)
+    return [load(Batch, text) for (text,) in rows]
 
 
 def items(db: Db, batch: int) -> list[BatchItem]:
-    rows = db.rows(
-        "select id, content, verdict, fields from batch_items where batch = ? order by position", batch
-    )
-    return [BatchItem(name, content, verdict, json.loads(fields)) for name, content, verdict, fields in rows]
+    return [
+        BatchItem(name, content, verdict, texts.joined(text, marks), erased=text is None)
+        for name, content, verdict, text, marks in db.query("batch_items", batch=batch)
+    ]
+
+
+def sample(db: Db, batch: Batch) -> Sample:
+    return Sample(batch, items(db, batch.id), assignments(db, batch.id))
+
+
+def folders(db: Db) -> set[str]:
+    return {folder for (folder,) in db.rows("select folder from batches")}
+
+
+def in_golden_sets(db: Db) -> set[int]:
+    return {batch for (batch,) in db.query("batches_in_golden")}
 
 
 def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:

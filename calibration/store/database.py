@@ -1,5 +1,6 @@
 """Opens the store for moments at a time, and brings its format up to date."""
 
+import glob
 import json
 import shutil
 import threading
@@ -24,6 +25,8 @@ _WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
 _OWN_PROCESSES_WAIT = 120
 _CHUNK_CHARACTERS = 2**20
 _in_process = threading.RLock()
+_open: set[Path] = set()
+"""The store that the holder of `_in_process` has attached, if any."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,21 @@ class Db:
         """Run one of sql/queries."""
         return self.connection.execute(_scripts("queries")[f"{name}.sql"], parameters).fetchall()
 
+    def records(self, name: str, **parameters: object) -> list[dict[str, Any]]:
+        """The same, with each row by column name."""
+        return self.dicts(_scripts("queries")[f"{name}.sql"], parameters)
+
+    def dicts(self, sql: str, parameters: Any = None) -> list[dict[str, Any]]:
+        cursor = self.connection.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def script(self, name: str, **variables: object) -> None:
+        """Run one of sql/queries that has several statements. It reads its values with getvariable."""
+        for variable, value in variables.items():
+            self.rows(f'set variable "{variable}" = ?', value)
+        self.query(name)
+
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
@@ -46,14 +64,18 @@ class Db:
     def next_id(self, table: str) -> int:
         return int(self.value(f"select coalesce(max(id), 0) + 1 from {table}"))
 
-    def insert(self, table: str, rows: Iterable[Mapping[str, object]]) -> None:
-        sql = f"insert into {table} by name select unnest(from_json(?, ?), recursive := true)"
+    def insert(self, table: str, rows: Iterable[Mapping[str, object]], on_conflict: str = "") -> None:
+        sql = f"insert {on_conflict} into {table} by name select unnest(from_json(?, ?), recursive := true)"
         for chunk in _chunks(rows):
             self.rows(sql, *as_json(chunk))
 
     def add(self, table: str, **row: object) -> None:
         """Insert one row, with the real time."""
         self.insert(table, [row | {"recorded_at": real_time()}])
+
+    def update(self, table: str, number: int, **values: object) -> None:
+        changes = ", ".join(f"{column} = ?" for column in values)
+        self.rows(f"update {table} set {changes} where id = ?", *values.values(), number)
 
 
 class Store:
@@ -62,24 +84,68 @@ class Store:
         self.wait_seconds = wait_seconds
         self._current = False
 
-    def reading(self) -> AbstractContextManager[Db]:
-        return self._open(write=False, wait=self.wait_seconds)
-
-    def writing(self, wait: bool = True) -> AbstractContextManager[Db]:
-        """One transaction."""
-        return self._open(write=True, wait=self.wait_seconds if wait else 0)
+    @contextmanager
+    def reading(self) -> Iterator[Db]:
+        with self._attached(write=False, wait=self.wait_seconds) as db:
+            yield db
 
     @contextmanager
-    def _open(self, write: bool, wait: float) -> Iterator[Db]:
+    def writing(self, wait: bool = True) -> Iterator[Db]:
+        """One transaction."""
+        with self._attached(write=True, wait=self.wait_seconds if wait else 0) as db, _transaction(db):
+            yield db
+
+    def held(self) -> AbstractContextManager[Db]:
+        """Keeps the file open for the visits inside, to spare each its start. Wait on nothing in there."""
+        return self._attached(write=True, wait=self.wait_seconds)
+
+    @property
+    def backups(self) -> list[Path]:
+        return sorted(self.path.parent.glob(f"{glob.escape(self.path.name)}.*.bak"))
+
+    def back_up(self, occasion: str) -> Path:
+        backup = self.path.with_name(f"{self.path.name}.{occasion}.bak")
+        with self._turn():
+            with _attach(self.path, True, self.wait_seconds):
+                pass  # Closing it folds the write-ahead log into the file, so the copy is whole.
+            shutil.copy2(self.path, self._spare)
+            return self._spare.replace(backup)
+
+    def rewrite(self) -> None:
+        """Copy every row to a new file, since DuckDB leaves what was deleted in the old one's free space."""
+        with self._turn():
+            self._clear_spare()
+            with _attach(self.path, True, self.wait_seconds) as db:
+                db.rows(f"attach {_literal(self._spare)} as fresh ({_WRITE_OPTIONS})")
+                db.rows("copy from database store to fresh; detach fresh")
+            shutil.copymode(self.path, self._spare)
+            self._spare.replace(self.path)
+
+    @property
+    def _spare(self) -> Path:
+        """Files are made under this name first, so that a crash never leaves half of one."""
+        return self.path.with_name(f".{self.path.name}.new")
+
+    def _clear_spare(self) -> None:
+        for leftover in (self._spare, Path(f"{self._spare}.wal")):
+            leftover.unlink(missing_ok=True)
+
+    @contextmanager
+    def _attached(self, write: bool, wait: float) -> Iterator[Db]:
+        with self._turn():
+            if not self._current:
+                self._bring_up_to_date(wait)
+            with _attach(self.path, write, wait) as db:
+                yield db
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Our own processes queue on the lock file; only other programs make us wait for DuckDB's lock."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            # Our own processes queue on the lock file; only other programs make us wait for DuckDB's lock.
-            queue = FileLock(self.path.with_name(f".{self.path.name}.lock"))
+            queue = FileLock(self.path.with_name(f".{self.path.name}.lock"), is_singleton=True)
             with _in_process, queue.acquire(_OWN_PROCESSES_WAIT, poll_interval=0.005):
-                if not self._current:
-                    self._bring_up_to_date(wait)
-                with _attached(self.path, write, wait) as db:
-                    yield db
+                yield
         except Timeout:
             raise StoreBusy(f"another judgewatch process has held {self.path.name} for too long") from None
         except (duckdb.Error, OSError) as error:
@@ -90,13 +156,11 @@ class Store:
     def _bring_up_to_date(self, wait: float) -> None:
         migrations = _scripts("migrations")
         if not self.path.exists():
-            # Made under another name, so that a crash never leaves half a store.
-            new = self.path.with_name(f".{self.path.name}.new")
-            for leftover in (new, Path(f"{new}.wal"), Path(f"{self.path}.wal")):
-                leftover.unlink(missing_ok=True)
-            _migrate(new, 0, wait)
-            new.replace(self.path)
-        with _attached(self.path, False, wait) as db:
+            self._clear_spare()
+            Path(f"{self.path}.wal").unlink(missing_ok=True)
+            _migrate(self._spare, 0, wait)
+            self._spare.replace(self.path)
+        with _attach(self.path, False, wait) as db:
             try:
                 applied = db.value("select max(number) from migrations")
             except (duckdb.CatalogException, duckdb.BinderException):
@@ -107,9 +171,7 @@ class Store:
                 "It was left untouched. Upgrade judgewatch."
             )
         if applied < len(migrations):
-            with _attached(self.path, True, wait):
-                pass  # Closing it folds the write-ahead log into the file, so the copy is whole.
-            shutil.copy2(self.path, f"{self.path}.format-{applied}.bak")
+            self.back_up(f"format-{applied}")
             _migrate(self.path, applied, wait)
         self._current = True
 
@@ -138,19 +200,38 @@ def _chunks(rows: Iterable[Mapping[str, object]]) -> Iterator[list[Mapping[str, 
 
 
 def _migrate(path: Path, applied: int, wait: float) -> None:
-    with _attached(path, True, wait) as db:
+    from calibration.store import format_2
+
+    with _attach(path, True, wait) as db, _transaction(db):
         for number, (name, script) in list(enumerate(_scripts("migrations").items(), 1))[applied:]:
             db.rows(script)
+            if number == 2:
+                format_2.finish(db)
             db.insert("migrations", [{"number": number, "name": name, "applied_at": real_time()}])
         for view in _scripts("views").values():
             db.rows(view)
 
 
 @contextmanager
-def _attached(path: Path, write: bool, wait: float) -> Iterator[Db]:
+def _transaction(db: Db) -> Iterator[None]:
+    db.rows("begin")
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            db.rows("rollback")
+        raise
+    db.rows("commit")
+
+
+@contextmanager
+def _attach(path: Path, write: bool, wait: float) -> Iterator[Db]:
     # Attaching to one long-lived engine takes a tenth of the time of starting an engine for each visit.
-    engine, quoted = _engine(), str(path).replace("'", "''")
-    attach = f"attach '{quoted}' as store ({_WRITE_OPTIONS if write else 'read_only'}); use store"
+    engine = _engine()
+    if path in _open:
+        yield Db(engine)
+        return
+    attach = f"attach {_literal(path)} as store ({_WRITE_OPTIONS if write else 'read_only'}); use store"
     patient = Retrying(
         retry=retry_if_exception(_is_held), stop=stop_after_delay(wait), wait=wait_fixed(0.2), reraise=True
     )
@@ -163,21 +244,24 @@ def _attached(path: Path, write: bool, wait: float) -> Iterator[Db]:
                 f"copy. ({shorten(str(error), 250)})"
             ) from None
         raise
+    _open.add(path)
+    sound = False
     try:
-        engine.execute("begin")
         yield Db(engine)
-        engine.execute("commit")
-    except BaseException:
-        # After a failed write the engine may be unusable; closing it also rolls back.
-        _engine.cache_clear()
-        engine.close()
-        raise
-    # The transaction is safe in the write-ahead log, even if a full disk stops it being folded in now.
-    with suppress(duckdb.Error):
-        engine.execute("use memory; detach store")
-        return
-    _engine.cache_clear()
-    engine.close()
+        # What was committed is safe in the write-ahead log, even if a full disk stops it being folded in now.
+        with suppress(duckdb.Error):
+            engine.execute("use memory; detach store")
+            sound = True
+    finally:
+        _open.discard(path)
+        if not sound:
+            # After a failed write the engine may be unusable.
+            _engine.cache_clear()
+            engine.close()
+
+
+def _literal(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 def _is_held(error: BaseException) -> bool:

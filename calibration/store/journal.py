@@ -73,6 +73,7 @@ class Journal:
             runs, (text, shape) = [row["run"] for row in rows], as_json(rows)
             with self.store.writing(wait) as db:
                 db.query("add_replies", rows=text, shape=shape, first=min(runs), last=max(runs))
+                db.script("keep_replies")
 
 
 def _whole_row(line: bytes) -> Row | None:

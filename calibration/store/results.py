@@ -1,89 +1,135 @@
 """Results: appended, never changed."""
 
+import json
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from datetime import date
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
 
+from calibration.data.items import text_hash
 from calibration.periods import Kind
-from calibration.records.codec import dump, load
-from calibration.records.results import Mistake, Result
+from calibration.records.alerts import Level
+from calibration.records.codec import build, dump, load, plain
+from calibration.records.results import (
+    Asked,
+    Canary,
+    Mistake,
+    Recalibration,
+    Result,
+    Review,
+    Score,
+    reviewers_note,
+)
+from calibration.records.series import Series
+from calibration.scales import Scale
+from calibration.stats.agreement import Interval, Tally
+from calibration.stats.measure import Measure
+from calibration.store import items
 from calibration.store.database import Db
+from calibration.text import ending
 
 RECENT_CYCLES = 6
+RECENT_FAILURES = 3
 
-
-@dataclass(frozen=True)
-class Point:
-    """A conclusive result, as much of it as a chart needs."""
-
-    kind: str
-    version: str
-    period: str
-    date: date
-    kappa: float
-    low: float
-    high: float
-    tokens: int
-    cycle: bool
+_DETAILS: dict[Kind, type[Asked | Review]] = {Kind.CANARY: Canary, Kind.RECALIBRATION: Recalibration}
+_DETAIL_COLUMNS = ("run", "resumable", "golden_version", "input_tokens", "output_tokens", "baseline", "batch")
+_SCORE_COLUMNS = ("n", "invalid", "missing", "reason", "plain_kappa", "agreement")
 
 
 def add(db: Db, result: Result) -> Result:
-    result, kappa = replace(result, id=db.next_id("results")), result.kappa
-    columns = ("id", "judge", "version", "kind", "period", "date", "cycle", "run", "resumable", "batch")
+    result = replace(result, id=db.next_id("results"))
+    score, kappa, detail = result.score, result.kappa, plain(result.detail)
+    columns = {name: detail.pop(name, None) for name in _DETAIL_COLUMNS}
+    columns |= {name: getattr(score, name) for name in _SCORE_COLUMNS}
+    columns |= {
+        name: getattr(result, name)
+        for name in ("id", "judge", "version", "kind", "period", "date", "cycle", "level")
+    }
     db.add(
         "results",
-        **{name: getattr(result, name) for name in (*columns, "golden_version", "n", "level")},
+        **columns,
         kappa=kappa and kappa.value,
         kappa_low=kappa and kappa.low,
         kappa_high=kappa and kappa.high,
-        tokens=result.input_tokens + result.output_tokens,
-        detail=dump(replace(result, mistakes=())),
-        mistakes=dump(result.mistakes, tuple[Mistake, ...]),
+        scale=dump(score.scale),
+        tally=dump(score.tally),
+        notes=json.dumps(result.notes),
+        changes=json.dumps(result.changes),
+        detail=json.dumps(detail),
     )
+    measures = enumerate(result.measures.items())
+    db.insert(
+        "measures",
+        (plain(one) | {"result": result.id, "name": name, "position": at} for at, (name, one) in measures),
+    )
+    db.insert("mistakes", (_mistake_row(result.id, at, one) for at, one in enumerate(result.mistakes)))
     return result
 
 
-def history(db: Db, judge: str, kind: Kind) -> list[Result]:
-    """The results of every version that nothing supersedes, in period order."""
-    return [load(Result, detail) for (detail,) in db.query("history", judge=judge, kind=kind)]
+def series(db: Db, judge: str, kind: Kind) -> Series:
+    """The results of every version that nothing supersedes."""
+    return Series(tuple(_loaded(db, db.records("series", judge=judge, kind=kind))))
 
 
-def recent(db: Db, judge: str | None = None) -> dict[str, list[Result]]:
-    """By judge, in period order: the last cycles of each kind, and its last result that is no cycle."""
+def recent(db: Db, judge: str | None, versions: Iterable[str]) -> dict[str, list[Result]]:
+    """By judge, in period order: the last few results of each kind, and the last few of these versions."""
+    limits = {"cycles": RECENT_CYCLES, "failures": RECENT_FAILURES}
     found = defaultdict(list)
-    for (detail,) in db.query("recent_results", judge=judge, cycles=RECENT_CYCLES):
-        result = load(Result, detail)
+    for result in _loaded(
+        db, db.records("recent_results", judge=judge, versions=" ".join(versions), **limits)
+    ):
         found[result.judge].append(result)
     return found
 
 
-def mistakes(db: Db, ids: list[int]) -> dict[int, tuple[Mistake, ...]]:
-    rows = db.rows("select id, mistakes from results where list_contains(?, id)", ids) if ids else []
-    return {result: load(tuple[Mistake, ...], text) for result, text in rows}
-
-
-def trend(db: Db) -> dict[str, list[Point]]:
-    found = defaultdict(list)
-    for judge, *point in db.query("trend"):
-        found[judge].append(Point(*point))
+def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
+    found: dict[int, list[Mistake]] = defaultdict(list)
+    for result, name, label, verdict, was, text, seen_as, said, then, notes in _of(db, "mistakes", ids):
+        reason = "\n".join(map(reviewers_note, notes)) if notes else ending(said or "")
+        found[result].append(
+            Mistake(name, label, verdict, items.joined(text), seen_as, reason, was, ending(then or ""))
+        )
     return found
 
 
-@dataclass(frozen=True)
-class MeasurePoint:
-    kind: str
-    measure: str
-    period: str
-    date: date
-    value: float
-    low: float
-    high: float
-    flagged: bool
+def _of(db: Db, query: str, ids: Sequence[int]) -> list[tuple[Any, ...]]:
+    return db.query(query, results=json.dumps(ids), first=min(ids), last=max(ids)) if ids else []
 
 
-def measure_trend(db: Db) -> dict[str, list[MeasurePoint]]:
-    """Of the monthly and quarterly series."""
-    found = defaultdict(list)
-    for judge, *point in db.query("measure_trend"):
-        found[judge].append(MeasurePoint(*point))
-    return found
+def _mistake_row(result: int, position: int, one: Mistake) -> dict[str, object]:
+    own = {name: getattr(one, name) for name in ("id", "seen_as", "label", "verdict", "was")}
+    return own | {"result": result, "position": position, "item": text_hash(one.fields)}
+
+
+def _loaded(db: Db, rows: Sequence[Mapping[str, Any]]) -> list[Result]:
+    measures: dict[int, dict[str, Measure]] = defaultdict(dict)
+    for result, name, *figures, parts in _of(db, "measures", [row["id"] for row in rows]):
+        measures[result][name] = replace(Measure(*figures), parts=json.loads(parts))
+    return [_result(row, measures[row["id"]]) for row in rows]
+
+
+def _result(row: Mapping[str, Any], measures: dict[str, Measure]) -> Result:
+    kind = Kind(row["kind"])
+    kappa = None if row["kappa"] is None else Interval(row["kappa"], row["kappa_low"], row["kappa_high"])
+    figures = {name: row[name] for name in _SCORE_COLUMNS}
+    detail = json.loads(row["detail"]) | {name: row[name] for name in _DETAIL_COLUMNS}
+    return Result(
+        judge=row["judge"],
+        version=row["version"],
+        kind=kind,
+        date=row["date"],
+        score=Score(_scale(row["scale"]), tally=load(Tally, row["tally"]), kappa=kappa, **figures),
+        detail=build(_DETAILS.get(kind, Review), detail),
+        measures=measures,
+        notes=tuple(json.loads(row["notes"])),
+        changes=tuple(json.loads(row["changes"])),
+        id=row["id"],
+        cycle=row["cycle"],
+        level=row["level"] and Level(row["level"]),
+    )
+
+
+@cache
+def _scale(text: str) -> Scale:
+    return load(Scale, text)

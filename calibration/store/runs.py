@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from calibration.judges.calls import Answer
+from calibration.judges.calls import EDITION, Answer
 from calibration.scales import Answers
 from calibration.store.database import Db
 
@@ -32,7 +32,9 @@ class Run:
 def start(db: Db, judge: str, version: str, purpose: str, day: date, parent: int | None = None) -> int:
     # Ids follow the clock, so a journal left by another store can never pass for this one's replies.
     run = max(db.next_id("runs"), time.time_ns() // 1000)
-    db.add("runs", id=run, judge=judge, version=version, purpose=purpose, date=day, parent=parent)
+    db.add(
+        "runs", id=run, judge=judge, version=version, purpose=purpose, date=day, parent=parent, reader=EDITION
+    )
     return run
 
 
@@ -67,11 +69,23 @@ def load(db: Db, ids: Sequence[int], with_text: bool = False) -> list[Run]:
     return [runs[run] for run in ids]
 
 
+def read_by_older(db: Db, ids: Sequence[int]) -> list[int]:
+    """Those whose replies an earlier edition of the reader read."""
+    sql = "select id from runs where reader < ? and list_contains(?, id) order by id"
+    return [run for (run,) in db.rows(sql, EDITION, list(ids))]
+
+
 def correct(db: Db, run: int, answers: Mapping[tuple[str, str], Answer]) -> None:
-    """Change how replies were read, by item key and order. Their text stays."""
-    sql = "update replies set verdict = ?, problem = ? where run = ? and item = ? and shown = ?"
+    """Keep how today's reader reads a run's replies, by item key and order. Their text stays."""
+    call = "select id from replies where run = ? and item = ? and shown = ?"
     for (item, order), answer in answers.items():
-        db.rows(f"{sql} and verdict is not null", answer.verdict, answer.problem, run, item, order)
+        if answer.verdict:
+            sql = f"update verdicts set verdict = ?, problem = ? where reply in ({call})"
+            db.rows(sql, answer.verdict, answer.problem, run, item, order)
+        else:
+            db.rows(f"delete from verdicts where reply in ({call})", run, item, order)
+            db.rows(f"update replies set problem = ? where id in ({call})", answer.problem, run, item, order)
+    db.update("runs", run, reader=EDITION)
 
 
 def tokens_since(db: Db, ids: Sequence[int], result: int | None) -> tuple[int, int]:
@@ -81,10 +95,11 @@ def tokens_since(db: Db, ids: Sequence[int], result: int | None) -> tuple[int, i
 
 
 def reset_baseline(db: Db, judge: str, version: str) -> None:
-    db.add("baseline_resets", judge=judge, version=version, after_run=db.next_id("runs") - 1)
+    reset = {"judge": judge, "version": version, "after_run": db.next_id("runs") - 1}
+    db.add("baseline_resets", id=db.next_id("baseline_resets"), **reset)
 
 
-def baseline_reset(db: Db, judge: str, version: str) -> int:
-    """The last run that the version's baseline must not use."""
-    sql = "select coalesce(max(after_run), 0) from baseline_resets where judge = ? and version = ?"
-    return int(db.value(sql, judge, version))
+def baseline_resets(db: Db, judge: str) -> dict[str, int]:
+    """By version, the last run that its baseline must not use."""
+    sql = "select version, max(after_run) from baseline_resets where judge = ? group by version"
+    return dict(db.rows(sql, judge))

@@ -1,70 +1,60 @@
-"""Versions of judges and of golden sets, and the settings kept between runs."""
+"""The versions that each judge has had, and the history that hangs on its name."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from calibration.data.items import Item
 from calibration.periods import Use
-from calibration.records.codec import dump, load
 from calibration.store.database import Db
+from calibration.text import digest
 
 
-@dataclass(frozen=True)
-class GoldenUse:
-    version: str
-    since: date
-    items: int
+def all_uses(db: Db) -> dict[str, list[Use]]:
+    """By judge, oldest first."""
+    found = defaultdict(list)
+    for judge, version, since in db.rows("select judge, version, since from versions order by id"):
+        found[judge].append(Use(version, since))
+    return dict(found)
 
 
 def uses(db: Db, judge: str) -> list[Use]:
-    """Oldest first."""
-    return [
-        Use(*row) for row in db.rows("select version, since from versions where judge = ? order by id", judge)
-    ]
-
-
-def current(db: Db) -> dict[str, str]:
-    return dict(db.rows("select judge, arg_max(version, id) from versions group by judge"))
+    return all_uses(db).get(judge, [])
 
 
 def add_use(db: Db, judge: str, version: str, definition: dict[str, Any], since: date) -> None:
-    text = json.dumps(definition)
+    text = json.dumps(without_text(definition))
     db.add("versions", id=db.next_id("versions"), judge=judge, version=version, since=since, definition=text)
 
 
+def without_text(definition: dict[str, Any]) -> dict[str, Any]:
+    """Examples are golden items, whose text stands elsewhere."""
+    return (
+        definition | {"examples": digest(definition["examples"])} if "examples" in definition else definition
+    )
+
+
+def definitions(db: Db, judge: str | None = None) -> dict[str, dict[str, Any]]:
+    """By version."""
+    rows = db.rows("select version, definition from versions where judge = coalesce(?, judge)", judge)
+    return {version: json.loads(text) for version, text in rows}
+
+
 def definition(db: Db, judge: str, version: str) -> dict[str, Any]:
-    text = db.value("select definition from versions where judge = ? and version = ?", judge, version)
-    return dict(json.loads(text or "{}"))
+    return definitions(db, judge).get(version, {})
 
 
-def golden_uses(db: Db, judge: str) -> list[GoldenUse]:
-    """Oldest first."""
-    rows = db.rows("select version, since, items from golden_sets where judge = ? order by id", judge)
-    return [GoldenUse(*row) for row in rows]
+def judges_that_were_only(db: Db, fits: Callable[[str | None, str | None], bool]) -> list[str]:
+    """Those whose every version had a function and a model that fit."""
+    rows = db.rows("select distinct judge, definition ->> 'function', definition ->> 'model' from versions")
+    return sorted({judge for judge, _, _ in rows} - {judge for judge, *called in rows if not fits(*called)})
 
 
-def add_golden(db: Db, judge: str, use: GoldenUse, items: Sequence[Item]) -> None:
-    if not db.value("select count(*) from golden_sets where version = ?", use.version):
-        rows = (
-            {"version": use.version, "position": position, "detail": dump(replace(item, key=""))}
-            for position, item in enumerate(items)
-        )
-        db.insert("golden_items", rows)
-    db.add("golden_sets", id=db.next_id("golden_sets"), judge=judge, **vars(use))
+def rename_judge(db: Db, old: str, new: str) -> None:
+    db.script("rename_judge", old=old, new=new)
 
 
-def golden_items(db: Db, version: str) -> list[Item]:
-    rows = db.rows("select detail from golden_items where version = ? order by position", version)
-    return [load(Item, detail) for (detail,) in rows]
-
-
-def setting(db: Db, key: str) -> str | None:
-    found: str | None = db.value("select value from settings where key = ? order by rowid desc limit 1", key)
-    return found
-
-
-def keep_setting(db: Db, key: str, value: str) -> None:
-    db.add("settings", key=key, value=value)
+def drop_judge(db: Db, judge: str) -> None:
+    db.script("drop_judge", judge=judge)
+    db.script("drop_unused_items")

@@ -19,8 +19,8 @@ from calibration.grading.bias_audit import MAX_SLICES, written_by
 from calibration.judges import rewrite
 from calibration.judges.reader import read_verdict
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level
-from calibration.records.results import Result
+from calibration.records.alerts import Alert, Level, Scope
+from calibration.records.results import Result, Score
 from calibration.scales import INVALID, Answers, Scale, majority
 from calibration.stats import agreement, bias, leniency, raters
 from calibration.stats.agreement import Floats, Tally
@@ -76,18 +76,9 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         reason += "; give aliases for other words, or cuts for scores"
     notes = [f"left out {count(unlabelled, 'row')} with no label" if unlabelled else None, scale.doubt]
     notes += _oddities(scale, verdicts)
+    score = Score(scale, tally.n, invalid, missing, reason)
     result = Result(
-        layout.judge,
-        "",
-        Kind.RECALIBRATION,
-        "this audit",
-        date.today(),
-        scale,
-        n=tally.n,
-        invalid=invalid,
-        missing=missing,
-        reason=reason,
-        notes=tuple(filter(None, notes)),
+        layout.judge, "", Kind.RECALIBRATION, date.today(), score, notes=tuple(filter(None, notes))
     )
     if reason:
         return Audit(result, ())
@@ -223,8 +214,8 @@ def _judged(result: Result) -> Audit:
         Alert(
             result.judge,
             rule,
-            "audit",
-            wording.finding(rule, result, thresholds).replace(f"{result.kind.words} ", ""),
+            Scope.of(result.kind),
+            wording.finding(rule, result, thresholds, "this audit"),
             result.date,
             rules.level_of(rule, result.kind),
             id=number,

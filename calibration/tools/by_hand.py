@@ -1,21 +1,65 @@
-"""What a person decides about alerts: to silence one for a while, or to accept a judge as it now is."""
+"""What a person does by hand: import labels, ask how things stand, silence an alert, accept a baseline."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 from calibration.alerts.rules import BASELINE_RULES
-from calibration.errors import UsageError
-from calibration.grading import asking
-from calibration.jobs.job import Job
+from calibration.cycles.delivery import Outcome, deliver
+from calibration.errors import DataError, UsageError
+from calibration.jobs import outbox, standings
+from calibration.jobs.identity import current_judge
+from calibration.jobs.job import Job, Problem, watch
+from calibration.jobs.ledger import ledger
+from calibration.jobs.opening import lost_history, reconcile
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.records.alerts import Alert
-from calibration.store import alerts, runs
+from calibration.records.alerts import PROJECT, Alert, Part, Rule, Scope
+from calibration.review import labels, settling
+from calibration.store import alerts, letters, runs
+
+
+def import_labels(space: Workspace, paths: Sequence[Path]) -> Outcome:
+    """A bad file raises no alert: whoever imports it is there to see the error."""
+    reading, judges = Job(space, PROJECT, Scope(Part.INBOX)), set[str]()
+    for path in paths:
+        try:
+            judges |= {batch.judge for batch in labels.import_file(space, path).batches}
+        except DataError as error:
+            reading.fail(UsageError(str(error)))
+    jobs = [reading]
+    for name in (name for name in space.project.judges() if name in judges):
+        with watch(space, name, Scope(Part.CHORES)) as job:
+            job.results += settling.settle(space, name)
+        jobs.append(job)
+    return deliver(space, jobs, needs_level=False)
+
+
+def status(space: Workspace, names: list[str] | None) -> Outcome:
+    """The latest cycle of each series, and what is stuck."""
+    with space.store.reading() as db:
+        found, every_alert = standings.as_of_today(space, db, space.project.judges(names))
+        waiting = letters.unsent(db)
+    about_project = [alert for alert in every_alert if alert.judge == PROJECT and not alert.resolved]
+    stuck = [f"alert {a.id} {a.rule}: {a.detail}" for a in about_project if a.rule is not Rule.BAD_CONFIG]
+    stuck += [*map(outbox.not_sent, waiting), *filter(None, [lost_history(space)])]
+    latest = [result for standing in found for result in standing.latest]
+    if latest and space.today < (first := min(result.date for result in latest)):
+        raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")
+    return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], found)
+
+
+def list_alerts(space: Workspace, resolved_too: bool) -> list[Alert]:
+    with space.store.reading() as db:
+        _, every_alert = standings.as_of_today(space, db, [])
+    return [alert for alert in every_alert if resolved_too or not alert.resolved]
 
 
 def silence(space: Workspace, number: int, until: date, reason: str) -> Alert:
     if not reason.strip():
         raise UsageError("a silence needs a reason")
+    reconcile(space)
     with space.store.writing() as db:
         alert = next((alert for alert in alerts.open_alerts(db) if alert.id == number), None)
         if alert is None:
@@ -27,13 +71,14 @@ def accept_baseline(space: Workspace, name: str) -> list[Alert]:
     """Have the next canary found a new baseline. Returns the alerts that this resolves."""
 
     def superseded(alert: Alert) -> bool:
-        return alert.scope == Kind.CANARY and alert.rule in BASELINE_RULES
+        return alert.scope == job.scope and alert.rule in BASELINE_RULES
 
-    job = Job(space, name, Kind.CANARY)
+    job = Job(space, name, Scope.of(Kind.CANARY))
     with job.held:
         job.lock_calls()
-        version = asking.current_judge(job).version
-        with job.ledger() as book:
+        version = current_judge(space, name).version
+        reconcile(space)
+        with ledger(space, name) as book:
             resolved = list(filter(superseded, book.open))
             runs.reset_baseline(book.db, name, version)
             book.resolve(superseded, "A person accepted a new baseline.")

@@ -8,18 +8,18 @@ from urllib.parse import urlsplit
 from calibration.config import SlackConfig
 from calibration.data.golden import GoldenSet
 from calibration.errors import ConfigError, JudgewatchError
-from calibration.grading import asking, probes
+from calibration.grading import passes, retirement
+from calibration.grading.golden import checked_golden
 from calibration.jobs.workspace import Workspace
 from calibration.judges import runner
 from calibration.judges.calls import Answer, CallFailed
-from calibration.judges.judge import Judge, build_judge, params_of
+from calibration.judges.judge import Judge, params_of
 from calibration.judges.pace import paces
-from calibration.notify.messages import Message, Section
 from calibration.periods import Kind, next_firing
+from calibration.records.messages import Message, Section
 from calibration.review import sampling
 from calibration.scales import INVALID
 from calibration.secrets import secret, secret_address
-from calibration.store.runs import Run
 from calibration.text import count
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
@@ -38,7 +38,7 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
     yield Finding("config", OK, f"{count(len(config.judges), 'judge')}, times in {config.timezone}")
     for name in names:
         try:
-            yield from _judge(space, build_judge(space.project, name))
+            yield from _judge(space, space.judge(name))
         except JudgewatchError as error:
             yield Finding(name, FAILED, str(error), error.exit_status)
     for settings in dict.fromkeys(map(space.destinations.of, ["", *names])):
@@ -51,7 +51,7 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
 
 def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     name, config = judge.name, judge.config
-    golden = asking.checked_golden(space, judge)
+    golden = checked_golden(space, judge)
     sent = f", params {params_of(config)}" if params_of(config) else ""
     yield Finding(
         name,
@@ -102,25 +102,25 @@ def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
     else:
         rows = count(sum(batch.traffic.values()), "row")
         yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
+        if caveat := batch.caveat(judge.version):
+            yield Finding(name, WARNING, f"if it were drawn today, {caveat}")
 
 
 def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
-    items, scale = judge.scored(golden), judge.scale
-    weekly = sum(len(judge.orders(item)) for item in items if not item.holdout) * judge.requests_per_call
-    shown = len(items) + sum(
-        len(trial) for probe in probes.PROBES for trial in probes.trials(probe, scale, items)
+    weekly, quarterly = (
+        passes.canary(judge, golden).requests(),
+        passes.requests(passes.recalibration(judge, golden)),
     )
-    quarterly = shown * len(probes.both_orders(scale)) * judge.requests_per_call
     first = weekly * judge.config.baseline_runs
     yearly = first + 51 * weekly + 4 * quarterly
     parts = f"{first:,} for the first canary, then {weekly:,} a week and {quarterly:,} a quarter"
     yield Finding(judge.name, OK, f"about {yearly:,} calls a year: {parts}")
-    asking.within_budget(judge, max(first, quarterly))
+    passes.within_budget(judge, max(first, quarterly))
 
 
 def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
     """The same call twice, since a gateway's cache gives itself away by repeating the response's id."""
-    call = asking.lacking(Run(0), judge.scored(golden)[:1], lambda _: ["ab"])
+    call = passes.canary(judge, golden).lacking()[:1]
 
     def answer() -> Answer:
         return next(iter(list(runner.run(judge, call, paces(space.project))))).answer
@@ -144,7 +144,7 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding
         )
         yield Finding(name, WARNING, f"model {judge.config.model} {served}")
     try:
-        if soon := asking.retiring(judge, space):
+        if soon := retirement.retiring(judge, space.today):
             yield Finding(name, WARNING, soon)
     except (CallFailed, TimeoutError):
         yield Finding(name, OK, "the provider doesn't say when it will retire the model")

@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from calibration.data.golden import GoldenSet
 from calibration.data.items import Item, keyed
 from calibration.errors import UsageError, suggest
-from calibration.grading import asking, past, scoring
+from calibration.grading import passes, past, scoring
+from calibration.grading.asking import Caller
 from calibration.grading.bias_audit import natural_measures
+from calibration.grading.golden import checked_golden
+from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
 from calibration.jobs.job import Job
 from calibration.jobs.workspace import Workspace
 from calibration.judges import rewrite
-from calibration.judges.judge import Judge, build_judge
-from calibration.periods import Kind
-from calibration.records.results import Comparison, Result
+from calibration.judges.judge import Judge
+from calibration.records.alerts import Part, Scope
+from calibration.records.results import Comparison, Recalibration, Result
 from calibration.stats.measure import flag
-from calibration.store import runs, versions
+from calibration.store import erasure, runs, versions
 
 PURPOSE = "compare"
 
@@ -43,9 +46,12 @@ class _Side:
 def compare(space: Workspace, references: Sequence[str]) -> Compared:
     """On the first one's golden set. `name` is asked afresh; `name@version` is read from the store."""
     project = space.project
-    judges = [build_judge(project, project.any_judge(ref.partition("@")[0])) for ref in references]
-    golden = asking.checked_golden(space, judges[0])
-    items = [item for item in golden.items if not any(item.id in judge.example_ids for judge in judges)]
+    judges = [space.judge(project.any_judge(ref.partition("@")[0])) for ref in references]
+    golden = checked_golden(space, judges[0])
+    with space.store.reading() as db:
+        forgotten = erasure.forgotten(db, judges[1].name)
+    examples = judges[0].example_ids | judges[1].example_ids
+    items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].scale)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
     if len({(side.judged or side.judge).scale.labels for side in sides} | {judges[0].scale.labels}) > 1:
         raise UsageError(f"{' and '.join(references)} grade on different scales, so they can't be compared")
@@ -78,24 +84,26 @@ def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item])
 def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
     if lacking := [name for name in judge.reads or () if name not in (*golden.columns, "reference")]:
         raise UsageError(f"{judge.name} reads {lacking[0]}, which is not a column of {golden.file}")
-    asking.within_budget(judge, sum(len(judge.orders(item)) for item in items) * judge.requests_per_call)
+    passes.within_budget(judge, Pass(PURPOSE, judge, items).requests())
 
 
 def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> Judged:
-    job, own = Job(space, judge.name, PURPOSE), keyed(items, judge.reads)
+    job, asked = Job(space, judge.name, Scope(Part.CHORES)), Pass(PURPOSE, judge, keyed(items, judge.reads))
     with job.held:
         job.lock_calls()
         with space.store.writing() as db:
             run = runs.start(db, judge.name, judge.version, PURPOSE, space.today)
-        asking.ask(job, judge, asking.lacking(runs.Run(run), own, judge.orders), PURPOSE)
-        return Judged.of(judge.scale, asking.load(job, run), own, judge.orders)
+        return Judged.by(asked, Caller(space, judge.name).completed(asked, run))
 
 
 def _result(space: Workspace, side: _Side, judged: Judged, golden: GoldenSet) -> Result:
-    result = scoring.result_of(space.today, side.judge, Kind.RECALIBRATION, judged, golden.version)
-    used = {(item.key, order) for item, _ in judged.pairs for order in judged.orders(item)}
-    spent = runs.Run(
-        judged.run.id, {key: answer for key, answer in judged.run.replies.items() if key in used}
+    used = [judged.run.answer(item.key, order) for item, _ in judged.pairs for order in judged.orders(item)]
+    detail = Recalibration(
+        judged.run.id,
+        golden.version,
+        input_tokens=sum(answer.input_tokens for answer in used),
+        output_tokens=sum(answer.output_tokens for answer in used),
     )
+    result = scoring.result_of(space.today, side.judge, judged, detail)
     measures = flag(natural_measures(judged, side.family)) if result.kappa else {}
-    return replace(scoring.with_tokens(result, [spent]), version=side.version, measures=measures)
+    return replace(result, version=side.version, measures=measures)

@@ -1,20 +1,21 @@
 """Brings reviewed items into the golden set, and keeps those that it added in step with their review."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from calibration.data import golden_files
-from calibration.data.items import WEIGHT, Item
+from calibration.data.golden import GoldenSet
+from calibration.data.items import WEIGHT, Fields, Item
 from calibration.errors import UsageError, suggest
-from calibration.grading import asking
+from calibration.grading.golden import checked_golden
 from calibration.jobs.workspace import Workspace
-from calibration.judges.judge import Judge, build_judge
+from calibration.judges.judge import Judge
 from calibration.records.batches import Batch
 from calibration.review import tally
 from calibration.review.tally import Reviewed
-from calibration.store import batches, versions
+from calibration.store import batches, golden_sets
 from calibration.store.database import Db
 
 
@@ -32,64 +33,93 @@ class Added:
 
 def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
     """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
-    judge = build_judge(space.project, name)
-    golden, source = asking.checked_golden(space, judge, record=True), judge.config.golden_set
+    judge = space.judge(name)
+    golden, source = checked_golden(space, judge, record=True), judge.config.golden_set
     assert source
-    left_out = Counter[str]()
     with space.store.reading() as db:
-        ever = _labels_ever(db, judge)
-        reviews = list(_reviews(db, judge, period, left_out))
-    present, ids = (
-        {item.content(judge.scale): item for item in golden.items},
-        {item.id for item in golden.items},
-    )
-    new, corrected, met = list[Item](), list[Item](), set[str]()
-    for batch, labelled in reviews:
-        kept: list[Reviewed] = []
-        for one in labelled:
-            content = one.item.content(judge.scale)
-            unfit = {
-                "their reviewers are split": len(one.item.labels) > 1,
-                "they have no input": not one.item.text("input").strip(),
-                "they repeat another item": content in met,
-                "you removed or edited them after they were added": content in ever
-                and content not in present,
-            }
-            if why := next((why for why, applies in unfit.items() if applies), None):
-                left_out[why] += 1
-            else:
-                kept.append(one)
-                met.add(content)
+        merge = _Merge(judge, golden, _labels_ever(db, judge), golden_sets.labels_written(db, name))
+        for batch, labelled in _reviews(db, judge, period, merge.left_out):
+            merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
+    path, left_out = space.project.path(source.path), dict(merge.left_out)
+    if not merge.new and not merge.corrected:
+        return Added(0, 0, left_out, golden.version, path)
+    written = golden_files.write(path, source.columns, golden, merge.new, merge.corrected)
+    with space.store.writing() as db:
+        golden_sets.note_written(db, name, merge.labels_given)
+    version = written.version if written.reason else checked_golden(space, judge, record=True).version
+    return Added(len(merge.new), len(merge.corrected), left_out, version, written.path, written.reason)
+
+
+class _Merge:
+    """Works out what the reviews change in a set. Items are matched by their content."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        golden: GoldenSet,
+        ever: Mapping[str, set[tuple[str, ...]]],
+        written: Mapping[str, str],
+    ) -> None:
+        self.scale, self.ever, self.written = judge.scale, ever, written
+        self.present = {item.content(self.scale): item for item in golden.items}
+        self.ids, self.met = {item.id for item in golden.items}, set[str]()
+        self.new, self.corrected = list[Item](), list[Item]()
+        self.labels_given: dict[str, str] = {}
+        self.left_out = Counter[str]()
+
+    def take(self, batch: Batch, labelled: Sequence[Reviewed], marks: Fields) -> None:
+        kept = [one for one in labelled if self._is_fit(one.item)]
         weights = _weights(batch, kept)
         for one in kept:
-            content, (label,) = one.item.content(judge.scale), one.item.labels
-            if content not in present:
-                fields = dict.fromkeys(judge.scale.outputs, "") | one.item.fields | weights[one.verdict]
-                unique = f"{batch.period}/{len(ids)}/{one.item.id}" if one.item.id in ids else one.item.id
-                new.append(Item(unique, fields | ({"split": "holdout"} if holdout else {}), label))
-                ids.add(unique)
+            content, (label,) = one.item.content(self.scale), one.item.labels
+            if content in self.present:
+                self._correct(content, label, weights[one.verdict])
                 continue
-            old = present[content]
-            # A label that has changed in the file is the team's own decision.
-            theirs = old.labels != (label,) and (len(ever[content]) > 1 or not old.label)
-            unweighted = {key: cell for key, cell in old.fields.items() if key != WEIGHT}
-            fixed = replace(
-                old,
-                label=old.label and (old.label if theirs else label),
-                fields=unweighted | weights[one.verdict],
+            fields = {
+                **dict.fromkeys(self.scale.outputs, ""),
+                **one.item.fields,
+                **weights[one.verdict],
+                **marks,
+            }
+            unique = (
+                f"{batch.period}/{len(self.ids)}/{one.item.id}" if one.item.id in self.ids else one.item.id
             )
-            if fixed != old:
-                corrected.append(fixed)
-            else:
-                left_out[
-                    "you gave them another label in the file" if theirs else "they are in the set already"
-                ] += 1
-    path = space.project.path(source.path)
-    if not new and not corrected:
-        return Added(0, 0, dict(left_out), golden.version, path)
-    written = golden_files.write(path, source.columns, golden, new, corrected)
-    version = written.version if written.reason else asking.checked_golden(space, judge, record=True).version
-    return Added(len(new), len(corrected), dict(left_out), version, written.path, written.reason)
+            self.new.append(Item(unique, fields, label))
+            self.ids.add(unique)
+            self.labels_given[content] = label
+
+    def _is_fit(self, item: Item) -> bool:
+        content = item.content(self.scale)
+        removed = content in self.ever and content not in self.present
+        faults = {
+            "their reviewers are split": len(item.labels) > 1,
+            "they have no input, or were erased": not item.text("input").strip(),
+            "they repeat another item": content in self.met,
+            "you removed or edited them after they were added": removed,
+        }
+        if why := next((why for why, applies in faults.items() if applies), None):
+            self.left_out[why] += 1
+            return False
+        self.met.add(content)
+        return True
+
+    def _correct(self, content: str, label: str, weight: Fields) -> None:
+        old = self.present[content]
+        # A label that has changed in the file since it was written is the team's own decision.
+        is_ours = (
+            old.label == self.written[content] if content in self.written else len(self.ever[content]) == 1
+        )
+        follows = bool(old.label) and is_ours
+        unweighted = {key: cell for key, cell in old.fields.items() if key != WEIGHT}
+        fixed = replace(old, label=label if follows else old.label, fields={**unweighted, **weight})
+        if follows:
+            self.labels_given[content] = label
+        if fixed != old:
+            self.corrected.append(fixed)
+        elif old.labels == (label,):
+            self.left_out["they are in the set already"] += 1
+        else:
+            self.left_out["you gave them another label in the file"] += 1
 
 
 def _weights(batch: Batch, labelled: Sequence[Reviewed]) -> dict[str, dict[str, float]]:
@@ -104,8 +134,8 @@ def _weights(batch: Batch, labelled: Sequence[Reviewed]) -> dict[str, dict[str, 
 def _labels_ever(db: Db, judge: Judge) -> dict[str, set[tuple[str, ...]]]:
     """By content, the labels that an item has had in any version of the set."""
     found = defaultdict(set)
-    for version in {use.version for use in versions.golden_uses(db, judge.name)}:
-        for item in versions.golden_items(db, version):
+    for version in {use.version for use in golden_sets.uses(db, judge.name)}:
+        for item in golden_sets.items(db, version):
             found[item.content(judge.scale)].add(item.labels)
     return dict(found)
 

@@ -6,15 +6,15 @@ from datetime import date
 from itertools import pairwise
 
 from calibration.data.golden import Changes
-from calibration.data.items import Item
+from calibration.data.items import Item, excerpt
 from calibration.errors import UsageError, suggest
-from calibration.grading import asking, scoring
+from calibration.grading.golden import checked_golden
 from calibration.grading.scoring import Judged
 from calibration.jobs.workspace import Workspace
-from calibration.judges.judge import Judge, build_judge
+from calibration.judges.judge import Judge
 from calibration.periods import Kind
 from calibration.scales import INVALID, majority
-from calibration.store import results, runs, versions
+from calibration.store import golden_sets, results, runs
 from calibration.text import shorten
 
 RUNS_CONSULTED = 12
@@ -42,10 +42,10 @@ class Suspect:
 
 def history(space: Workspace, name: str) -> list[Version]:
     """Oldest first, ending with the file as it is now."""
-    asking.checked_golden(space, build_judge(space.project, name), record=True)
+    checked_golden(space, space.judge(name), record=True)
     with space.store.reading() as db:
-        uses = versions.golden_uses(db, name)
-        sets = [versions.golden_items(db, use.version) for use in uses]
+        uses = golden_sets.uses(db, name)
+        sets = [golden_sets.items(db, use.version) for use in uses]
     changes = ["first version", *(str(Changes.between(*pair)) for pair in pairwise(sets))]
     return [
         Version(name, use.version, use.since, use.items, what)
@@ -60,16 +60,16 @@ def difference(space: Workspace, name: str, old: str | None, new: str | None) ->
     if unknown := next((version for version in chosen if version not in known), None):
         raise UsageError(f'{name} has no golden version "{unknown}"; {suggest(unknown, known)}')
     with space.store.reading() as db:
-        return Changes.between(*(versions.golden_items(db, version) for version in chosen))
+        return Changes.between(*(golden_sets.items(db, version) for version in chosen))
 
 
 def suspects(space: Workspace, name: str) -> list[Suspect]:
     """Labels that the judge keeps contradicting in the same way, or that raters split on."""
-    judge = build_judge(space.project, name)
-    items = asking.checked_golden(space, judge, record=True).items
+    judge = space.judge(name)
+    items = checked_golden(space, judge, record=True).items
     with space.store.reading() as db:
-        past = [r for kind in (Kind.CANARY, Kind.RECALIBRATION) for r in results.history(db, name, kind)]
-        usable = sorted({r.run for r in past if r.kappa and r.run and r.scale.labels == judge.scale.labels})
+        past = (results.series(db, name, kind) for kind in (Kind.CANARY, Kind.RECALIBRATION))
+        usable = sorted(run for series in past for run in series.runs_on(judge.scale))
         usable = sorted([*usable, *(runs.children(db, usable[0], "baseline") if usable else [])])
         recent = runs.load(db, usable[-RUNS_CONSULTED:], with_text=True)
     judged = [Judged.of(judge.scale, run, items, judge.orders) for run in reversed(recent)]
@@ -96,7 +96,11 @@ def _suspect(judge: Judge, item: Item, judged: Sequence[Judged]) -> Suspect | No
         doubts[f"{dissent} of {len(item.votes)} raters differ"] = dissent / len(item.votes)
     if sum(doubts.values()) < 1 / 3:
         return None
-    excerpt = scoring.excerpt(judge.scale, item)
     return Suspect(
-        item.id, "/".join(item.labels), sum(doubts.values()), "; ".join(doubts), excerpt, shorten(reason, 400)
+        item.id,
+        "/".join(item.labels),
+        sum(doubts.values()),
+        "; ".join(doubts),
+        excerpt(item.fields),
+        shorten(reason, 400),
     )

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,23 @@ app.add_typer(
 )
 app.add_typer(standing.alerts, name="alerts", help="List or silence alerts.", no_args_is_help=True)
 app.add_typer(standing.baseline, name="baseline", help="The canary's baseline.", no_args_is_help=True)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"judgewatch {version('judgewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -50,12 +50,12 @@ def import_labels(
     as_json: Json = False,
 ) -> Output:
     """Take labels back, and score each batch that is now complete."""
-    from calibration.cycles import direct
     from calibration.jobs.opening import guarded
+    from calibration.tools import by_hand
     from judgewatch.cli.show import outcome_output
 
     with guarded("import of labels", project, day_of(date)) as space:
-        return outcome_output(space, direct.import_labels(space, files))
+        return outcome_output(space, by_hand.import_labels(space, files))
 
 
 @app.command()
@@ -99,19 +99,19 @@ def serve(
 def _cycle(
     kind: str, judges: list[str] | None, project: Folder, date: Day, try_fixes: bool = False
 ) -> Output:
-    from calibration.cycles import direct
+    from calibration.cycles import whole
     from calibration.jobs.opening import guarded
     from calibration.periods import Kind
     from judgewatch.cli.show import outcome_output
 
     with guarded(Kind(kind).words, project, day_of(date)) as space:
-        return outcome_output(space, direct.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
+        return outcome_output(space, whole.cycle(space, Kind(kind), judges, try_fixes=try_fixes))
 
 
 def _chores(project: Folder, date: Day, catching_up: bool, require_store: bool = False) -> Output:
-    from calibration.cycles import direct
+    from calibration.cycles import follow_up as chores
     from calibration.jobs.opening import guarded
     from judgewatch.cli.show import outcome_output
 
     with guarded("follow-up", project, day_of(date), require_store) as space:
-        return outcome_output(space, direct.chores(space, catching_up=catching_up), brief=True)
+        return outcome_output(space, chores.run(space, catching_up=catching_up), brief=True)

@@ -86,7 +86,7 @@ def compare(
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
     from calibration.alerts import wording
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.stats.measure import Measure
     from calibration.text import shorten
     from calibration.tools.compare import compare
@@ -98,7 +98,7 @@ def compare(
             return "not measurable"
         return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}){' FLAGGED' * measure.flagged}"
 
-    found = compare(Workspace.open(project), [first, second])
+    found = compare(open_project(project), [first, second])
     results, paired = found.results, found.comparison
     rows = [
         ["", *(f"{result.judge}@{result.version}" for result in results)],
@@ -110,9 +110,9 @@ def compare(
             [name, *(cell(result.measures.get(name, Measure())) for result in results)]
             for name in results[0].measures | results[1].measures
         ),
-        ["tokens", *(f"{result.input_tokens + result.output_tokens:,}" for result in results)],
+        ["tokens", *(f"{result.tokens:,}" for result in results)],
     ]
-    lines = [f"{result.judge}: {result.reason}" for result in results if result.reason] or [
+    lines = [f"{result.judge}: {result.score.reason}" for result in results if result.score.reason] or [
         "They share too few items."
     ]
     if paired:

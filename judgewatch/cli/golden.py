@@ -14,11 +14,11 @@ app = typer.Typer()
 @command
 def list_versions(judges: Judges = None, project: Folder = None, as_json: Json = False) -> Output:
     """Each version, and what changed in it."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools import golden_care
     from judgewatch.cli.show import table
 
-    space = Workspace.open(project)
+    space = open_project(project)
     found = [one for name in space.project.judges(judges) for one in golden_care.history(space, name)]
     rows = [(one.judge, one.version, str(one.since), f"{one.items} items", one.changes) for one in found]
     return Output(table(rows), {"versions": found})
@@ -34,10 +34,10 @@ def diff(
     as_json: Json = False,
 ) -> Output:
     """The items that differ between two versions."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools import golden_care
 
-    space = Workspace.open(project)
+    space = open_project(project)
     changes = vars(golden_care.difference(space, space.project.one_judge(judge), old, new))
     lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.items() if ids]
     return Output("\n".join(lines) or "No item differs.", changes)
@@ -53,11 +53,11 @@ def add(
     as_json: Json = False,
 ) -> Output:
     """Add reviewed items, as a new version."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.text import count
     from calibration.tools import golden_additions
 
-    space = Workspace.open(project)
+    space = open_project(project)
     added = golden_additions.add_reviewed(space, space.project.one_judge(judge), period, holdout)
     done = f"Added {count(added.items, 'item')}"
     done += f" and corrected the label or weight of {added.corrected}" * bool(added.corrected)
@@ -83,10 +83,10 @@ def suspects(
     as_json: Json = False,
 ) -> Output:
     """The labels that most deserve a second look."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools import golden_care
 
-    space = Workspace.open(project)
+    space = open_project(project)
     found = golden_care.suspects(space, space.project.one_judge(judge))[:limit]
     blocks = [
         f"{one.id}: labelled {one.label}, but {one.why}\n  {one.excerpt}\n  {one.reason}".rstrip()

@@ -95,10 +95,10 @@ def check(
     as_json: Json = False,
 ) -> Output:
     """Try the config, the data and a live call to each judge."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools.check import check
 
-    space = Workspace.open(project)
+    space = open_project(project)
     found = list(check(space, space.project.judges(judges), slack))
     text = "\n".join(f"{one.state:8}{one.subject}: {one.text}" for one in found)
     document = {"checks": [{"subject": one.subject, "state": one.state, "text": one.text} for one in found]}

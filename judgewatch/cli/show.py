@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from calibration.alerts import life, wording
-from calibration.alerts.advice import next_step, stalled
+from calibration.alerts.advice import next_step
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.standing import Standing
 from calibration.config import Thresholds
@@ -56,8 +56,8 @@ def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool
     head = f"{title}: {wording.kappa_text(result, thresholds)}"
     if brief or not result.kappa:
         return [head]
-    tokens = result.input_tokens + result.output_tokens
-    counts = f"agreement {result.agreement:.2f}, {result.invalid} invalid, {result.missing} missing"
+    score, tokens = result.score, result.tokens
+    counts = f"agreement {score.agreement:.2f}, {score.invalid} invalid, {score.missing} missing"
     lines = [counts + (f", {tokens:,} tokens" if tokens else ""), *result.changes, *result.notes]
     width = max(map(len, result.measures), default=0)
     for name, measure in result.measures.items():
@@ -113,7 +113,7 @@ def indented(text: str) -> str:
 
 
 def _heading(standing: Standing) -> str:
-    stale = ", but a cycle is failing" if standing.level and stalled(standing) else ""
+    stale = ", but a cycle is failing" if standing.level and standing.stalled else ""
     version = f" (version {standing.version})" if standing.version else ""
     return f"{standing.judge}: {standing.level or 'unknown'}{stale}{version}"
 
@@ -123,7 +123,9 @@ def _advice_lines(standing: Standing) -> list[str]:
     if diagnosis := diagnose(standing):
         lines.append(f"diagnosis: {diagnosis}")
     step = next_step(standing)
-    return [*lines, f"next: {step.advice} Run: {step.command}"] if step.command else lines
+    if step.command or standing.alerts:
+        lines.append(f"next: {step.advice}" + f" Run: {step.command}" * bool(step.command))
+    return lines
 
 
 def _more(result: Result) -> dict[str, Any]:
@@ -168,13 +170,20 @@ def _files(space: Workspace, batch: Batch) -> list[str]:
     )
 
 
+def _notes(space: Workspace, batch: Batch) -> list[str]:
+    return [*filter(None, [batch.caveat(space.terms(batch.judge, None).version)]), *batch.notes]
+
+
 def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:
-    shown = ("judge", "version", "kind", "period", "due", "traffic", "notes")
-    return {name: getattr(batch, name) for name in shown} | {"files": _files(space, batch)}
+    shown = ("judge", "version", "kind", "period", "due", "traffic")
+    return {name: getattr(batch, name) for name in shown} | {
+        "notes": _notes(space, batch),
+        "files": _files(space, batch),
+    }
 
 
 def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
     rows = sum(batch.traffic.values())
     head = f"{batch.kind.words} {batch.period}: a batch from {rows:,} rows of traffic, due {batch.due}"
     back = "when it is labelled, run: judgewatch labels import FILE"
-    return [head, *map(indented, [*batch.notes, *_files(space, batch), back])]
+    return [head, *map(indented, [*_notes(space, batch), *_files(space, batch), back])]

@@ -15,11 +15,11 @@ app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
 @command
 def status(judges: Judges = None, project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
     """Where every judge stands."""
-    from calibration.cycles.delivery import status
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
+    from calibration.tools.by_hand import status
     from judgewatch.cli.show import outcome_output
 
-    space = Workspace.open(project, day_of(date))
+    space = open_project(project, day_of(date))
     return outcome_output(space, status(space, judges), brief=True)
 
 
@@ -34,12 +34,39 @@ def report(
 ) -> Output:
     """Write the HTML report."""
     from calibration.cycles.delivery import REPORT_FILE, write_report
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
 
-    space = Workspace.open(project)
+    space = open_project(project)
     path = (out or space.root / REPORT_FILE).resolve()
     write_report(space, path)
     return Output(str(path), {"path": path})
+
+
+@app.command()
+@command
+def forget(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The items' own ids.")],
+    judge: Annotated[str | None, typer.Option(metavar="NAME", help="Only for this judge.")] = None,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """Erase items' text, and all that was said of them. Figures stay."""
+    from calibration.jobs.opening import open_project
+    from calibration.text import count
+    from calibration.tools.forget import forget
+
+    done = forget(open_project(project), ids, judge)
+    lines = [f"Erased the text of {count(done.items, 'item')}. Every figure stands."]
+    if done.unknown:
+        lines.append(f"The store never had {', '.join(done.unknown)}.")
+    lines.append("These items will not be drawn or judged again.")
+    if done.backups_removed:
+        lines.append(f"Removed the backups that held them: {', '.join(done.backups_removed)}.")
+    if done.still_in:
+        lines += ["They are still in:", *(f"  {place}" for place in done.still_in)]
+    if done.items:
+        lines.append("Messages and review files that were already sent to people are out of reach.")
+    return Output("\n".join(lines), vars(done))
 
 
 @alerts.command("list")
@@ -50,13 +77,12 @@ def list_alerts(
     as_json: Json = False,
 ) -> Output:
     """The open alerts."""
-    from calibration.jobs.workspace import Workspace
-    from calibration.store import alerts
+    from calibration.jobs.opening import open_project
+    from calibration.tools import by_hand
     from judgewatch.cli.show import alert_document, alert_line
 
-    space = Workspace.open(project)
-    with space.store.reading() as db:
-        found = alerts.alerts(db, closed_too=True) if resolved_too else alerts.open_alerts(db)
+    space = open_project(project)
+    found = by_hand.list_alerts(space, resolved_too)
     lines = [f"{alert.judge or 'project'}: {alert_line(alert, space.today)}" for alert in found]
     return Output("\n".join(lines) or "No alerts.", {"alerts": list(map(alert_document, found))})
 
@@ -71,11 +97,11 @@ def silence(
     as_json: Json = False,
 ) -> Output:
     """Stop an alert's reminders for a while. The level stays."""
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools import by_hand
     from judgewatch.cli.show import alert_document, alert_line
 
-    space = Workspace.open(project)
+    space = open_project(project)
     alert = by_hand.silence(space, number, space.today + timedelta(days=days), reason)
     return Output(alert_line(alert, space.today), {"alerts": [alert_document(alert)]})
 
@@ -85,10 +111,10 @@ def silence(
 def accept(judge: OneJudge = None, project: Folder = None, as_json: Json = False) -> Output:
     """Accept a judge as it is now: its next canary founds a new baseline."""
     from calibration.jobs import outbox
-    from calibration.jobs.workspace import Workspace
+    from calibration.jobs.opening import open_project
     from calibration.tools import by_hand
 
-    space = Workspace.open(project)
+    space = open_project(project)
     name = space.project.one_judge(judge)
     resolved = by_hand.accept_baseline(space, name)
     for failure in (unsent := outbox.send(space)):

@@ -19,8 +19,9 @@ import yaml
 from aiohttp import web
 
 from calibration.alerts.diagnosis import diagnose
-from calibration.cycles import direct, follow_up
+from calibration.cycles import follow_up, whole
 from calibration.cycles.delivery import REPORT_FILE, Outcome
+from calibration.cycles.steps import DIRECT
 from calibration.errors import UsageError
 from calibration.jobs.opening import begin
 from calibration.periods import Kind
@@ -120,7 +121,7 @@ class _Story:
         # What `run-due` does, with the judges side by side.
         space = begin(self.folder, monday)
         jobs = labels.read_inbox(space)
-        for own in workers.map(partial(follow_up.attend, space, catching_up=False), space.project.judges()):
+        for own in workers.map(partial(follow_up.attend, space, DIRECT, False), space.project.judges()):
             jobs += own
         outcome = follow_up.finish(space, jobs)
         if outcome.failures:
@@ -140,7 +141,7 @@ class _Story:
         if week == FIX_WEEK:
             self.say("\n* The team runs: judgewatch recalibrate simulated-wordy --try-fixes")
             space = begin(self.folder, monday)
-            (result,) = direct.cycle(space, Kind.RECALIBRATION, ["simulated-wordy"], try_fixes=True).results
+            (result,) = whole.cycle(space, Kind.RECALIBRATION, ["simulated-wordy"], try_fixes=True).results
             if result.decision and (fix := result.decision.fix):
                 self.say(
                     f"  It confirms a fix that gains {fix.gain.value:.2f} in kappa, and the team applies it:"

@@ -1,6 +1,6 @@
 -- A journal may be read twice after a crash, so replies that are already here are passed over.
-insert into replies by name
-select *
+create or replace temporary table arrived as
+select (select coalesce(max(id), 0) from replies) + row_number() over () as id, *
 from (select unnest(from_json($rows, $shape), recursive := true)) as new
 where not exists (
     select 1

@@ -1,12 +1,15 @@
--- For each judge and kind: its last cycles, and its last result of any sort.
-select detail
-from results
-where id in (
-    select id
+-- For each judge and kind: its last cycles, extra run and failures, and the same of today's versions alone.
+select * exclude (sort, kept)
+from (
+    select
+        *,
+        case when kappa is null then 'failure' when cycle then 'cycle' else 'extra' end as sort,
+        case sort when 'failure' then $failures when 'cycle' then $cycles else 1 end as kept
     from standing_results
     where $judge is null or judge = $judge
-    qualify row_number() over (
-        partition by judge, kind, cycle and kappa is not null order by period desc, coalesce(batch, id) desc
-    ) <= if(cycle and kappa is not null, $cycles, 1)
 )
+qualify row_number() over (partition by judge, kind, sort order by period desc, coalesce(batch, id) desc) <= kept
+    or contains($versions, version) and row_number() over (
+        partition by judge, kind, sort, version order by period desc, coalesce(batch, id) desc
+    ) <= kept
 order by period, coalesce(batch, id);

@@ -2,10 +2,11 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from calibration.alerts.life import Notice, notices
-from calibration.records.alerts import Alert, Level, Rule
+from calibration.periods import Kind
+from calibration.records.alerts import Alert, Level, Rule, Scope
 
 DAY = date(2025, 1, 1)
-NEW = Alert("judge", Rule.DRIFT, "canary", "detail", DAY, Level.INVESTIGATE)
+NEW = Alert("judge", Rule.DRIFT, Scope.of(Kind.CANARY), "detail", DAY, Level.INVESTIGATE)
 TOLD = replace(NEW, notified=DAY)
 
 

@@ -1,20 +1,23 @@
 """The rules, on made-up results of 100 items with balanced labels."""
 
 from datetime import date
+from itertools import groupby
 
 import pytest
 
-from calibration.alerts.rules import Watch
-from calibration.config import Thresholds
+from calibration.alerts.findings import Evidence, findings
+from calibration.alerts.standing import Terms
 from calibration.grading.baseline import joined
 from calibration.grading.scoring import with_kappa
-from calibration.periods import Kind
-from calibration.records.results import Result
+from calibration.periods import Kind, Use
+from calibration.records.results import Canary, Result, Score
+from calibration.records.series import Series
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally
 from calibration.stats.drift import Drift, Shift
 from calibration.stats.measure import Measure
 
+DAY = date(2025, 1, 1)
 SCALE = Scale.parse("PASS,FAIL")
 ORDINARY, UNUSUAL, LINGERING = (Drift(Shift(*s), Shift(0, 1), 100) for s in ((0, 1), (9, 0.001), (2, 0.2)))
 
@@ -24,16 +27,20 @@ def result(kappa, kind=Kind.CANARY, version="v1", cycle=True, **more):
     cells = {("PASS", "FAIL"): errors // 2, ("FAIL", "PASS"): errors - errors // 2}
     cells |= {(label, label): 50 - n for (_, label), n in cells.items()}
     tally = Tally.of_counts(SCALE, {((said,), (label,)): n for (said, label), n in cells.items()})
-    blank = Result("judge", version, kind, "period", date(2025, 1, 1), SCALE, cycle=cycle, **more)
+    measures, detail = more.pop("measures", {}), Canary(more.pop("run", 1), "golden", **more)
+    blank = Result("judge", version, kind, DAY, Score(SCALE), detail, measures, cycle=cycle)
     return with_kappa(blank, tally)
 
 
 def story(*steps, kind=Kind.CANARY):
     """The open rules after each step, which is a kappa or a result."""
-    watch, seen = Watch(Thresholds()), []
+    results, seen = [], []
     for step in steps:
-        watch.see(step if isinstance(step, Result) else result(step, kind))
-        seen.append(" ".join(sorted(rule for _, rule in watch.open)))
+        results.append(step if isinstance(step, Result) else result(step, kind))
+        uses = [Use(version, DAY) for version, _ in groupby(one.version for one in results)]
+        evidence = Evidence(kind, Series(tuple(results)), uses, {}, [], [])
+        found = findings(evidence, Terms(uses[-1].version, watched=True, has_traffic=True))
+        seen.append(" ".join(sorted(finding.rule for finding in found)))
     return seen
 
 
@@ -58,7 +65,7 @@ def test_a_threshold_alert_resolves_only_on_a_sure_recovery(recovery):
 
 
 def test_extra_and_inconclusive_runs_neither_extend_nor_break_a_streak():
-    inconclusive = Result("judge", "v1", Kind.CANARY, "period", date(2025, 1, 1), SCALE)
+    inconclusive = Result("judge", "v1", Kind.CANARY, DAY, Score(SCALE))
     assert "below_rebuild" not in story(0.3, result(0.3, cycle=False), result(0.3, cycle=False))[-1]
     assert "below_rebuild" in story(0.3, result(0.9, cycle=False), 0.3, inconclusive, 0.3)[-1]
 
@@ -118,7 +125,7 @@ def test_a_quarterly_result_needs_to_be_ninety_percent_sure():
 def test_ordinary_cycles_join_the_baseline_at_three_cycles_old_until_the_first_drift():
     def joining(*tests):
         cycles = [result(0.8, run=at, baseline=0, drift=test) for at, test in enumerate(tests)]
-        return [cycle.run for cycle in joined(cycles, founding_runs=5)]
+        return [cycle.canary.run for cycle in joined(cycles, founding_runs=5)]
 
     assert joining(None, ORDINARY, ORDINARY) == []
     assert joining(None, ORDINARY, UNUSUAL, ORDINARY, ORDINARY, ORDINARY) == [1, 3]

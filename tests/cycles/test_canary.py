@@ -195,7 +195,7 @@ def test_a_better_reader_opens_no_drift_against_a_baseline_that_an_older_one_rea
         team.judge(provider="panel", members=["a", "b"])
     team.week(0)
     with duckdb.connect(team.root / "judgewatch.duckdb") as store:
-        store.execute("update replies set verdict = 'PASS'; delete from settings where key like 'reader %'")
+        store.execute("update verdicts set verdict = 'PASS'; update runs set reader = 1")
     assert [(ran.rules, ran.result["changes"]) for ran in map(team.week, (1, 2))] == [([], [])] * 2
 
 

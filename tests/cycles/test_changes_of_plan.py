@@ -66,7 +66,7 @@ def test_traffic_can_come_and_go(team):
 def test_a_removed_judges_alerts_close_with_a_word(team, provider, slack):
     provider.wrong = BAD
     team.week(0)
-    team.configure(judges={"renamed": team.config["judges"]["support"]})
+    team.configure(judges={"other": team.config["judges"]["support"] | {"model": "another"}})
     provider.wrong = set()
     team.week(1, "follow-up")
     assert team.run("alerts", "list").document["alerts"] == []

@@ -17,7 +17,7 @@ from team import finish, monday, traffic, truth
 
 KILL_POINTS = int(os.environ.get("KILL_POINTS", 2))
 RESULTS = "select judge, kind, period, n, kappa, kappa_low, kappa_high, level from kappa_trend"
-ALERTS = "select id, detail ->> 'rule' from alerts order by id"
+ALERTS = "select id, rule from alerts order by id"
 BAD = set(range(16))
 
 

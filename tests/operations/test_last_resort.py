@@ -13,7 +13,7 @@ from team import monday, traffic
 from calibration.config import Schedules
 from calibration.data import census
 from calibration.periods import next_firing
-from calibration.store import results
+from calibration.store import trends
 
 BAD = set(range(16))
 STORE_FAILED = "judgewatch: needs attention (the store)"
@@ -61,7 +61,7 @@ def test_an_unreadable_env_file_is_told_through_what_can_be_read_of_it(team, sla
 
 def test_a_crash_outside_every_job_is_told_once(team, slack, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(results, "trend", lambda db: 1 / 0)
+        patch.setattr(trends, "trend", lambda db: 1 / 0)
         assert all("ZeroDivisionError" in team.text("canary", "--json") for _ in range(2))
     team.run("canary")
     assert slack.titles == [

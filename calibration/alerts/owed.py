@@ -1,0 +1,163 @@
+"""What a judge is owed today, what was missed, and when a run would next count. Pure.
+
+The schedules, `follow-up`, `run-due` and the advice all ask here, so they can't disagree.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from enum import Enum, auto
+
+from calibration.alerts.standing import Standing
+from calibration.periods import Kind, first_firing
+from calibration.records.alerts import Rule, Scope
+from calibration.records.series import Series
+
+MAX_TRIES_A_DAY = 3
+
+
+class Debt(Enum):
+    CYCLE = auto()
+    """The period's own run, or another try at one that failed."""
+    EXTRA = auto()
+    """A recalibration for a red flag or a new version."""
+
+
+def owed(standing: Standing, kind: Kind, catching_up: bool = True) -> Debt | None:
+    """Unless `catching_up`, a cycle is owed even if its time came before the judge was first seen."""
+    if not standing.terms.watches(kind):
+        return None
+    if kind is Kind.EXPERT_REVIEW:
+        return Debt.CYCLE if _experts_are_owed(standing) else None
+    calendar = Calendar(standing, kind)
+    if kind is Kind.RECALIBRATION:
+        if Calendar(standing, Kind.CANARY).failing:
+            return None  # It would fail in the same way, at a greater cost.
+        if standing.terms.auto_recalibrate and _needs_recalibration(standing):
+            return Debt.EXTRA
+    return Debt.CYCLE if calendar.due(catching_up) and not calendar.done else None
+
+
+def next_chance(standing: Standing, kind: Kind) -> date:
+    """The first day, from today on, on which a run of this kind would count for today's version."""
+    today, calendar = standing.today, Calendar(standing, kind)
+    if kind is Kind.RECALIBRATION:
+        return today
+    if kind is Kind.CANARY:
+        return kind.next_start(today) if calendar.has_cycle else today
+    # A batch is drawn from the month before, which must hold this version's verdicts.
+    has_traffic = (
+        today if _is_first_version(standing) else Kind.SPOT_CHECK.next_start(_in_use_since(standing))
+    )
+    drawn_already = kind is Kind.SPOT_CHECK and calendar.has_cycle
+    return max(has_traffic, kind.next_start(today) if drawn_already else today)
+
+
+def awaits_proof(standing: Standing, kind: Kind) -> bool:
+    """Whether an earlier version's alert is open, and today's version has had no say on it yet."""
+    series = standing.series(kind)
+    inherited = [a for a in standing.alerts if a.level and a.kind is kind and a.version != standing.version]
+    last_words = [last.period for alert in inherited if (last := series.of(alert.version).newest)]
+    own = series.of(standing.version).newest
+    return bool(inherited) and (own is None or own.period < max(last_words, default=""))
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """One judge's cycles of one kind, set against its schedule."""
+
+    standing: Standing
+    kind: Kind
+
+    @property
+    def period(self) -> str:
+        return self.kind.period(self.standing.today)
+
+    @property
+    def series(self) -> Series:
+        """Only the canary owes each new version a cycle."""
+        whole = self.standing.series(self.kind)
+        return whole.of(self.standing.version) if self.kind is Kind.CANARY else whole
+
+    @property
+    def has_cycle(self) -> bool:
+        return self.series.has_cycle(self.period) or self.period in self._drawn
+
+    @property
+    def failing(self) -> bool:
+        """Whether its last try failed, in a way that another might mend."""
+        own = (alert for alert in self.standing.alerts if alert.scope == Scope.of(self.kind))
+        return any(alert.blocks or alert.rule is Rule.NO_TRAFFIC for alert in own)
+
+    @property
+    def done(self) -> bool:
+        """Whether this period has its cycle and nothing has failed since, or it is no use trying today."""
+        return (self.has_cycle and not self.failing) or _gave_up(self.series, self.standing.today)
+
+    def due(self, catching_up: bool) -> bool:
+        """Whether the period's time has come. A judge added since then has nothing to catch up."""
+        now, today, firing = self.standing.now, self.standing.today, self._firing(self.standing.today)
+        if self.failing or self.missed or self.period in self.standing.series(self.kind).periods_tried:
+            return True
+        if catching_up:
+            return firing <= now and self._first_seen <= firing.date()
+        # A daily job that runs earlier than the schedule would not come again within the period.
+        last_day = self.kind.next_start(today) == today + timedelta(days=1)
+        return firing <= now or (last_day and firing.date() == today)
+
+    @property
+    def missed(self) -> list[str]:
+        """The periods just before this one in which the schedule should have run, and nothing did."""
+        tried = self.standing.series(self.kind).periods_tried | self._drawn
+        # Traffic may be configured long after its judge.
+        if self.period in tried or (self.kind is Kind.SPOT_CHECK and not tried):
+            return []
+        gap: list[str] = []
+        since, end = self._first_seen, self.kind.start(self.standing.today)
+        while end > since and self.kind.period(start := self.kind.previous_start(end)) not in tried:
+            if since <= self._firing(start).date() < end:
+                gap.insert(0, self.kind.period(start))
+            end = start
+        return gap
+
+    @property
+    def _drawn(self) -> set[str]:
+        return {batch.period for batch in self.standing.batches if batch.kind is self.kind}
+
+    @property
+    def _first_seen(self) -> date:
+        return min((use.since for use in self.standing.uses), default=self.standing.today)
+
+    def _firing(self, day: date) -> datetime:
+        """In the period that holds a day."""
+        return first_firing(getattr(self.standing.terms.schedules, self.kind), self.kind.start(day))
+
+
+def _gave_up(series: Series, today: date) -> bool:
+    return series.failures_on(today) >= MAX_TRIES_A_DAY
+
+
+def _needs_recalibration(standing: Standing) -> bool:
+    """For a red flag, a new version, or a return to an old one from a version that was found wanting."""
+    own = standing.series(Kind.RECALIBRATION).of(standing.version)
+    untested = not _is_first_version(standing) and own.newest is None
+    flagged = any(alert.is_red_flag for alert in standing.alerts)
+    called_for = untested or flagged or awaits_proof(standing, Kind.RECALIBRATION)
+    return called_for and not _gave_up(own, standing.today)
+
+
+def _experts_are_owed(standing: Standing) -> bool:
+    """A batch for each quarter that has its recalibration, and one for a version that must prove itself."""
+    kind, last = Kind.EXPERT_REVIEW, standing.last_batch(Kind.EXPERT_REVIEW)
+    if not Calendar(standing, kind).has_cycle:
+        return Calendar(standing, Kind.RECALIBRATION).has_cycle
+    has_its_own = last is not None and last.version == standing.version
+    return awaits_proof(standing, kind) and not has_its_own and next_chance(standing, kind) <= standing.today
+
+
+def _is_first_version(standing: Standing) -> bool:
+    return all(use.version == standing.version for use in standing.uses)
+
+
+def _in_use_since(standing: Standing) -> date:
+    last = standing.uses[-1]
+    return last.since if last.version == standing.version else standing.today

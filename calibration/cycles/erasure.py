@@ -1,0 +1,39 @@
+"""Erases text from all that judgewatch wrote, once the store's tables no longer have it.
+
+The store notes that an erasure is unfinished, so that the next follow-up ends one that was cut short.
+"""
+
+from datetime import timedelta
+
+from calibration.jobs.workspace import Workspace, log
+from calibration.review import erasure as files
+from calibration.store import batches, erasure
+from calibration.text import count
+
+
+def expire(space: Workspace) -> None:
+    """Apply `keep_text_days`."""
+    if days := space.project.config.keep_text_days:
+        with space.store.writing() as db:
+            erased = erasure.expire(db, space.today - timedelta(days=days))
+        if erased.items or erased.replies:
+            log.info(
+                "erased the text of %s and %d replies", count(erased.items, "reviewed item"), erased.replies
+            )
+    finish(space)
+
+
+def finish(space: Workspace) -> list[str]:
+    """Returns the names of the backups that had to go."""
+    with space.store.reading() as db:
+        if (touched := erasure.unfinished(db)) is None:
+            return []
+        samples = [batches.sample(db, batch) for batch in batches.batches(db) if batch.id in touched]
+    files.clear(space.root, samples)
+    backups = space.store.backups
+    for backup in backups:
+        backup.unlink()
+    space.store.rewrite()
+    with space.store.writing() as db:
+        erasure.finish(db)
+    return [backup.name for backup in backups]

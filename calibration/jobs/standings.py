@@ -1,0 +1,108 @@
+"""Reads where judges stand. Their alerts follow today's config, even if no run has seen it yet."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+from calibration.alerts import findings
+from calibration.alerts.findings import Evidence
+from calibration.alerts.standing import Standing, Terms
+from calibration.jobs.workspace import Desk
+from calibration.periods import Kind, Use
+from calibration.records.alerts import PROJECT, Alert
+from calibration.records.series import Series
+from calibration.store import alerts, batches, results, runs, settings, versions
+from calibration.store.database import Db
+from calibration.text import digest
+
+RECONCILED = "reconciled "
+"""Before a judge's name, the setting that holds the terms under which its alerts were last worked out."""
+
+
+def read(desk: Desk, db: Db, names: Sequence[str]) -> list[Standing]:
+    """For a run, which has brought the stored alerts up to date."""
+    only, uses = names[0] if len(names) == 1 else None, versions.all_uses(db)
+    terms = {name: terms_of(desk, name, uses) for name in names}
+    recent = results.recent(db, only, filter(None, (own.version for own in terms.values())))
+    opened, drawn = alerts.open_alerts(db, only), batches.batches(db, only)
+    in_golden_set = frozenset(batches.in_golden_sets(db) if drawn and opened else ())
+    return [
+        Standing(
+            name,
+            terms[name],
+            desk.now,
+            tuple(alert for alert in opened if alert.judge == name),
+            tuple(recent[name]),
+            tuple(uses.get(name, ())),
+            tuple(batch for batch in drawn if batch.judge == name),
+            in_golden_set,
+        )
+        for name in names
+    ]
+
+
+def one(desk: Desk, name: str) -> Standing:
+    with desk.store.reading() as db:
+        return read(desk, db, [name])[0]
+
+
+def as_of_today(desk: Desk, db: Db, names: Sequence[str]) -> tuple[list[Standing], list[Alert]]:
+    """For a command that changes nothing. It also gives every alert there has been."""
+    every, numbers = (
+        {alert.id: alert for alert in alerts.alerts(db, closed_too=True)},
+        count(alerts.next_id(db)),
+    )
+    for name, terms in outdated(desk, db).items():
+        for alert in changes(desk, db, name, terms, Kind):
+            number = alert.id or next(numbers)
+            every[number] = replace(alert, id=number)
+    opened = [alert for alert in every.values() if not alert.resolved]
+    standings = [
+        replace(standing, alerts=tuple(alert for alert in opened if alert.judge == standing.judge))
+        for standing in read(desk, db, names)
+    ]
+    return standings, list(every.values())
+
+
+def terms_of(desk: Desk, name: str, uses: Mapping[str, Sequence[Use]]) -> Terms:
+    return desk.terms(name, uses[name][-1].version if name in uses else None)
+
+
+def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
+    """The judges whose terms have changed since their alerts were last worked out."""
+    uses, stamps = versions.all_uses(db), settings.starting_with(db, RECONCILED)
+    names = dict.fromkeys(
+        [*uses, *(alert.judge for alert in alerts.open_alerts(db) if alert.judge != PROJECT)]
+    )
+    every = {name: terms_of(desk, name, uses) for name in names}
+    return {
+        name: terms for name, terms in every.items() if stamps.get(name) != stamp(terms) or name not in uses
+    }
+
+
+def stamp(terms: Terms) -> str:
+    return digest([findings.EDITION, terms.version, terms.watched, terms.has_traffic, dict(terms.thresholds)])
+
+
+def changes(
+    desk: Desk, db: Db, name: str, terms: Terms, kinds: Iterable[Kind], series: Series | None = None
+) -> Iterator[Alert]:
+    """The alerts to save, for the stored ones to be right. `series` stands in for a kind's stored one."""
+    stored, kinds = alerts.alerts(db, name), [kind for kind in kinds if terms.watches(kind)]
+    yield from findings.unwatched(stored, terms, desk.today)
+    for kind in kinds:
+        found = findings.findings(_evidence(db, name, kind, series or results.series(db, name, kind)), terms)
+        yield from findings.reconciled(name, stored, kind, found, terms, desk.today)
+
+
+def _evidence(db: Db, name: str, kind: Kind, series: Series) -> Evidence:
+    drawn = [batch for batch in batches.batches(db, name) if batch.kind is kind] if kind.on_traffic else []
+    last_batch = series.results[-1].batch if series.results else None
+    return Evidence(
+        kind,
+        series,
+        versions.uses(db, name),
+        runs.baseline_resets(db, name) if kind is Kind.CANARY else {},
+        drawn,
+        batches.assignments(db, last_batch) if last_batch else (),
+    )

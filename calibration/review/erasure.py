@@ -1,0 +1,63 @@
+"""Takes erased items out of the reviewers' files, and of those that came back."""
+
+import io
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from calibration.data.tables import cell_text
+from calibration.errors import DataError
+from calibration.files import write_whole
+from calibration.records.batches import Sample
+from calibration.review import returns
+from calibration.review.labels import IMPORTED, INBOX
+from calibration.review.page import page
+from calibration.review.sheet import ERASED, sheet_for
+from calibration.text import fold
+
+
+def clear(root: Path, samples: Sequence[Sample]) -> None:
+    gone = review_ids(samples)
+    for sample in samples:
+        for reviewer in {one.reviewer for one in sample.assignments}:
+            own = root / sample.batch.folder / f"{reviewer}.html"
+            if own.exists():
+                write_whole(own, page(sheet_for(sample, reviewer)))
+            if own.with_suffix(".xlsx").exists():
+                _clear_workbook(own.with_suffix(".xlsx"), gone)
+    # Their labels are in the store.
+    for path in holding((root / INBOX / IMPORTED).glob("*"), gone):
+        path.unlink()
+
+
+def review_ids(samples: Iterable[Sample]) -> set[str]:
+    """Those of the erased items."""
+    return {
+        one.review_id for sample in samples for one in sample.assignments if sample.items[one.item].erased
+    }
+
+
+def holding(paths: Iterable[Path], ids: Collection[str]) -> list[Path]:
+    """The files of labels that have a row for any of these review ids."""
+
+    def holds(path: Path) -> bool:
+        try:
+            rows = returns.read_labels(path).rows
+        except DataError:
+            return False
+        return any(fold(cell_text(row.cells.get("review_id"))) in ids for row in rows)
+
+    return sorted(filter(holds, paths)) if ids else []
+
+
+def _clear_workbook(path: Path, ids: Collection[str]) -> None:
+    """In place, since a reviewer may be filling it in where it lies."""
+    from openpyxl import load_workbook
+
+    book, content = load_workbook(io.BytesIO(path.read_bytes())), io.BytesIO()
+    for sheet in book.worksheets:
+        for cells in sheet.iter_rows():
+            if cells and cells[0].value in ids:
+                for at, cell in enumerate(cells[2:]):
+                    cell.value = None if at else ERASED
+    book.save(content)
+    write_whole(path, content.getvalue())

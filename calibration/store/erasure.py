@@ -1,0 +1,111 @@
+"""Takes text out of the store's tables, and leaves every figure."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from calibration.data.items import Item, content_hash, seen
+from calibration.scales import Scale
+from calibration.store import items, settings, versions
+from calibration.store.database import Db
+
+ERASED = "[erased]"
+_UNFINISHED = "unfinished erasure"
+_QUOTING = {"results": "reason", "alerts": "detail", "messages": "event"}
+_OUTPUTS = (("output",), ("output_a", "output_b"))
+
+
+@dataclass(frozen=True)
+class Erased:
+    items: int
+    replies: int
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """The items that a judge is never to be given again, under any id."""
+
+    ids: frozenset[str]
+    contents: frozenset[str]
+
+    def holds(self, item: Item, scale: Scale) -> bool:
+        return item.id in self.ids or (bool(self.contents) and item.content(scale) in self.contents)
+
+
+def forgotten(db: Db, judge: str) -> Forgotten:
+    rows = db.rows("select id, content from forgotten where judge in ('', ?)", judge)
+    return Forgotten(
+        frozenset(name for name, _ in rows), frozenset(content for _, content in rows if content)
+    )
+
+
+def known_ids(db: Db, ids: Collection[str]) -> set[str]:
+    sql = "select id from golden_items union select id from batch_items"
+    return {name for (name,) in db.rows(f"from ({sql}) where list_contains(?, id)", list(ids))}
+
+
+def judges_holding(db: Db, ids: Collection[str]) -> list[str]:
+    """Those for which the store has the text of any of these items."""
+    return [judge for (judge,) in db.query("judges_holding", ids=list(ids))]
+
+
+def forget(db: Db, ids: Collection[str], judge: str | None) -> Erased:
+    """With a judge's name, text that another judge also uses stays for that one."""
+    db.script("mark_forgotten", ids=json.dumps(list(ids)), judge=judge or "")
+    texts = items.fields_of(db, [item for (item,) in db.rows("from texts")]).values()
+    every_reads = {tuple(one.get("fields", ())) or None for one in versions.definitions(db).values()}
+    hashes = [content_hash(fields, seen(fields, reads)) for fields in texts for reads in every_reads]
+    db.script("mark_replies", hashes=json.dumps(hashes))
+    contents = {
+        content_hash(fields, ("input", *outputs))
+        for fields in texts
+        for outputs in _OUTPUTS
+        if outputs[0] in fields
+    }
+    rows = [(name, "") for name in ids] + [("", content) for content in contents]
+    db.insert("forgotten", ({"judge": judge or "", "id": n, "content": c} for n, c in rows), "or ignore")
+    return _erase(db, len(texts))
+
+
+def expire(db: Db, before: date) -> Erased:
+    db.script("mark_expired", before=before)
+    return _erase(db, db.value("select count(*) from doomed_drawn"))
+
+
+def unfinished(db: Db) -> list[int] | None:
+    """The batches whose files are still to be cleared. None if no erasure is unfinished."""
+    found: list[int] | None = json.loads(settings.get(db, _UNFINISHED) or "null")
+    return found
+
+
+def leave_unfinished(db: Db, batches: Iterable[int]) -> None:
+    settings.keep(db, _UNFINISHED, json.dumps(sorted({*batches, *(unfinished(db) or ())})))
+
+
+def finish(db: Db) -> None:
+    settings.keep(db, _UNFINISHED, "null")
+
+
+def _erase(db: Db, texts: int) -> Erased:
+    erased = Erased(texts, db.value("select count(*) from doomed_replies"))
+    if erased.items or erased.replies:
+        _unquote(db, [quote for (quote,) in db.query("erased_quotes")])
+        db.script("erase")
+        db.script("drop_unused_items")
+        leave_unfinished(db, [batch for (batch,) in db.rows("select distinct batch from doomed_drawn")])
+    return erased
+
+
+def _unquote(db: Db, quotes: Collection[str]) -> None:
+    """Why a run failed may quote a reply, and stand in its result, its alert and its message."""
+    in_json = [
+        json.dumps(quote, ensure_ascii=ascii_only)[1:-1] for quote in quotes for ascii_only in (True, False)
+    ]
+    for table, column in _QUOTING.items() if quotes else ():
+        for number, text in db.rows(f"select id, {column} from {table} where contains({column}, '\"')"):
+            cleared = text
+            for quote in in_json if table == "messages" else quotes:
+                cleared = cleared.replace(quote, ERASED)
+            if cleared != text:
+                db.update(table, number, **{column: cleared})

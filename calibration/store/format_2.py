@@ -1,0 +1,79 @@
+"""The part of the move to format 2 that needs items' hashes. The migration's script does the rest."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from calibration.data.items import Item, keyed, text_hash
+from calibration.records.batches import BatchItem
+from calibration.store import batches, golden_sets, versions
+from calibration.store.database import Db
+
+_QUOTING = ("Items that broke", "Disagreements")
+_QUOTED_LINE = re.compile(r"(?m)^((.*?): people .*?, judge .*?) \| .*$")
+
+
+def finish(db: Db) -> None:
+    db.insert("versions", _versions(db))
+    db.rows(
+        "create temporary table seen_as (version varchar, golden_version varchar, id varchar, item varchar, seen_as varchar)"
+    )
+    definitions = versions.definitions(db)
+    for (golden_version,) in db.rows("select distinct version from old_golden_items"):
+        rows = db.rows(
+            "select detail from old_golden_items where version = ? order by position", golden_version
+        )
+        items = [Item(**json.loads(detail)) for (detail,) in rows]
+        golden_sets.add_items(db, golden_version, items)
+        for (version,) in db.rows(
+            "select distinct version from results where golden_version = ?", golden_version
+        ):
+            reads = tuple(definitions.get(version, {}).get("fields", ())) or None
+            of = {"version": version, "golden_version": golden_version}
+            db.insert(
+                "seen_as",
+                (
+                    of | {"id": i.id, "item": text_hash(i.fields), "seen_as": i.key}
+                    for i in keyed(items, reads)
+                ),
+            )
+    _batch_items(db)
+    db.script("carry_mistakes")
+    db.insert("messages", _messages(db))
+    for (table,) in db.rows(
+        "select name from (show tables) where starts_with(name, 'old_') or name = 'seen_as'"
+    ):
+        db.rows(f"drop table {table}")
+
+
+def _versions(db: Db) -> Iterator[dict[str, object]]:
+    for row in db.dicts("from old_versions"):
+        yield row | {"definition": json.dumps(versions.without_text(json.loads(row["definition"])))}
+
+
+def _batch_items(db: Db) -> None:
+    for (batch,) in db.rows("select id from batches"):
+        rows = db.rows(
+            "select id, content, verdict, fields from old_batch_items where batch = ? order by position",
+            batch,
+        )
+        batches.add_items(
+            db,
+            batch,
+            [BatchItem(name, content, verdict, json.loads(text)) for name, content, verdict, text in rows],
+        )
+
+
+def _messages(db: Db) -> Iterator[dict[str, object]]:
+    """With a pointer in place of each excerpt."""
+    named = (
+        "select judge, mistakes.id, arg_max(item, result) from mistakes join results on results.id = result"
+    )
+    items = {(judge, name): item for judge, name, item in db.rows(f"{named} group by all")}
+    for row in db.dicts("select id, judge, thread, detail, recorded_at from old_outbox"):
+        event = json.loads(row.pop("detail"))
+        for section in (section for section in event["sections"] if section["heading"] in _QUOTING):
+            lines = _QUOTED_LINE.findall(section["text"])
+            section["items"] = [items.get((row["judge"], name), "") for _, name in lines]
+            section["text"] = _QUOTED_LINE.sub(r"\1", section["text"])
+        yield row | {"event": json.dumps(event)}

@@ -1,0 +1,31 @@
+"""Items' text. It stands once, and golden sets, batches, mistakes and messages point to it."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from calibration.data.items import Fields, hidden, seen, text_hash
+from calibration.store.database import Db
+
+
+def keep(db: Db, items: Iterable[Fields]) -> None:
+    rows = (
+        {"hash": text_hash(one), "fields": json.dumps(seen(one, None), ensure_ascii=False)} for one in items
+    )
+    db.insert("items", rows, "or ignore")
+
+
+def pointer(fields: Fields) -> dict[str, str]:
+    """The columns that stand for an item's fields in another table."""
+    marks = {name: value for name, value in fields.items() if hidden(name)}
+    return {"item": text_hash(fields), "marks": json.dumps(marks)}
+
+
+def joined(text: str | None, marks: str = "{}") -> dict[str, Any]:
+    return {**json.loads(text or "{}"), **json.loads(marks)}
+
+
+def fields_of(db: Db, hashes: Sequence[str]) -> Mapping[str, Fields]:
+    """Of those that are not erased."""
+    sql = "select hash, fields from items where hash in (select unnest(?::json::varchar[]))"
+    return {name: joined(text) for name, text in db.rows(sql, json.dumps(hashes))} if hashes else {}

@@ -1,0 +1,49 @@
+"""As much of every result as the report's charts need."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+from calibration.store.database import Db
+
+
+@dataclass(frozen=True)
+class Point:
+    """A conclusive result, as much of it as a chart needs."""
+
+    kind: str
+    version: str
+    period: str
+    date: date
+    kappa: float
+    low: float
+    high: float
+    tokens: int
+    cycle: bool
+
+
+def trend(db: Db) -> dict[str, list[Point]]:
+    found = defaultdict(list)
+    for judge, *point in db.query("trend"):
+        found[judge].append(Point(*point))
+    return found
+
+
+@dataclass(frozen=True)
+class MeasurePoint:
+    kind: str
+    measure: str
+    period: str
+    date: date
+    value: float
+    low: float
+    high: float
+    flagged: bool
+
+
+def measure_trend(db: Db) -> dict[str, list[MeasurePoint]]:
+    """Of the monthly and quarterly series."""
+    found = defaultdict(list)
+    for judge, *point in db.query("measure_trend"):
+        found[judge].append(MeasurePoint(*point))
+    return found

@@ -1,0 +1,100 @@
+"""Erases items that someone has asked to be forgotten, and says what else still holds them."""
+
+import glob
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibration.config import JudgeConfig
+from calibration.cycles import erasure as everywhere
+from calibration.cycles.delivery import REPORT_FILE, write_report
+from calibration.data import census
+from calibration.data.scan import scan
+from calibration.data.shapes import FILE
+from calibration.data.tables import Columns, column_key
+from calibration.errors import JudgewatchError, UsageError, suggest
+from calibration.jobs.job import Job
+from calibration.jobs.workspace import Workspace
+from calibration.periods import Kind
+from calibration.records.alerts import Part, Scope
+from calibration.review import erasure as files
+from calibration.review.labels import INBOX
+from calibration.store import batches, erasure, versions
+
+
+@dataclass(frozen=True)
+class Forgot:
+    items: int
+    replies: int
+    unknown: list[str]
+    """Ids that the store never had. They will never be drawn all the same."""
+    backups_removed: list[str]
+    still_in: list[str]
+    """The team's own files and settings."""
+
+
+def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
+    ids = list(dict.fromkeys(name.strip() for name in ids))
+    with space.store.reading() as db:
+        every = list(dict.fromkeys([*space.project.config.judges, *versions.all_uses(db)]))
+    if judge and judge not in every:
+        raise UsageError(f'no judge "{judge}"; {suggest(judge, every)}')
+    if "" in ids:
+        raise UsageError("an id is empty")
+    with ExitStack() as locks:
+        # No run may be under way, or it would write the text again. This also empties the journals.
+        for name in every:
+            job = Job(space, name, Scope(Part.CHORES))
+            locks.enter_context(job.held)
+            job.lock_calls()
+            job.lock(Kind.SPOT_CHECK)
+        with space.store.writing() as db:
+            known, erased = erasure.known_ids(db, ids), erasure.forget(db, ids, judge)
+            samples = [batches.sample(db, batch) for batch in batches.batches(db, judge)]
+            other_judges = erasure.judges_holding(db, ids)
+        backups = everywhere.finish(space)
+    write_report(space, space.root / REPORT_FILE)
+
+    named = [sample for sample in samples if any(item.id in ids for item in sample.items)]
+    saved = [path for sample in named for path in (space.root / sample.batch.folder).glob("*")]
+    generated = {f"{one.reviewer}.xlsx" for sample in named for one in sample.assignments}
+    copies = [
+        path
+        for path in [*saved, *(space.root / INBOX).glob("*")]
+        if path.is_file() and path.name not in generated
+    ]
+    still_in = [str(path) for path in files.holding(copies, files.review_ids(named))]
+    for name, config in space.project.config.judges.items():
+        still_in += _own_sources(space, name, config, ids) if judge in (None, name) else ()
+    still_in += [f"the store, for the judge {name}" for name in other_judges]
+    unknown = [name for name in ids if name not in known]
+    return Forgot(erased.items, erased.replies, unknown, backups, list(dict.fromkeys(still_in)))
+
+
+def _own_sources(space: Workspace, name: str, config: JudgeConfig, ids: Sequence[str]) -> Iterator[str]:
+    if set(config.mitigations.examples) & set(ids):
+        yield f"the prompt of {name}, until you take it out of mitigations.examples"
+    if golden := config.golden_set:
+        path = space.project.path(golden.path)
+        versions_beside = path.parent.glob(f"{glob.escape(path.stem)}-????????.jsonl")
+        yield from _files_holding([path], golden.columns, ids)
+        yield from _files_holding(sorted(versions_beside), {}, ids)
+    if config.traffic and config.traffic.path:
+        yield from _files_holding(census.files(config.traffic.path, space.root), config.traffic.columns, ids)
+    elif config.traffic:
+        yield f"perhaps whatever the traffic query of {name} reads"
+
+
+def _files_holding(paths: Sequence[Path], renamed: Mapping[str, str], ids: Sequence[str]) -> list[str]:
+    only_id = {ours: theirs for ours, theirs in renamed.items() if column_key(ours) == "id"}
+    found = f"select distinct {FILE} from source where list_contains(?, trim(id)) order by all"
+    try:
+        with scan("the files", Columns(("id",), only_id), (), forgiving=True) as source:
+            if not paths:
+                return []
+            source.of_files(paths)
+            holding = [file for (file,) in source.rows(found, [list(ids)])]
+            return holding + [f"perhaps a file that can't be read: {cause}" for cause in source.unread_files]
+    except JudgewatchError as error:
+        return [f"perhaps a file that can't be read: {error}"]

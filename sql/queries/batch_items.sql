@@ -1,0 +1,4 @@
+select id, content, verdict, fields, marks
+from batch_items left join items on items.hash = batch_items.item
+where batch = $batch
+order by position;

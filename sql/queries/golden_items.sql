@@ -1,0 +1,4 @@
+select id, fields, marks, label, votes
+from golden_items left join items on items.hash = golden_items.item
+where version = $version
+order by position;

@@ -1,4 +1,0 @@
-select detail
-from standing_results
-where judge = $judge and kind = $kind
-order by period, coalesce(batch, id);

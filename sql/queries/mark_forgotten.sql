@@ -1,0 +1,31 @@
+-- What `forget` erases, as the tables that erase.sql works from. `judge` is '' for all judges.
+create or replace temporary table named as
+select unnest(getvariable('ids')::json::varchar[]) as id;
+
+create or replace temporary table their_sets as
+select version, bool_and(getvariable('judge') in ('', judge)) as theirs_alone
+from golden_sets
+group by version
+having bool_or(getvariable('judge') in ('', judge));
+
+create or replace temporary table their_drawn as
+select batch_items.*
+from batch_items join batches on batches.id = batch
+where getvariable('judge') in ('', judge);
+
+-- The same text under another id goes too.
+create or replace temporary table texts as
+select item from golden_items semi join their_sets using (version) semi join named using (id) where item is not null
+union
+select item from their_drawn semi join named using (id) where item is not null;
+
+create or replace temporary table doomed_golden as
+select version, position, id from golden_items semi join (from their_sets where theirs_alone) using (version)
+where item in (from texts);
+
+create or replace temporary table doomed_drawn as
+select batch, position, id from their_drawn where item in (from texts);
+
+create or replace temporary table doomed_mistakes as
+select result, position from mistakes
+where item in (from texts) and result in (select id from results where getvariable('judge') in ('', judge));

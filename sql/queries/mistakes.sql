@@ -1,0 +1,32 @@
+-- Each with what was said of it: the judge's reply that is least in line with its label, or reviewers' notes.
+with wanted as (
+    select mistakes.*, run, baseline, batch
+    from mistakes join results on results.id = mistakes.result
+    where result between $first and $last and result in (select unnest($results::json::integer[]))
+),
+said as (
+    select run, item as seen_as, shown, text, verdict
+    from replies join verdicts on verdicts.reply = replies.id
+    where run in (select run from wanted union select baseline from wanted)
+),
+noted as (
+    select batch_items.batch, batch_items.id, review_id, arg_max(note, labels.id) as note
+    from labels
+    join assignments using (review_id)
+    join batch_items on batch_items.batch = assignments.batch and batch_items.position = assignments.item
+    where assignments.batch in (select batch from wanted)
+    group by all
+)
+select
+    result, id, label, verdict, was, fields, seen_as,
+    (
+        select first(text order by list_contains(split(label, '/'), said.verdict), shown)
+        from said where said.run = wanted.run and said.seen_as = wanted.seen_as
+    ),
+    (
+        select first(text order by list_contains(split(label, '/'), said.verdict), shown)
+        from said where was is not null and said.run = wanted.baseline and said.seen_as = wanted.seen_as
+    ),
+    (select list(note order by review_id) from noted where noted.batch = wanted.batch and noted.id = wanted.id and note <> '')
+from wanted left join items on items.hash = wanted.item
+order by result, position;

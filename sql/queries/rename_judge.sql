@@ -1,0 +1,11 @@
+update versions set judge = getvariable('new') where judge = getvariable('old');
+update golden_sets set judge = getvariable('new') where judge = getvariable('old');
+update golden_additions set judge = getvariable('new') where judge = getvariable('old');
+update runs set judge = getvariable('new') where judge = getvariable('old');
+update results set judge = getvariable('new') where judge = getvariable('old');
+update baseline_resets set judge = getvariable('new') where judge = getvariable('old');
+update alerts set judge = getvariable('new') where judge = getvariable('old');
+update messages set judge = getvariable('new') where judge = getvariable('old');
+update batches set judge = getvariable('new') where judge = getvariable('old');
+insert or ignore into forgotten select getvariable('new'), id, content from forgotten where judge = getvariable('old');
+delete from forgotten where judge = getvariable('old');
