@@ -15,9 +15,8 @@ _QUOTED_LINE = re.compile(r"(?m)^((.*?): people .*?, judge .*?) \| .*$")
 
 def finish(db: Db) -> None:
     db.insert("versions", _versions(db))
-    db.rows(
-        "create temporary table seen_as (version varchar, golden_version varchar, id varchar, item varchar, seen_as varchar)"
-    )
+    columns = ", ".join(f"{name} varchar" for name in ("version", "golden_version", "id", "item", "seen_as"))
+    db.rows(f"create temporary table seen_as ({columns})")
     definitions = versions.definitions(db)
     for (golden_version,) in db.rows("select distinct version from old_golden_items"):
         rows = db.rows(
