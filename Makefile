@@ -3,15 +3,18 @@ VENV ?= .venv
 UV := .tools/bin/uv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo quick test lint bench
 
 install: $(VENV)/installed
 
 demo: install
 	$(BIN)/judgewatch demo
 
+quick: install
+	$(BIN)/pytest -n 2 -m "not server and not slow"
+
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

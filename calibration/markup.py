@@ -16,5 +16,6 @@ def templates(package: str) -> Environment:
     return environment
 
 
+@cache
 def asset(package: str, name: str) -> Markup:
     return Markup((files(package) / name).read_text(encoding="utf-8"))

@@ -16,6 +16,15 @@ for name in ("JUDGEWATCH_PROJECT", "PREFECT_API_URL", "OPENAI_API_KEY", "ANTHROP
     os.environ.pop(name, None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in items:
+        if {"provider", "slack", "browser"} & set(test.fixturenames):
+            test.add_marker("server")
+    # The longest go first, so that the two workers end together.
+    items.sort(key=lambda test: not test.get_closest_marker("slow"))
+
+
 def serving(server):
     with loopback(server.handle) as server.url:
         yield server

@@ -1,6 +1,6 @@
 """The weekly canary: plan, ask, assess."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,7 +11,6 @@ from calibration.grading.baseline import Baseline
 from calibration.grading.golden import checked_golden
 from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
-from calibration.jobs.identity import current_judge
 from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
@@ -34,6 +33,8 @@ class Plan:
     asked: Pass
     golden_version: str
     run: int
+    begun: Mapping[int, Run]
+    """Today's run and the baseline's founding ones, as far as they have come."""
     baseline: Baseline
     repeats_period: bool
     last_result: int | None
@@ -50,9 +51,10 @@ def run(job: Job, engine: Engine, if_due: bool = False) -> None:
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
     """Check the judge and its golden set, and work out what to ask. None if nothing is due."""
-    judge, today = current_judge(space, name), space.today
+    today = space.today
     if not cleared_to_run(space, name, KIND, if_due):
         return None
+    judge = space.judge(name)
     golden = checked_golden(space, judge, record=True)
     asked = passes.canary(judge, golden)
     with space.store.writing() as db:
@@ -62,19 +64,21 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         first, cycles = (founder.canary.run, series.on_baseline(founder.canary.run)) if founder else (run, [])
         repeats = runs.children(db, first)
         rereading.bring_up_to_date(db, asked, [first, *repeats, *baseline.may_join(cycles), run])
-        founding = _founding_runs(db, asked, runs.load(db, [first, *repeats]), today)
-        todays = runs.load(db, [run]) if founder else []
-        passes.within_budget(judge, sum(map(asked.requests, [*founding, *todays])))
+        *made, todays = runs.load(db, [first, *repeats, run])
+        founding = _founding_runs(db, asked, made, today)
+        begun = {one.id: one for one in [*founding, todays]}
+        passes.within_budget(judge, sum(map(asked.requests, begun.values())))
     usual = Baseline(founder, [one.id for one in founding], cycles)
     last = max((result.id for result in series.conclusive), default=None)
-    return Plan(asked, golden.version, run, usual, series.has_cycle(KIND.period(today)), last)
+    return Plan(asked, golden.version, run, begun, usual, series.has_cycle(KIND.period(today)), last)
 
 
 def ask(caller: Caller, plan: Plan) -> None:
     """Today's run first, so that a judge that is down costs no baseline and spoils none."""
-    today = caller.completed(plan.asked, plan.run)
+    caller.complete(plan.asked, [plan.begun[plan.run]])
+    (today,) = caller.load([plan.run])
     if not Judged.by(plan.asked, today).failure and not plan.baseline.new_models(today):
-        caller.complete(plan.asked, [run for run in plan.baseline.founding if run != plan.run], "baseline")
+        caller.complete(plan.asked, [run for run in plan.begun.values() if run.id != plan.run], "baseline")
     if any(answer.verdict for answer in today.replies.values()):
         retirement.check(caller.space, plan.asked.judge)
 

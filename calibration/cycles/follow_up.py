@@ -7,6 +7,7 @@ from http.client import HTTPException
 from urllib.request import urlopen
 
 from calibration.alerts.owed import Debt, owed
+from calibration.alerts.standing import Standing
 from calibration.cycles import canary, erasure, experts, recalibration, spot_check
 from calibration.cycles.delivery import Outcome, deliver
 from calibration.cycles.steps import DIRECT, Engine
@@ -46,20 +47,19 @@ def attend(space: Workspace, engine: Engine, catching_up: bool, name: str) -> li
     for kind in Kind:
         with watch(space, name, CHORES if kind is Kind.EXPERT_REVIEW else Scope.of(kind)) as job:
             jobs.append(job)
-            if kind is Kind.CANARY:
-                current_judge(space, name)
-            standing = standing or standings.one(space, name)
+            standing = standing or _standing(space, name, kind)
             if (debt := owed(standing, kind, catching_up)) and space.judge_if_whole(name):
                 standing = None
                 _pay(job, engine, kind, debt)
     with watch(space, name, CHORES) as job:
-        job.results += settling.settle(space, name, chase=bool(space.project.config.judges[name].traffic))
         # A canary asks about retirement itself.
         if not any(earlier.problems for earlier in jobs) and not jobs[0].results:
             retirement.check(space, space.judge(name))
-        with ledger(space, name) as book:
-            if not jobs[-1].problems:
-                book.succeeded(CHORES)
+        with space.store.held():
+            job.results += settling.settle(space, name, chase=bool(space.project.config.judges[name].traffic))
+            with ledger(space, name) as book:
+                if not jobs[-1].problems:
+                    book.succeeded(CHORES)
     return [*jobs, job]
 
 
@@ -84,6 +84,14 @@ def report_crash(folder: str, flow: str, cause: str) -> None:
         with ledger(space, PROJECT) as book:
             book.raise_(Rule.JUDGE_FAILED, FLOWS, detail)
         outbox.send(space)
+
+
+def _standing(space: Workspace, name: str, kind: Kind) -> Standing:
+    with space.store.held():
+        # A judge that can't be built fails here, and is reported as its canary.
+        if kind is Kind.CANARY:
+            current_judge(space, name)
+        return standings.one(space, name)
 
 
 def _pay(job: Job, engine: Engine, kind: Kind, debt: Debt) -> None:

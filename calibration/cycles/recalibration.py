@@ -13,7 +13,6 @@ from calibration.grading.golden import checked_golden
 from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
 from calibration.jobs import standings
-from calibration.jobs.identity import current_judge
 from calibration.jobs.job import Job, Problem
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
@@ -71,7 +70,7 @@ def run(
 
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
-    judge, today = current_judge(space, name), space.today
+    judge, today = space.judge(name), space.today
     if not (standing := cleared_to_run(space, name, KIND, if_due)):
         return None
     golden = checked_golden(space, judge, record=True)
@@ -90,7 +89,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
 def ask(caller: Caller, plan: Plan) -> None:
     (whole, *audit), (first, *others) = plan.passes, plan.runs
     if not plan.judged(caller.completed(whole, first)).failure:
-        for one, run in zip(audit, others, strict=True):
+        for one, run in zip(audit, caller.load(others), strict=True):
             caller.complete(one, [run])
 
 

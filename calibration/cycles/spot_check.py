@@ -3,7 +3,6 @@
 from calibration.cycles.steps import Engine, cleared_to_run
 from calibration.errors import UsageError
 from calibration.jobs import outbox
-from calibration.jobs.identity import current_judge
 from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
@@ -26,8 +25,8 @@ def run(job: Job, engine: Engine, if_due: bool = False) -> None:
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> bool:
     """Whether there is anything to do."""
-    judge = current_judge(space, name)
-    if (if_due and not judge.config.traffic) or not (standing := cleared_to_run(space, name, KIND, if_due)):
+    has_nothing_to_draw = if_due and not space.project.config.judges[name].traffic
+    if has_nothing_to_draw or not (standing := cleared_to_run(space, name, KIND, if_due)):
         return False
     last = standing.last_batch(KIND)
     if last and last.period > KIND.period(space.today):

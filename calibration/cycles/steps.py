@@ -8,6 +8,7 @@ from calibration.alerts.owed import Calendar
 from calibration.alerts.standing import Standing
 from calibration.errors import UsageError
 from calibration.jobs import standings
+from calibration.jobs.identity import current_judge
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
 from calibration.judges.cluster import Cluster
@@ -36,7 +37,9 @@ DIRECT = Engine()
 
 def cleared_to_run(space: Workspace, name: str, kind: Kind, if_due: bool) -> Standing | None:
     """The judge's standing, or None if a scheduled run has nothing to do. Raises `cycle_missed` for a gap."""
-    standing = standings.one(space, name)
+    with space.store.held():
+        current_judge(space, name)
+        standing = standings.one(space, name)
     calendar = Calendar(standing, kind)
     last = (calendar.series if if_due or kind.on_traffic else calendar.series.of(standing.version)).last_cycle
     if last and space.today < last.date:

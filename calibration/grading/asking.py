@@ -29,9 +29,9 @@ class Caller:
         with self.space.store.reading() as db:
             return runs.load(db, ids, with_text)
 
-    def complete(self, one: Pass, ids: Sequence[int], title: str | None = None) -> None:
+    def complete(self, one: Pass, begun: Sequence[Run], title: str | None = None) -> None:
         """Ask for whatever these runs lack of a pass."""
-        calls = [call for run in self.load(ids) for call in one.lacking(run)] if ids else []
+        calls = [call for run in begun for call in one.lacking(run)]
         if not calls:
             return
         outbox.send_early(self.space)
@@ -45,7 +45,7 @@ class Caller:
                 keep(reply)
 
     def completed(self, one: Pass, run: int, title: str | None = None) -> Run:
-        self.complete(one, [run], title)
+        self.complete(one, self.load([run]), title)
         return self.load([run])[0]
 
 

@@ -44,7 +44,7 @@ class Ledger:
         return standings.terms_of(self.desk, self.judge, versions.all_uses(self.db))
 
     def standing(self) -> Standing:
-        return standings.read(self.desk, self.db, [self.judge])[0]
+        return standings.read(self.desk, self.db, [self.judge], self.open)[0]
 
     def raise_(self, rule: Rule, scope: Scope, detail: str) -> None:
         """Open an alert about a failure, or bring the open one's detail up to date."""
@@ -91,7 +91,9 @@ class Ledger:
 
     def reconcile(self, kinds: Iterable[Kind], series: Series | None = None) -> None:
         """Make the open alerts those that follow from the results and today's config."""
-        for alert in list(standings.changes(self.desk, self.db, self.judge, self.terms, kinds, series)):
+        for alert in list(
+            standings.changes(self.desk, self.db, self.judge, self.alerts, self.terms, kinds, series)
+        ):
             self.save(alert)
 
     def reconcile_all(self) -> None:

@@ -58,8 +58,8 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
                 f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
                 "or run once without the flag to start a history."
             )
-        identity.follow_config(space)
         with space.store.held():
+            identity.follow_config(space)
             reconcile(space)
             _note_valid_config(space)
     except Exception as error:

@@ -19,12 +19,13 @@ RECONCILED = "reconciled "
 """Before a judge's name, the setting that holds the terms under which its alerts were last worked out."""
 
 
-def read(desk: Desk, db: Db, names: Sequence[str]) -> list[Standing]:
-    """For a run, which has brought the stored alerts up to date."""
+def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | None = None) -> list[Standing]:
+    """With these open alerts, or else the stored ones, which a run has brought up to date."""
     only, uses = names[0] if len(names) == 1 else None, versions.all_uses(db)
     terms = {name: terms_of(desk, name, uses) for name in names}
     recent = results.recent(db, only, filter(None, (own.version for own in terms.values())))
-    opened, drawn = alerts.open_alerts(db, only), batches.batches(db, only)
+    opened = alerts.open_alerts(db, only) if opened is None else opened
+    drawn = batches.batches(db, only) if any(own.has_traffic for own in terms.values()) else []
     in_golden_set = frozenset(batches.in_golden_sets(db) if drawn and opened else ())
     return [
         Standing(
@@ -53,15 +54,11 @@ def as_of_today(desk: Desk, db: Db, names: Sequence[str]) -> tuple[list[Standing
         count(alerts.next_id(db)),
     )
     for name, terms in outdated(desk, db).items():
-        for alert in changes(desk, db, name, terms, Kind):
+        for alert in changes(desk, db, name, alerts.alerts(db, name), terms, Kind):
             number = alert.id or next(numbers)
             every[number] = replace(alert, id=number)
     opened = [alert for alert in every.values() if not alert.resolved]
-    standings = [
-        replace(standing, alerts=tuple(alert for alert in opened if alert.judge == standing.judge))
-        for standing in read(desk, db, names)
-    ]
-    return standings, list(every.values())
+    return read(desk, db, names, opened), list(every.values())
 
 
 def terms_of(desk: Desk, name: str, uses: Mapping[str, Sequence[Use]]) -> Terms:
@@ -71,13 +68,10 @@ def terms_of(desk: Desk, name: str, uses: Mapping[str, Sequence[Use]]) -> Terms:
 def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
     """The judges whose terms have changed since their alerts were last worked out."""
     uses, stamps = versions.all_uses(db), settings.starting_with(db, RECONCILED)
-    names = dict.fromkeys(
-        [*uses, *(alert.judge for alert in alerts.open_alerts(db) if alert.judge != PROJECT)]
-    )
+    alerted = {alert.judge for alert in alerts.open_alerts(db)} - {PROJECT}
+    names = sorted({*uses, *stamps, *alerted})
     every = {name: terms_of(desk, name, uses) for name in names}
-    return {
-        name: terms for name, terms in every.items() if stamps.get(name) != stamp(terms) or name not in uses
-    }
+    return {name: terms for name, terms in every.items() if stamps.get(name) != stamp(terms)}
 
 
 def stamp(terms: Terms) -> str:
@@ -85,12 +79,17 @@ def stamp(terms: Terms) -> str:
 
 
 def changes(
-    desk: Desk, db: Db, name: str, terms: Terms, kinds: Iterable[Kind], series: Series | None = None
+    desk: Desk,
+    db: Db,
+    name: str,
+    stored: Sequence[Alert],
+    terms: Terms,
+    kinds: Iterable[Kind],
+    series: Series | None = None,
 ) -> Iterator[Alert]:
     """The alerts to save, for the stored ones to be right. `series` stands in for a kind's stored one."""
-    stored, kinds = alerts.alerts(db, name), [kind for kind in kinds if terms.watches(kind)]
     yield from findings.unwatched(stored, terms, desk.today)
-    for kind in kinds:
+    for kind in filter(terms.watches, kinds):
         found = findings.findings(_evidence(db, name, kind, series or results.series(db, name, kind)), terms)
         yield from findings.reconciled(name, stored, kind, found, terms, desk.today)
 

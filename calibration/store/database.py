@@ -20,8 +20,9 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 from calibration.errors import StoreBusy, StoreError
 from calibration.text import shorten
 
-# Older DuckDB clients can read this format. Small row groups keep an append from rewriting much.
+# Older DuckDB clients can read this format. Small row groups and blocks keep an append from rewriting much.
 _WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
+_NEW_FILE_OPTIONS = f"{_WRITE_OPTIONS}, block_size 16384"
 _OWN_PROCESSES_WAIT = 120
 _CHUNK_CHARACTERS = 2**20
 _in_process = threading.RLock()
@@ -106,25 +107,26 @@ class Store:
     def back_up(self, occasion: str) -> Path:
         backup = self.path.with_name(f"{self.path.name}.{occasion}.bak")
         with self._turn():
-            with _attach(self.path, True, self.wait_seconds):
-                pass  # Closing it folds the write-ahead log into the file, so the copy is whole.
-            shutil.copy2(self.path, self._spare)
+            self._copy_to_spare()
             return self._spare.replace(backup)
 
     def rewrite(self) -> None:
         """Copy every row to a new file, since DuckDB leaves what was deleted in the old one's free space."""
         with self._turn():
-            self._clear_spare()
-            with _attach(self.path, True, self.wait_seconds) as db:
-                db.rows(f"attach {_literal(self._spare)} as fresh ({_WRITE_OPTIONS})")
-                db.rows("copy from database store to fresh; detach fresh")
-            shutil.copymode(self.path, self._spare)
+            self._copy_to_spare()
             self._spare.replace(self.path)
 
     @property
     def _spare(self) -> Path:
         """Files are made under this name first, so that a crash never leaves half of one."""
         return self.path.with_name(f".{self.path.name}.new")
+
+    def _copy_to_spare(self) -> None:
+        self._clear_spare()
+        with _attach(self.path, True, self.wait_seconds) as db:
+            db.rows(f"attach {_literal(self._spare)} as fresh ({_NEW_FILE_OPTIONS})")
+            db.rows("copy from database store to fresh; detach fresh")
+        shutil.copymode(self.path, self._spare)
 
     def _clear_spare(self) -> None:
         for leftover in (self._spare, Path(f"{self._spare}.wal")):
@@ -231,7 +233,8 @@ def _attach(path: Path, write: bool, wait: float) -> Iterator[Db]:
     if path in _open:
         yield Db(engine)
         return
-    attach = f"attach {_literal(path)} as store ({_WRITE_OPTIONS if write else 'read_only'}); use store"
+    options = "read_only" if not write else _WRITE_OPTIONS if path.exists() else _NEW_FILE_OPTIONS
+    attach = f"attach {_literal(path)} as store ({options}); use store"
     patient = Retrying(
         retry=retry_if_exception(_is_held), stop=stop_after_delay(wait), wait=wait_fixed(0.2), reraise=True
     )

@@ -1,4 +1,4 @@
-"""Open alerts are those that the results and today's config give, and the advice clears them or says what will."""
+"""Open alerts follow from the results and today's config. Advice clears them, or says what will."""
 
 import pytest
 import yaml

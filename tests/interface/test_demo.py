@@ -2,9 +2,11 @@ import json
 import subprocess
 from collections import defaultdict
 
+import pytest
 from team import COMMAND, invoke
 
 
+@pytest.mark.slow
 def test_the_demo_tells_each_judges_story(tmp_path):
     told = subprocess.run([*COMMAND, "demo", tmp_path, "--json"], capture_output=True, text=True, check=True)
     assert json.loads(told.stdout)["report"] == str(tmp_path / "report.html")

@@ -15,6 +15,7 @@ def cluster(team):
         yield client
 
 
+@pytest.mark.slow
 def test_judging_fans_out_and_survives_a_killed_worker(team, provider, cluster):
     victim, _ = cluster.run(os.getpid).values()
 

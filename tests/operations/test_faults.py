@@ -8,11 +8,13 @@ import os
 import random
 import resource
 import shutil
+import signal
 import threading
 import time
 
 import pytest
 from servers import refusal
+from snapshot import FORMATS, LAST_WEEK
 from team import finish, monday, traffic, truth
 
 KILL_POINTS = int(os.environ.get("KILL_POINTS", 2))
@@ -36,7 +38,7 @@ def label_import(team, provider, slack):
 
 
 def delivery(team, provider, slack):
-    for name in "abcde":
+    for name in "ab":
         team.judge(name)
     provider.wrong, slack.fault = BAD, lambda _: refusal(404)
     team.week(0, "run-due")
@@ -44,21 +46,48 @@ def delivery(team, provider, slack):
     return ["follow-up", "--date", monday(0)]
 
 
+def migration(team, provider, slack):
+    shutil.unpack_archive(FORMATS / "1.tar.xz", team.root)
+    (team.root / ".judgewatch").mkdir()
+    (team.root / ".judgewatch/slack.json").touch()
+    return ["labels", "import", team.root / "outstanding.csv", "--date", monday(LAST_WEEK)]
+
+
 def at_work(team, command):
     """A started process, once it is past its imports and has come to the store."""
-    (first_touch := team.root / ".judgewatch/store").unlink()
+    (first_touch := team.root / ".judgewatch/slack.json").unlink()
     process = team.start(*command)
     while not first_touch.exists() and process.poll() is None:
         time.sleep(0.002)
     return process
 
 
-@pytest.mark.parametrize("work", [canary, label_import, delivery])
+def killed_mid_run(team, command, delay, restore):
+    """Kills the command after a delay, or after half of it if the run was over by then, and so on."""
+    while True:
+        restore()
+        process = at_work(team, command)
+        time.sleep(delay)
+        process.kill()
+        output, _ = process.communicate()
+        if process.returncode == -signal.SIGKILL and not output:
+            return
+        assert delay > 0.001, "the run ends before any kill can land"
+        delay /= 2
+
+
+@pytest.mark.parametrize("work", [canary, label_import, delivery, migration])
 def test_after_a_kill_a_rerun_ends_as_an_undisturbed_run_would(team, provider, slack, tmp_path, work):
     command = work(team, provider, slack)
     shutil.copytree(team.root, tmp_path / "before")
-    slack.posts.clear()
-    provider.requests.clear()
+
+    def restore():
+        shutil.rmtree(team.root)
+        shutil.copytree(tmp_path / "before", team.root)
+        slack.posts.clear()
+        provider.requests.clear()
+
+    restore()
     process, started = at_work(team, command), time.monotonic()
     finish(process)
     duration, calls = time.monotonic() - started, len(provider.requests)
@@ -66,14 +95,9 @@ def test_after_a_kill_a_rerun_ends_as_an_undisturbed_run_would(team, provider, s
     assert all(expected)
 
     for point in range(KILL_POINTS):
-        shutil.rmtree(team.root)
-        shutil.copytree(tmp_path / "before", team.root)
-        slack.posts.clear()
-        provider.requests.clear()
-        process = at_work(team, command)
-        time.sleep(duration * (point + random.Random(point).random()) / KILL_POINTS)
-        process.kill()
-        process.communicate()
+        killed_mid_run(
+            team, command, duration * (point + random.Random(point).random()) / KILL_POINTS, restore
+        )
         assert team.run(*command).errors == ""
         assert (team.sql(RESULTS), team.sql(ALERTS), set(slack.texts)) == expected, point
         # Only what was in flight is repeated: calls up to the concurrency, and one message.

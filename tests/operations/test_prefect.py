@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx2
@@ -18,12 +19,19 @@ from servers import hang, refusal
 from team import COMMAND, invoke, traffic
 
 CHECKOUT = Path(__file__).parents[2]
-EVERY_MINUTE, NEVER = "* * * * *", "0 0 29 2 *"
+pytestmark = pytest.mark.slow
+SHARED_SERVER = pytest.mark.xdist_group("prefect")
+HOURLY, NEVER = "0 * * * *", "0 0 29 2 *"
+HOUR = timedelta(hours=1)
 BRISK = {
     "PREFECT_RUNNER_POLL_FREQUENCY": "1",
     "PREFECT_WORKER_QUERY_SECONDS": "1",
     "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
 }
+
+
+def now():
+    return datetime.now(UTC)
 
 
 def until(find, seconds=240):
@@ -45,6 +53,18 @@ class Server:
         ends = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
         runs = self.find("flow_runs", flows={"name": {"any_": [flow]}}, flow_runs=ends, sort="START_TIME_ASC")
         return [run for run in runs if run["auto_scheduled"] == scheduled]
+
+    def fire(self, flow):
+        """Bring forward the next run that a flow's schedule has planned, and wait for its end."""
+        soon = {
+            "state": {"type": {"any_": ["SCHEDULED"]}},
+            "expected_start_time": {"before_": str(now() + HOUR)},
+        }
+        planned, *_ = until(lambda: self.find("flow_runs", flows={"name": {"any_": [flow]}}, flow_runs=soon))
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": str(now())}}
+        address = f"{self.env['PREFECT_API_URL']}/flow_runs/{planned['id']}/set_state"
+        httpx2.post(address, json={"state": state, "force": True}, timeout=60).raise_for_status()
+        return until(lambda: self.ended(flow, scheduled=True))[0]
 
     def prefect(self, *arguments, cwd=None, **env):
         command = [sys.executable, "-m", "prefect", "--no-prompt", *arguments]
@@ -90,8 +110,8 @@ def test_serve_fires_an_edited_schedule_takes_triggers_and_reports_a_crash(team,
         until(lambda: f"http://127.0.0.1:{port}" in log.read_text() or serve.poll())
         assert "canary/weekly: next at" in log.read_text()
         assert len(server.find("deployments")) == 4
-        team.configure(schedules={"canary": EVERY_MINUTE, "recalibration": NEVER})
-        assert until(lambda: server.ended("canary", scheduled=True))[0]["state_type"] == "COMPLETED"
+        team.configure(schedules={"canary": HOURLY, "recalibration": NEVER})
+        assert server.fire("canary")["state_type"] == "COMPLETED"
         assert team.run("status").status == 0
 
         team.judge(params={"seed": 1}, auto_recalibrate=False)
@@ -127,6 +147,7 @@ def worker(server, folder, **env):
         yield
 
 
+@SHARED_SERVER
 def test_from_the_checkout_a_worker_runs_each_flow_by_hand(server, team, provider, tmp_path):
     team.judge("broken", model="retired")
     team.traffic(traffic())
@@ -158,17 +179,18 @@ def test_from_the_checkout_a_worker_runs_each_flow_by_hand(server, team, provide
     )
 
 
+@SHARED_SERVER
 def test_from_a_new_project_a_worker_fires_the_schedule_and_fans_out_over_dask(server, tmp_path):
     invoke("init", project := tmp_path / "a project")
     deployments = project / "prefect.yaml"
-    deployments.write_text(deployments.read_text().replace("0 6 * * 1", EVERY_MINUTE))
+    deployments.write_text(deployments.read_text().replace("0 6 * * 1", HOURLY))
     scheduler = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "env": server.env}
     with LocalCluster(**scheduler) as cluster:
         with (project / "judgewatch.yaml").open("a") as config:
             config.write(f"dask_address: {cluster.scheduler_address}\n")
         server.prefect("deploy", "--all", cwd=project)
         with worker(server, tmp_path):
-            fired = until(lambda: server.ended("canary", scheduled=True))[0]
+            fired = server.fire("canary")
     assert (fired["state_type"], fired["parameters"]["if_due"]) == ("COMPLETED", True)
     assert any(task["name"] == "answer chunk" for task in server.find("task_runs"))
     assert invoke("status", "--project", project).document["results"][0]["kind"] == "canary"

@@ -37,7 +37,7 @@ def private(rows):
 
 @pytest.fixture
 def reviewed(team, provider, slack):
-    """A judge that quotes its items, and a batch that came back as a workbook with notes. Gives a drawn number."""
+    """A judge that quotes its items, and a workbook that came back with notes. Gives a drawn number."""
     provider.wrong = set(range(16))
     provider.answer = lambda request: f"It says {request.tag('output')}\n{provider.honest(request)}"
     team.golden(private(golden()))
@@ -134,6 +134,7 @@ def test_an_erasure_that_was_cut_short_is_finished_by_the_next_follow_up(team, r
 
 def test_text_past_its_age_is_erased_but_golden_items_stay(team, provider, reviewed):
     figures = list(map(team.sql, FIGURES))
+    team.judge(auto_recalibrate=False)
     team.configure(keep_text_days=3)
     team.run("follow-up", day="2025-03-06")
     assert "the store's rows" in holders(team, secret(reviewed))
