@@ -4,7 +4,7 @@ import compileall
 import os
 import sys
 
-from benchmarks import bias, canary_rules, coverage, files, people_rules, scaling, speed
+from benchmarks import bias, canary_rules, coverage, files, migration, people_rules, scaling, speed
 
 BENCHMARKS = {
     "rules": canary_rules.scenario,
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "commands": speed.commands,
     "traffic": scaling.traffic,
     "files": files.shapes,
+    "migration": migration.format_2,
     "scaling": scaling.tenfold,
 }
 

@@ -14,18 +14,14 @@ from calibration.text import digest
 def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
     batch = replace(batch, id=db.next_id("batches"))
     db.add("batches", **plain(batch))
-    add_items(db, batch.id, items)
-    return batch
-
-
-def add_items(db: Db, batch: int, items: Sequence[BatchItem]) -> None:
     texts.keep(db, (item.fields for item in items))
     rows = (
-        {"batch": batch, "position": at, "id": item.id, "content": item.content, "verdict": item.verdict}
+        {"batch": batch.id, "position": at, "id": item.id, "content": item.content, "verdict": item.verdict}
         | texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
     db.insert("batch_items", rows)
+    return batch
 
 
 def save_progress(db: Db, batch: Batch) -> None:

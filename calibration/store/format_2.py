@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from calibration.data.items import Item, keyed, text_hash
-from calibration.records.batches import BatchItem
-from calibration.store import batches, golden_sets, versions
+from calibration.store import golden_sets, versions
+from calibration.store import items as texts
 from calibration.store.database import Db
 
+BATCHES_AT_ONCE = 50
 _QUOTING = ("Items that broke", "Disagreements")
 _QUOTED_LINE = re.compile(r"(?m)^((.*?): people .*?, judge .*?) \| .*$")
 
@@ -51,16 +52,13 @@ def _versions(db: Db) -> Iterator[dict[str, object]]:
 
 
 def _batch_items(db: Db) -> None:
-    for (batch,) in db.rows("select id from batches"):
-        rows = db.rows(
-            "select id, content, verdict, fields from old_batch_items where batch = ? order by position",
-            batch,
+    for first in range(0, db.next_id("batches"), BATCHES_AT_ONCE):
+        rows = db.dicts(
+            "from old_batch_items where batch between ? and ?", [first, first + BATCHES_AT_ONCE - 1]
         )
-        batches.add_items(
-            db,
-            batch,
-            [BatchItem(name, content, verdict, json.loads(text)) for name, content, verdict, text in rows],
-        )
+        fields = [json.loads(row.pop("fields")) for row in rows]
+        texts.keep(db, fields)
+        db.insert("batch_items", (row | texts.pointer(own) for row, own in zip(rows, fields, strict=True)))
 
 
 def _messages(db: Db) -> Iterator[dict[str, object]]:
