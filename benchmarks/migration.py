@@ -12,7 +12,8 @@ from benchmarks.table import Table
 
 FORMAT_1 = Path(__file__).parents[1] / "tests/store/formats/1.tar.xz"
 REPEAT = """
-create temporary table canary as from results where judge = 'support' and kind = 'canary' order by id desc limit 1;
+create temporary table canary as
+from results where judge = 'support' and kind = 'canary' order by id desc limit 1;
 create temporary table month as from results where batch = 1;
 insert into runs select number, judge, 'v', kind, day, null, now() from copies where kind = 'canary';
 insert into replies select one.* replace (number as run, item || range as item, repeat(text, 10) as text)

@@ -6,8 +6,10 @@ from hypothesis import settings
 from servers import Provider, Slack
 from team import Team
 
+from calibration.runtime import tune
 from judgewatch.demo.loopback import loopback
 
+tune()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

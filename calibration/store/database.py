@@ -5,7 +5,7 @@ import json
 import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -99,6 +99,15 @@ class Store:
     def held(self) -> AbstractContextManager[Db]:
         """Keeps the file open for the visits inside, to spare each its start. Wait on nothing in there."""
         return self._attached(write=True, wait=self.wait_seconds)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """The same for all of a process's threads, however long. Only for a store that nothing else uses."""
+        with ExitStack() as stack:
+            with self._turn():
+                self._bring_up_to_date(self.wait_seconds)
+                stack.enter_context(_attach(self.path, True, self.wait_seconds))
+            yield
 
     @property
     def backups(self) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from calibration.runtime import tune
 from judgewatch.cli import cycles, evidence, golden, setup, standing
 
 app = typer.Typer(
@@ -46,7 +47,6 @@ def _options(
 
 
 def main() -> None:
-    # Searching the libraries' own objects for garbage would take a quarter of a short command's time.
-    gc.set_threshold(100_000)
+    tune()
     atexit.register(gc.freeze)
     app(prog_name="judgewatch")

@@ -6,33 +6,35 @@ import os
 import re
 import shutil
 import textwrap
-from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from aiohttp import web
 
 from calibration.alerts.diagnosis import diagnose
+from calibration.config import Config
 from calibration.cycles import follow_up, whole
 from calibration.cycles.delivery import REPORT_FILE, Outcome
-from calibration.cycles.steps import DIRECT
+from calibration.cycles.steps import Engine
 from calibration.errors import UsageError
 from calibration.jobs.opening import begin
 from calibration.periods import Kind
 from calibration.project import CONFIG_FILE
-from calibration.review import labels
+from calibration.store.database import Store
 from calibration.tools import by_hand
 from judgewatch.demo import world
 from judgewatch.demo.loopback import loopback
 from judgewatch.demo.world import World
 
+T = TypeVar("T")
+
 WEEKS = 52
+AT_ONCE = 2
 FIX_WEEK, ACCEPT_WEEK = 2, world.SWAP_WEEK + 4
 HEADER = "# Made by judgewatch demo. The judges, items and reviewers are all simulated.\n"
 WEBHOOK = "JUDGEWATCH_DEMO_WEBHOOK_URL"
@@ -53,7 +55,7 @@ BEHIND_THE_SCENES = {
 def play(folder: Path, say: Callable[[str], None], today: date | None = None) -> Path:
     """The year ends this week. Returns the report's path."""
     _clear(folder)
-    _hush()
+    logging.getLogger("judgewatch").setLevel(logging.ERROR)
     story = _Story(folder, say)
     say(f"A simulated year of {len(CAST)} simulated judges, through the real pipeline.\n")
     for name, fate in CAST.items():
@@ -61,7 +63,7 @@ def play(folder: Path, say: Callable[[str], None], today: date | None = None) ->
     with (
         loopback(story.world.provider) as provider,
         loopback(story.slack) as slack,
-        ProcessPoolExecutor(min(len(CAST), os.cpu_count() or 1), get_context("spawn"), _hush) as workers,
+        Store(folder / Config.model_fields["store"].default, wait_seconds=0).kept_open(),
     ):
         os.environ[WEBHOOK] = slack
         os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
@@ -69,12 +71,18 @@ def play(folder: Path, say: Callable[[str], None], today: date | None = None) ->
         last_monday = Kind.CANARY.start(today or begin(folder).today)
         say("\nEach line is a week's canary kappas.\n" + " " * 12 + "".join(f"{name:>10}" for name in CAST))
         for week in range(WEEKS):
-            outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week), workers)
+            outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
     say("\nAt the end of the year:")
     for standing in outcome.standings:
         say(_wrapped(f"{standing.judge}: {standing.level}. {diagnose(standing) or ''}", "  "))
     say(f"\nTry: judgewatch status --project {folder}\nThe report:")
     return folder / REPORT_FILE
+
+
+class _SideBySide(Engine):
+    def for_each(self, judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
+        with ThreadPoolExecutor(AT_ONCE) as threads:
+            return list(threads.map(work, judges))
 
 
 @dataclass
@@ -113,17 +121,13 @@ class _Story:
         self.config = {"slack": {"webhook_url_env": WEBHOOK}, "judges": judges}
         self._save_config()
 
-    def week(self, week: int, monday: date, workers: Executor) -> Outcome:
+    def week(self, week: int, monday: date) -> Outcome:
         self.world.week = week
         if week in BEHIND_THE_SCENES:
             self.say(f"\n* Behind the scenes, {BEHIND_THE_SCENES[week]}.\n")
         self._people(week, monday)
-        # What `run-due` does, with the judges side by side.
-        space = begin(self.folder, monday)
-        jobs = labels.read_inbox(space)
-        for own in workers.map(partial(follow_up.attend, space, DIRECT, False), space.project.judges()):
-            jobs += own
-        outcome = follow_up.finish(space, jobs)
+        # What `run-due` does.
+        outcome = follow_up.run(begin(self.folder, monday), _SideBySide(), catching_up=False)
         if outcome.failures:
             raise RuntimeError(f"the demo's pipeline failed: {outcome.failures}")
         kappas = "".join(f"{result.value:10.2f}" for result in outcome.results if result.kind is Kind.CANARY)
@@ -170,10 +174,6 @@ class _Story:
         (self.folder / CONFIG_FILE).write_text(
             HEADER + yaml.safe_dump(self.config, sort_keys=False), encoding="utf-8"
         )
-
-
-def _hush() -> None:
-    logging.getLogger("judgewatch").setLevel(logging.ERROR)
 
 
 def _wrapped(text: str, indent: str) -> str:

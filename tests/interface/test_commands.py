@@ -1,10 +1,14 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from team import invoke
+from typer.testing import CliRunner
 
 import judgewatch
+from judgewatch.cli import app
 
 HEAVY = {
     "prefect",
@@ -85,3 +89,10 @@ def test_python_runs_the_same_cycle(team):
     assert judgewatch.load_judge("support", team.root).version == result.version
     with pytest.raises(judgewatch.JudgewatchError, match='did you mean "support"'):
         judgewatch.run_cycle(team.root, judges=["suport"])
+
+
+def test_the_version_is_the_packages():
+    declared = tomllib.loads(Path(__file__).parents[2].joinpath("pyproject.toml").read_text())["project"][
+        "version"
+    ]
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"judgewatch {declared}\n"

@@ -55,3 +55,13 @@ def test_versions_baselines_and_the_outbox_carry_on(team, stored, provider, slac
 def test_labels_for_a_batch_that_was_out_complete_it(team, stored):
     result = team.week(LAST_WEEK, "labels", "import", team.root / "outstanding.csv").result
     assert (result["period"], result["n"], result["kappa"]) == ("2025-03", 50, 1)
+
+
+def test_after_the_move_every_table_has_a_key_and_an_items_text_stands_once(team, stored, slack):
+    team.week(LAST_WEEK, "labels", "import", team.root / "outstanding.csv")
+    keyed = team.sql("select table_name from duckdb_constraints() where constraint_type = 'PRIMARY KEY'")
+    tables = team.sql("select table_name from duckdb_tables()")
+    assert sorted(keyed) == sorted(tables)
+    assert [table for (table,) in tables if "Answer 0 comes" in str(team.sql(f"from {table}"))] == ["items"]
+    # The message that was waiting still shows its items.
+    assert "t0: people PASS, judge FAIL | Question 0 → Answer 0 comes first" in slack.texts[0]
