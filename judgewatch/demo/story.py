@@ -6,12 +6,11 @@ import os
 import re
 import shutil
 import textwrap
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from aiohttp import web
@@ -20,7 +19,6 @@ from calibration.alerts.diagnosis import diagnose
 from calibration.config import Config
 from calibration.cycles import follow_up, whole
 from calibration.cycles.delivery import REPORT_FILE, Outcome
-from calibration.cycles.steps import Engine
 from calibration.errors import UsageError
 from calibration.jobs.opening import begin
 from calibration.periods import Kind
@@ -31,10 +29,7 @@ from judgewatch.demo import world
 from judgewatch.demo.loopback import loopback
 from judgewatch.demo.world import World
 
-T = TypeVar("T")
-
 WEEKS = 52
-AT_ONCE = 2
 FIX_WEEK, ACCEPT_WEEK = 2, world.SWAP_WEEK + 4
 HEADER = "# Made by judgewatch demo. The judges, items and reviewers are all simulated.\n"
 WEBHOOK = "JUDGEWATCH_DEMO_WEBHOOK_URL"
@@ -79,12 +74,6 @@ def play(folder: Path, say: Callable[[str], None], today: date | None = None) ->
     return folder / REPORT_FILE
 
 
-class _SideBySide(Engine):
-    def for_each(self, judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
-        with ThreadPoolExecutor(AT_ONCE) as threads:
-            return list(threads.map(work, judges))
-
-
 @dataclass
 class _Story:
     folder: Path
@@ -127,7 +116,7 @@ class _Story:
             self.say(f"\n* Behind the scenes, {BEHIND_THE_SCENES[week]}.\n")
         self._people(week, monday)
         # What `run-due` does.
-        outcome = follow_up.run(begin(self.folder, monday), _SideBySide(), catching_up=False)
+        outcome = follow_up.run(begin(self.folder, monday), catching_up=False)
         if outcome.failures:
             raise RuntimeError(f"the demo's pipeline failed: {outcome.failures}")
         kappas = "".join(f"{result.value:10.2f}" for result in outcome.results if result.kind is Kind.CANARY)
