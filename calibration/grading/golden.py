@@ -5,7 +5,7 @@ from calibration.data.golden import GoldenSet
 from calibration.grading import passes
 from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge, golden_of
-from calibration.store import erasure, golden_sets, settings
+from calibration.store import erasure, golden_sets, items, settings
 from calibration.store.database import Db
 
 
@@ -26,6 +26,8 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
         passed, new = settings.get(db, stamp), unrecorded(db)
     if not passed:
         suites.check_golden(golden, judge.scale, canary)
+    if new:
+        items.keep_ahead(space.store, (item.fields for item in golden.items))
     if new or not passed:
         with space.store.writing() as db:
             settings.keep(db, stamp, golden.version)

@@ -102,7 +102,7 @@ class Store:
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
-        """The same for all of a process's threads, waits included. Only for a store that nothing else uses."""
+        """The same for all threads, waits included. Only for a store that no other process uses."""
         with ExitStack() as stack:
             with self._turn():
                 self._bring_up_to_date(self.wait_seconds)

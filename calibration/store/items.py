@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from calibration.data.items import Fields, hidden, seen, text_hash
-from calibration.store.database import Db
+from calibration.data.items import Fields, hidden, render, seen, text_hash
+from calibration.store.database import Db, Store
+
+PART_CHARACTERS = 2**23
 
 
 def keep(db: Db, items: Iterable[Fields]) -> None:
@@ -13,6 +15,18 @@ def keep(db: Db, items: Iterable[Fields]) -> None:
         {"hash": text_hash(one), "fields": json.dumps(seen(one, None), ensure_ascii=False)} for one in items
     )
     db.insert("items", rows, "or ignore")
+
+
+def keep_ahead(store: Store, items: Iterable[Fields]) -> None:
+    """Store the bulk of many items in parts, since a transaction needs several times its size in memory."""
+    part, size = list[Fields](), 0
+    for fields in items:
+        part.append(fields)
+        size += sum(len(render(value)) for value in fields.values())
+        if size > PART_CHARACTERS:
+            with store.writing() as db:
+                keep(db, part)
+            part, size = [], 0
 
 
 def pointer(fields: Fields) -> dict[str, str]:
