@@ -25,6 +25,7 @@ def follow_config(space: Workspace) -> None:
         space.journal(old).recover()
         with space.store.writing() as db:
             versions.rename_judge(db, old, new)
+            note_config(space, db)
         log.warning("%s was renamed to %s, and keeps its history", old, new)
     for name in starters - renames.keys():
         _drop_starter(space, name)

@@ -80,7 +80,10 @@ def test_a_rename_costs_no_history(team, provider, slack, edit):
     (alert,) = team.week(8).result["alerts"]
     team.week(8, "spot-check")
     labels = team.labels("2025-03")
-    team.configure(judges={"helpdesk": team.config["judges"]["support"] | edit})
+    settings = team.config["judges"]["support"] | edit
+    team.configure(judges={"between": settings})
+    team.week(8, "status")
+    team.configure(judges={"helpdesk": settings})
     assert team.week(8, "status").result["alerts"] == [alert]
     result = team.week(8, "labels", "import", labels).result
     assert (result["judge"], result["n"]) == ("helpdesk", 90)
