@@ -70,7 +70,7 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         )
     if cause is Cause.RUBRIC_UNCLEAR:
         return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
-    can_add = newest and newest.batch and newest.batch not in standing.in_golden_set
+    can_add = newest and newest.batch in standing.batches_to_add
     if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
         return _run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
     if worst.level is Level.INVESTIGATE:

@@ -33,7 +33,7 @@ class Evidence:
     baseline_resets: Mapping[str, int]
     batches: Sequence[Batch]
     last_scored: Sequence[Assignment]
-    """Of the batch behind the series' last result."""
+    """Of the batch behind the series' last result; none once its text is erased, and it can't be labelled."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,10 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
         return "Its traffic is no longer watched."
     if any(finding.concerns(alert) for finding in new):
         return "A newer one follows."
+    if alert.scope.part is Part.MIX:
+        return "The mix of verdicts is steady again."
     if not alert.level:
-        return "The mix of verdicts is steady again." if alert.scope.part is Part.MIX else "It works again."
+        return "Its batch, or a later one, has a result, or its text has been erased."
     if alert.version != terms.version:
         return f"Superseded by version {terms.version}."
     worse = [finding.rule for finding in new if finding.level and finding.level.urgent]
@@ -138,7 +140,7 @@ def _still_counts(evidence: Evidence, terms: Terms, rule: Rule, opener: Result) 
 def _on_labels(evidence: Evidence) -> Iterator[Finding]:
     last = evidence.series.results[-1] if evidence.series.results else None
     batch = next((batch for batch in evidence.batches if last and batch.id == last.batch), None)
-    if not last or not batch or last.kappa:
+    if not last or not batch or last.kappa or not evidence.last_scored:
         return
     scope, title = Scope(Part.LABELS, batch.kind), f"The {batch.kind.words} of {batch.period}"
     if is_complete(evidence.last_scored):

@@ -38,8 +38,8 @@ class Standing:
     """The recent ones, and the last few of today's version, in period order."""
     uses: tuple[Use, ...]
     batches: tuple[Batch, ...]
-    in_golden_set: frozenset[int]
-    """The batches that `golden add` has taken."""
+    batches_to_add: frozenset[int]
+    """Those that `golden add` has yet to take."""
 
     @property
     def version(self) -> str | None:

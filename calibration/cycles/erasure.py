@@ -5,6 +5,7 @@ The store notes that an erasure is unfinished, so that the next follow-up ends o
 
 from datetime import timedelta
 
+from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace, log
 from calibration.review import erasure as files
 from calibration.store import batches, erasure
@@ -29,6 +30,9 @@ def finish(space: Workspace) -> list[str]:
         if (touched := erasure.unfinished(db)) is None:
             return []
         samples = [batches.sample(db, batch) for batch in batches.batches(db) if batch.id in touched]
+    for name in sorted({sample.batch.judge for sample in samples}):
+        with ledger(space, name, announce=False) as book:
+            book.reconcile_all()
     files.clear(space.root, samples)
     backups = space.store.backups
     for backup in backups:

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from calibration.errors import JudgewatchError
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace, log
-from calibration.judges.judge import Judge, describe_change
+from calibration.judges.judge import Judge, describe_change, golden_of
 from calibration.judges.starter import is_starter
 from calibration.records.alerts import Rule
-from calibration.store import batches, settings, versions
+from calibration.store import batches, golden_sets, settings, versions
 from calibration.store.database import Db
 
 GOLDEN_PATHS = "golden paths"
@@ -83,7 +84,8 @@ def _renames(space: Workspace, db: Db) -> dict[str, str]:
 
     def likeness(old: str, judge: Judge) -> tuple[bool, bool] | None:
         version = uses[old][-1].version
-        same_golden_set = paths_before.get(old) == paths[judge.name] and judge.name not in paths_before
+        same_path = paths_before.get(old) == paths[judge.name] and judge.name not in paths_before
+        same_golden_set = same_path if paths_before else _has_same_items(space, db, old, judge)
         same_model = _called(versions.definition(db, old, version)) == _called(judge.definition)
         same_version = version == judge.version
         return (same_version, same_golden_set) if same_version or (same_golden_set and same_model) else None
@@ -95,6 +97,15 @@ def _renames(space: Workspace, db: Db) -> dict[str, str]:
         return all(fit < fits[old, name] for fit in rivals)
 
     return {old: name for old, name in fits if is_best(old, name)}
+
+
+def _has_same_items(space: Workspace, db: Db, old: str, judge: Judge) -> bool:
+    """For a store that has not yet noted a config."""
+    with suppress(JudgewatchError):
+        return [use.version for use in golden_sets.uses(db, old)[-1:]] == [
+            golden_of(space.project, judge).version
+        ]
+    return False
 
 
 def _replaced_starters(space: Workspace, db: Db) -> set[str]:

@@ -26,7 +26,7 @@ def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | Non
     recent = results.recent(db, only, filter(None, (own.version for own in terms.values())))
     opened = alerts.open_alerts(db, only) if opened is None else opened
     drawn = batches.batches(db, only) if any(own.has_traffic for own in terms.values()) else []
-    in_golden_set = frozenset(batches.in_golden_sets(db) if drawn and opened else ())
+    to_add = frozenset(batches.to_add(db) if drawn and opened else ())
     return [
         Standing(
             name,
@@ -36,7 +36,7 @@ def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | Non
             tuple(recent[name]),
             tuple(uses.get(name, ())),
             tuple(batch for batch in drawn if batch.judge == name),
-            in_golden_set,
+            to_add,
         )
         for name in names
     ]
@@ -103,5 +103,5 @@ def _evidence(db: Db, name: str, kind: Kind, series: Series) -> Evidence:
         versions.uses(db, name),
         runs.baseline_resets(db, name) if kind is Kind.CANARY else {},
         drawn,
-        batches.assignments(db, last_batch) if last_batch else (),
+        batches.assignments(db, last_batch) if last_batch and not batches.is_erased(db, last_batch) else (),
     )

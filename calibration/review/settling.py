@@ -45,7 +45,7 @@ def _settle(book: Ledger, number: int, rubric: str, chase: bool) -> Result | Non
         return None
     if not is_complete(sample.assignments) and today < batch.due and batch.scored_through is None:
         log.info("%s %s still needs %s", batch.judge, batch.period, still_owed(sample.assignments))
-        if chase and _reminder_due(batch, today):
+        if chase and _reminder_due(batch, today) and not all(item.erased for item in sample.items):
             book.news.append(requests.reminder(batch, sample.assignments, book.terms.version))
             batches.save_progress(book.db, replace(batch, reminded=today))
         return None

@@ -48,8 +48,12 @@ def folders(db: Db) -> set[str]:
     return {folder for (folder,) in db.rows("select folder from batches")}
 
 
-def in_golden_sets(db: Db) -> set[int]:
-    return {batch for (batch,) in db.query("batches_in_golden")}
+def to_add(db: Db) -> set[int]:
+    return {batch for (batch,) in db.query("batches_to_add")}
+
+
+def is_erased(db: Db, batch: int) -> bool:
+    return not db.value("select count(item) from batch_items where batch = ?", batch)
 
 
 def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:

@@ -88,7 +88,9 @@ def _keys_sent(judge: Judge) -> Iterator[Finding]:
 
 
 def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
-    name = judge.name
+    name, kept_days = judge.name, space.project.config.keep_text_days
+    if kept_days and kept_days <= judge.config.review.due_days:
+        yield Finding(name, WARNING, "keep_text_days erases a batch before review.due_days have passed")
     for other, config in space.project.config.judges.items():
         if other != name and config.traffic == judge.config.traffic:
             yield Finding(

@@ -67,7 +67,7 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
     still_in = [str(path) for path in files.holding(copies, files.review_ids(named))]
     for name, config in space.project.config.judges.items():
         still_in += _own_sources(space, name, config, ids) if judge in (None, name) else ()
-    still_in += [f"the store, for the judge {name}" for name in other_judges]
+    still_in += [f"the store, for the judge {name}" for name in other_judges if name != judge]
     unknown = [name for name in ids if name not in known]
     return Forgot(erased.items, erased.replies, unknown, backups, list(dict.fromkeys(still_in)))
 

@@ -3,10 +3,7 @@ create or replace temporary table named as
 select unnest(getvariable('ids')::json::varchar[]) as id;
 
 create or replace temporary table their_sets as
-select version, bool_and(getvariable('judge') in ('', judge)) as theirs_alone
-from golden_sets
-group by version
-having bool_or(getvariable('judge') in ('', judge));
+select version from golden_sets where getvariable('judge') in ('', judge);
 
 create or replace temporary table their_drawn as
 select batch_items.*
@@ -20,8 +17,13 @@ union
 select item from their_drawn semi join named using (id) where item is not null;
 
 create or replace temporary table doomed_golden as
-select version, position, id from golden_items semi join (from their_sets where theirs_alone) using (version)
-where item in (from texts);
+select version, position, id from golden_items semi join their_sets using (version)
+where item in (from texts) and not exists (
+    -- Another judge that uses the set, and has not forgotten the item.
+    from golden_sets
+    where golden_sets.version = golden_items.version and getvariable('judge') not in ('', golden_sets.judge)
+        and (golden_sets.judge, golden_items.id) not in (select (judge, id) from forgotten)
+);
 
 create or replace temporary table doomed_drawn as
 select batch, position, id from their_drawn where item in (from texts);

@@ -65,3 +65,9 @@ def test_after_the_move_every_table_has_a_key_and_an_items_text_stands_once(team
     assert [table for (table,) in tables if "Answer 0 comes" in str(team.sql(f"from {table}"))] == ["items"]
     # The message that was waiting still shows its items.
     assert "t0: people PASS, judge FAIL | Question 0 → Answer 0 comes first" in slack.texts[0]
+
+
+def test_a_judge_that_is_renamed_and_edited_with_the_upgrade_keeps_its_history(team, stored):
+    judges = team.config["judges"]
+    team.configure(judges=judges | {"couples": judges["pairs"] | {"params": {"seed": 2}}, "pairs": None})
+    assert team.week(LAST_WEEK, "status", "couples").rules == ["below_recalibrate"]

@@ -154,3 +154,34 @@ def test_what_the_first_format_stored_can_be_erased(team):
         []
     ] * 3
     assert team.week(LAST_WEEK, "status").document == before
+
+
+def test_a_shared_item_goes_once_every_judge_has_forgotten_it(team):
+    team.golden(private(golden()))
+    team.judge("other")
+    team.week(0)
+    for name in ("support", "other"):
+        done = team.run("forget", "t3", "--judge", name).document
+    assert (holders(team, secret(3)), len(done["still_in"])) == (["golden.jsonl"], 1)
+
+
+def test_what_was_typed_in_place_of_a_label_is_erased_from_its_alert(team):
+    team.traffic(traffic(60))
+    team.week(8, "spot-check")
+    team.labels(MONTH, label=lambda n: secret(n) if n == 1000 else truth(n), name="inbox/bad.csv")
+    team.week(8, "follow-up")
+    assert str(team.root / "inbox/bad.csv") in team.run("forget", "t1000").document["still_in"]
+    assert holders(team, secret(1000)) == ["bad.csv"]
+
+
+def test_nobody_is_chased_for_an_erased_batch_nor_told_to_add_one(team):
+    team.judge(auto_recalibrate=False)
+    team.traffic(traffic())
+    team.configure(keep_text_days=12)
+    team.week(4, "spot-check")
+    team.week(4, "labels", "import", team.labels("2025-02", label=lambda n: truth(n + (n % 5 < 2))))
+    team.week(4)
+    assert team.week(4, "status").document["judges"][0]["next"] == "judgewatch golden add support"
+    assert "golden add" not in team.week(8, "follow-up").document["judges"][0]["next"]
+    assert "review_overdue" in team.run("follow-up", day="2025-03-14").rules
+    assert "review_overdue" not in team.run("follow-up", day="2025-03-17").rules

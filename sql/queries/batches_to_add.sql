@@ -1,5 +1,7 @@
--- The batches of which some item has been in its judge's golden set.
-select distinct batch
+-- The batches that still have their text, and of which no item has been in their judge's golden set.
+select batch from batch_items where item is not null
+except
+select batch
 from batch_items
 join batches on batches.id = batch
 join golden_items using (item)
