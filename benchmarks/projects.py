@@ -15,7 +15,7 @@ from judgewatch.demo.loopback import completion, loopback
 
 JUDGEWATCH = (sys.executable, "-m", "judgewatch")
 COPIES = """
-create temporary table copies as
+create or replace temporary table copies as
 select 1000 + row_number() over () as number, 'judge' || j.range as judge, kind, day,
     case kind when 'canary' then strftime(day, '%G-W%V') when 'spot_check' then strftime(day, '%Y-%m')
         else year(day) || '-Q' || quarter(day) end as period
@@ -34,7 +34,7 @@ insert into results select results.* replace (
     number as id, c.judge as judge, c.kind as kind, c.period as period, day as date,
     if(c.kind in ('canary', 'recalibration'), null, number) as batch)
 from results, copies c where id = if(c.kind = 'canary', 1, 2);
-create temporary table one_run as from replies where run = (select run from results where id = 1);
+create or replace temporary table one_run as from replies where run = (select run from results where id = 1);
 insert into verdicts select verdicts.* replace (1000 * number + reply as reply) from verdicts, copies
 where kind = 'canary' and reply in (select id from one_run) order by 1;
 insert into replies select one_run.* replace (1000 * number + id as id, number as run) from one_run, copies
