@@ -4,12 +4,13 @@ import compileall
 import os
 import sys
 
-from benchmarks import bias, canary_rules, coverage, files, migration, people_rules, scaling, speed
+from benchmarks import bias, canary_rules, coverage, criteria, files, migration, people_rules, scaling, speed
 
 BENCHMARKS = {
     "rules": canary_rules.scenario,
     "variants": canary_rules.variants,
     "people": people_rules.series,
+    "criteria": criteria.six,
     "coverage": coverage.intervals,
     "bias": bias.flags,
     "throughput": speed.throughput,

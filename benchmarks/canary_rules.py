@@ -36,7 +36,7 @@ def _scored(scale_name, cells):
     return simulated.result(Kind.CANARY, Judge(scale_name=scale_name).scale, Tally(cells))
 
 
-def weeks(judge, start, change, seed):
+def weeks(judge, start, change, seed, criteria=1):
     """Week by week, the alerts above `watch` that each of the RULES has open."""
     rng, scale, ease = np.random.default_rng(seed), judge.scale, judge.ease
     labels = [both[1:] for both in simulated.verdicts(judge)]
@@ -56,11 +56,11 @@ def weeks(judge, start, change, seed):
             week,
             "simulated",
             baseline=0,
-            drift=drift.compare(scale, labels, baseline, today) if week else None,
+            drift=drift.compare(scale, labels, baseline, today, criteria) if week else None,
             declining=drift.declines(scale, labels, baseline, runs[-3:]),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
-        cycles.append(replace(_scored(judge.scale_name, tally.cells), detail=detail))
+        cycles.append(replace(_scored(judge.scale_name, tally.cells), detail=detail, criteria=criteria))
         watch.see(cycles[-1])
         last = [cycle.value for cycle in cycles[-3:]]
         yield (
@@ -70,18 +70,18 @@ def weeks(judge, start, change, seed):
         )
 
 
-def _openings(judge, start, change, seed):
-    for before, after in pairwise([(set(),) * len(RULES), *weeks(judge, start, change, seed)]):
+def openings(judge, start, change, seed, criteria=1):
+    for before, after in pairwise([(set(),) * len(RULES), *weeks(judge, start, change, seed, criteria)]):
         yield [bool(new - old) for old, new in zip(before, after, strict=True)]
 
 
 def false_alerts(judge, start, seed):
-    return np.sum(list(_openings(judge, start, None, seed)), axis=0)
+    return np.sum(list(openings(judge, start, None, seed)), axis=0)
 
 
 def delay(judge, start, change, seed):
     """Weeks until an alert opens; the first changed week counts as 1."""
-    opened = np.array(list(_openings(judge, start, change, seed)))[QUIET_WEEKS:]
+    opened = np.array(list(openings(judge, start, change, seed)))[QUIET_WEEKS:]
     return np.where(opened.any(axis=0), opened.argmax(axis=0) + 1, np.inf)
 
 

@@ -1,5 +1,6 @@
 """The monthly and quarterly series, with batches of 90 and simulated reviewers who never slip."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ GOLDEN = {"balanced": simulated.Judge(), "90/10": simulated.SKEWED}
 A_YEAR = {Kind.SPOT_CHECK: 12, Kind.EXPERT_REVIEW: 4, Kind.RECALIBRATION: 4}
 
 
-def _openings(kind, mix, kappas, seed):
+def _openings(kind, mix, kappas, seed, criteria=1):
     rng, watch, judge = np.random.default_rng([seed, len(kind)]), Watch(Thresholds()), GOLDEN[mix]
     labels = [both[1:] for both in simulated.verdicts(judge)]
     for true_kappa in kappas:
@@ -25,12 +26,14 @@ def _openings(kind, mix, kappas, seed):
         else:
             tally = simulated.stratified(rng, judge.scale, simulated.shares(true_kappa, MIXES[mix]), 90)
         before = set(watch.open)
-        watch.see(simulated.result(kind, judge.scale, tally))
+        watch.see(replace(simulated.result(kind, judge.scale, tally), criteria=criteria))
         yield any(level_of(rule, kind).urgent for _, rule in watch.open.keys() - before)
 
 
-def false_alerts(mix, true_kappa, seed):
-    return sum(sum(_openings(kind, mix, [true_kappa] * cycles, seed)) for kind, cycles in A_YEAR.items())
+def false_alerts(mix, true_kappa, seed, criteria=1):
+    return sum(
+        sum(_openings(kind, mix, [true_kappa] * cycles, seed, criteria)) for kind, cycles in A_YEAR.items()
+    )
 
 
 def delay(mix, start, seed):

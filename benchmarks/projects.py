@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -55,6 +56,8 @@ def make(folder, url, items, names=("judge",), **settings):
     (folder / "golden.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
     (folder / "rubric.md").write_text("PASS if the answer is right.")
     judge = {"scale": {"kind": "categorical"}, "model": "simulated", "base_url": url, "rubric": "rubric.md"}
+    if "criteria" in settings:
+        del judge["scale"]
     judge |= {"golden_set": "golden.jsonl", "max_calls": 10**6, **settings}
     (folder / "judgewatch.yaml").write_text(yaml.safe_dump({"judges": dict.fromkeys(names, judge)}))
     return folder
@@ -101,6 +104,13 @@ def measure(*command):
     return Cost(time.perf_counter() - started, int(done.stderr.split()[-1]) / 1024)
 
 
+def run(*arguments):
+    done = subprocess.run([*JUDGEWATCH, *map(str, arguments), "--json"], capture_output=True, text=True)
+    if done.returncode in (1, 2):
+        sys.exit(done.stderr)
+    return json.loads(done.stdout) | {"status": done.returncode}
+
+
 def race(*commands, rounds=5):
     """The median cost of each command, taking them in turn."""
     costs = zip(*([measure(*command) for command in commands] for _ in range(rounds)), strict=True)
@@ -111,7 +121,16 @@ async def _answer(request):
     text = await request.text()
     await asyncio.sleep(float(sys.argv[1]))
     number = text.partition("Question ")[2].partition("\\")[0] or "0"
-    return completion(f"A simulated reason.\nVerdict: {['PASS', 'FAIL'][int(number) % 2]}", "simulated", text)
+    verdict = ["PASS", "FAIL"][int(number) % 2]
+    by_criterion = {
+        name: {"reason": "A simulated reason.", "verdict": verdict}
+        for name in re.findall(r"verdict for (\w+)", text)
+    }
+    return completion(
+        json.dumps(by_criterion) if by_criterion else f"A simulated reason.\nVerdict: {verdict}",
+        "simulated",
+        text,
+    )
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def shares(true_kappa, marginal):
 def stratified(rng, scale, table, size, traffic=10_000):
     """A batch with equally many items for each verdict."""
     judged = [
-        (verdict, (scale.labels[at],))
+        (verdict, (scale.labels[at],), 1.0)
         for verdict, row in zip(scale.labels, table, strict=True)
         for at in rng.choice(len(row), size // len(table), p=row / row.sum())
     ]

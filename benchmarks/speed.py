@@ -43,7 +43,7 @@ def _rates(folder, url, concurrency, calls):
     between = time.perf_counter()
     asyncio.run(bare_sdk.ask(url, prompts, concurrency))
     ended = time.perf_counter()
-    assert canary.assess(space, plan).score.n == calls
+    assert canary.assess(space, plan)[0].score.n == calls
     return calls / (between - started), calls / (ended - between)
 
 

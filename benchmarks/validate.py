@@ -1,12 +1,11 @@
 """python -m benchmarks.validate DATA checks judgewatch against public data that people labelled.
 
-DATA holds llmbar/ (Zeng et al., MIT) and pandalm/ (Wang et al., Apache-2.0), laid out as docs/evidence.md
-says. The expected figures were computed with scikit-learn and krippendorff.
+DATA holds llmbar/ (Zeng et al., MIT), pandalm/ (Wang et al., Apache-2.0) and hanna/ (Chhun et al., MIT), laid
+out as docs/evidence.md says. The expected figures were computed with scikit-learn and krippendorff.
 """
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from datetime import date
@@ -16,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from benchmarks.projects import JUDGEWATCH
+from benchmarks import hanna
+from benchmarks.projects import run
 from benchmarks.table import Table, seeded
 from calibration.config import TrafficConfig
 from calibration.data import traffic
@@ -44,13 +44,6 @@ DRAWS = 200
 
 def lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-
-
-def run(*arguments):
-    done = subprocess.run([*JUDGEWATCH, *map(str, arguments), "--json"], capture_output=True, text=True)
-    if done.returncode in (1, 2):
-        sys.exit(done.stderr)
-    return json.loads(done.stdout) | {"status": done.returncode}
 
 
 def figures(results):
@@ -144,7 +137,7 @@ def spot_check(path, seed):
     request = Request(
         source,
         path.parent,
-        scale,
+        {"": scale},
         ("label_1", "label_2", "label_3"),
         "UTC",
         *window,
@@ -154,10 +147,10 @@ def spot_check(path, seed):
     )
     drawn = traffic.draw(request, lambda _: False, lambda _: False)
     judged = [
-        (one.verdict, majority([scale.read(one.item.text(f"label_{n}")) for n in "123"]))
+        (one.verdicts[""], majority([scale.read(one.item.text(f"label_{n}")) for n in "123"]), 1.0)
         for one in drawn.items
     ]
-    return kappa_interval(scale, Tally.stratified(scale, judged, drawn.traffic))
+    return kappa_interval(scale, Tally.stratified(scale, judged, drawn.traffic[""]))
 
 
 def pandalm(path, check):
@@ -185,6 +178,8 @@ def main(data):
 
     llmbar(data / "llmbar", check)
     pandalm(data / "pandalm/testset.jsonl", check)
+    hanna.canaries(data / "hanna/ratings.csv", check)
+    hanna.batches(data / "hanna/ratings.csv", check)
     print(table)
     return int(table.missed)
 

@@ -4,16 +4,28 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSimError
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from calibration.errors import ConfigError, suggest
 from calibration.periods import disputed, first_firing
-from calibration.scales import Scale
-from calibration.text import fold
+from calibration.scales import UNNAMED, Scale
+from calibration.text import column_key, fold
+
+MAX_CRITERIA = 12
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -59,11 +71,26 @@ def _path_alone(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
 
+def _flattened(columns: object) -> object:
+    """`label: {tone: x}` is `label.tone: x`."""
+    if not isinstance(columns, dict):
+        return columns
+    flat: dict[str, object] = {}
+    for ours, theirs in columns.items():
+        nested = isinstance(theirs, dict)
+        flat |= {f"{ours}.{name}": own for name, own in theirs.items()} if nested else {ours: theirs}
+    return flat
+
+
+ColumnMap = Annotated[dict[str, str], BeforeValidator(_flattened)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Name = Annotated[
     str, _matching(r"\w([\w .@+-]{0,62}\w)?", "a short name: letters, digits, spaces, . @ + - _")
 ]
 JudgeName = Annotated[str, _matching(r"\w([\w.-]{0,62}\w)?", "a short name of letters, digits, . - and _")]
+CriterionName = Annotated[
+    str, _matching(r"[^\W_]([\w -]{0,38}[^\W_])?", "a short name of letters, digits, spaces, - and _")
+]
 Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
 SlackId = Annotated[str, _matching(r"[UWS][A-Z0-9]+", "a Slack member or group id, such as U024BE7LH")]
 Url = Annotated[str, _matching(r"https?://\S+", "an address that starts with http:// or https://")]
@@ -89,18 +116,25 @@ class ScaleConfig(Section):
     labels: tuple[str, ...] = ("PASS", "FAIL")
     min: int = 1
     max: int = 5
+    not_applicable: str | None = None
 
     @model_validator(mode="after")
     def _keys_fit_kind(self) -> Self:
         own = {"pairwise": {"ties"}, "categorical": {"labels"}, "ordinal": {"min", "max"}}[self.kind]
-        if foreign := self.model_fields_set - own - {"kind"}:
+        if foreign := self.model_fields_set - own - {"kind", "not_applicable"}:
             raise ValueError(f"{min(foreign)} does not apply to kind {self.kind}")
+        if fold(self.not_applicable or "") in ("true", "false", "yes", "no"):
+            raise ValueError("not_applicable takes the word that people and the judge use, such as N/A")
         return self
 
     def build(self) -> Scale:
         if self.kind == "pairwise":
-            return Scale.of_pairs(self.ties)
-        return Scale.of_range(self.min, self.max) if self.kind == "ordinal" else Scale(self.kind, self.labels)
+            scale = Scale.of_pairs(self.ties)
+        elif self.kind == "ordinal":
+            scale = Scale.of_range(self.min, self.max)
+        else:
+            scale = Scale(self.kind, self.labels)
+        return replace(scale, not_applicable=self.not_applicable)
 
 
 class VerdictConfig(Section):
@@ -194,14 +228,14 @@ class Mitigations(Section):
 
 class GoldenConfig(Section):
     path: str
-    columns: dict[str, str] = {}
+    columns: ColumnMap = {}
     raters: tuple[str, ...] | None = None
 
 
 class TrafficConfig(Section):
     path: str | None = None
     query: str | None = None
-    columns: dict[str, str] = {}
+    columns: ColumnMap = {}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -237,8 +271,52 @@ class Thresholds(Section):
         return self
 
 
-class JudgeConfig(Endpoint):
+@dataclass(frozen=True)
+class Criterion:
+    """One question that a judge answers."""
+
+    name: str
+    scale: Scale
+    verdict: VerdictConfig
+    thresholds: Thresholds
+    rubric: str = ""
+    """Its own text, beside the judge's. It is filled in when the judge's files are read."""
+
+
+class CriterionConfig(Section):
+    """What it leaves out comes from the judge, key by key."""
+
     scale: ScaleConfig
+    rubric: str | None = None
+    verdict: VerdictConfig = Field(default_factory=VerdictConfig)
+    label_aliases: dict[str, str] = {}
+    thresholds: dict[Literal["recalibrate", "rebuild"], float] = {}
+
+    def build(self, name: str, judge: "JudgeConfig") -> Criterion:
+        scale, own = self.scale.build(), self.verdict.model_dump(exclude_unset=True)
+
+        def fitting(aliases: dict[str, str]) -> dict[str, str]:
+            return {word: label for word, label in aliases.items() if not name or scale.read(label)}
+
+        shared: dict[str, object] = {"aliases": fitting(judge.verdict.aliases)}
+        if own.keys() & {"pattern", "json_field"}:
+            shared |= dict.fromkeys(("pattern", "json_field"))
+        elif name and judge.verdict.json_field:
+            own["json_field"] = f"{judge.verdict.json_field}.{name}"
+        verdict = judge.verdict.model_copy(update=shared | own)
+        reading = replace(
+            scale,
+            aliases=verdict.aliases,
+            cuts=verdict.cuts,
+            score_range=verdict.range,
+            label_aliases=fitting(judge.label_aliases) | self.label_aliases,
+        )
+        return Criterion(name, reading, verdict, Thresholds(**(dict(judge.thresholds) | self.thresholds)))
+
+
+class JudgeConfig(Endpoint):
+    scale: ScaleConfig | None = None
+    criteria: dict[CriterionName, CriterionConfig] = {}
     function: Function | None = None
     version_files: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
@@ -261,27 +339,71 @@ class JudgeConfig(Endpoint):
     review: ReviewConfig = Field(default_factory=ReviewConfig)
     slack: SlackConfig | None = None
 
-    def build_scale(self) -> Scale:
-        return replace(
-            self.scale.build(),
-            aliases=self.verdict.aliases,
-            cuts=self.verdict.cuts,
-            score_range=self.verdict.range,
-            label_aliases=self.label_aliases,
+    @cached_property
+    def measured(self) -> dict[str, Criterion]:
+        """Its criteria by name, each with what it takes from the judge. `scale` gives one, unnamed."""
+        declared = {UNNAMED: CriterionConfig(scale=self.scale)} if self.scale else self.criteria
+        found = {}
+        for name, own in declared.items():
+            try:
+                found[name] = own.build(name, self)
+            except (ConfigError, ValidationError) as error:
+                cause = str(error) if isinstance(error, ConfigError) else error.errors()[0]["msg"]
+                where = f"criterion {name}: " if name else ""
+                raise ValueError(where + cause.removeprefix("Value error, ")) from None
+        return found
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {name: criterion.scale for name, criterion in self.measured.items()}
+
+    def grades_like(self, other: "JudgeConfig") -> bool:
+        ours, theirs = (
+            {name: (s.kind, s.options) for name, s in one.scales.items()} for one in (self, other)
         )
+        return ours == theirs
+
+    @model_validator(mode="after")
+    def _criteria_fit_together(self) -> Self:
+        names = list(self.criteria)
+        if self.scale and names:
+            raise ValueError(f"scale can't stand beside criteria; give {names[0]} and each other its own")
+        if not self.scale and not names:
+            raise ValueError("needs a scale, or criteria")
+        if len(names) > MAX_CRITERIA:
+            raise ValueError(f"criterion {names[MAX_CRITERIA]} is past the limit of {MAX_CRITERIA} criteria")
+        for first, second in combinations(self.measured.values(), 2):
+            both, reader = f"criteria {first.name} and {second.name}", first.verdict
+            if first.scale.form != second.scale.form:
+                raise ValueError(f"{both} can't share a call: one is pairwise, and the other is not")
+            if column_key(first.name) == column_key(second.name):
+                raise ValueError(f"{both} differ only in case or punctuation")
+            same_place = (reader.pattern, reader.json_field) == (
+                second.verdict.pattern,
+                second.verdict.json_field,
+            )
+            if same_place and (reader.pattern or reader.json_field):
+                raise ValueError(
+                    f"{both} would read the same verdict; give each its own pattern or json_field"
+                )
+        for word, label in (self.verdict.aliases | self.label_aliases).items():
+            if not any(
+                scale.read(label) or word in scale.for_people.aliases for scale in self.scales.values()
+            ):
+                raise ValueError(f'alias "{word}" points to "{label}", which no criterion has')
+        return self
 
     @model_validator(mode="after")
     def _fits_provider(self) -> Self:
-        try:
-            self.build_scale()
-        except ConfigError as error:
-            raise ValueError(str(error)) from None
         if (self.provider == "python") != bool(self.function):
             raise ValueError("function: module:name goes with provider: python, and only with it")
         if (self.provider == "panel") != (len(set(self.members)) >= 2):
             raise ValueError("members, two judges or more, go with provider: panel, and only with it")
-        if self.chat and not (self.rubric or self.prompt):
-            raise ValueError("needs a rubric for the built-in prompt, or a prompt of its own")
+        bare = [f"criterion {name} " for name, own in self.criteria.items() if not own.rubric]
+        if self.chat and not (self.rubric or self.prompt) and (bare or self.scale):
+            raise ValueError(
+                f"{''.join(bare[:1])}needs a rubric for the built-in prompt, or a prompt of its own"
+            )
         fixes = self.mitigations
         prompted = fixes.reason_first or fixes.length_neutral or fixes.format_neutral or fixes.examples
         if prompted and not self.chat:
@@ -339,6 +461,8 @@ class Config(Section):
             for member in judge.members:
                 if member not in self.judges:
                     raise ValueError(f'{name} has no member "{member}"; {suggest(member, list(self.judges))}')
-                if self.judges[member].members or self.judges[member].scale != judge.scale:
-                    raise ValueError(f"member {member} must have the scale of {name}, and not be a panel")
+                if self.judges[member].members or not self.judges[member].grades_like(judge):
+                    raise ValueError(
+                        f"member {member} must have the scale or criteria of {name}, and not be a panel"
+                    )
         return self

@@ -14,13 +14,42 @@ from calibration.text import either, fold
 
 INVALID = "invalid"
 TIE = "tie"
+UNNAMED = ""
+"""The name of the one criterion that a judge with `scale` has."""
 MAX_LABELS = 21
+NOT_APPLICABLE = ("n/a", "not applicable", "not_applicable")
+"""Spellings of a scale's `not_applicable`, besides its own word."""
 _UNFAVOURABLE = ("0", "no", "false", "fail", "bad", "incorrect", "wrong")
 _NO_VALUE = ("", "nan", "null", "na", "<na>", "#n/a", "\\n")
 """How pandas, R, spreadsheets and warehouses write an empty cell."""
 
 Answers = tuple[str, ...]
 """What a judge said of one item: a label or INVALID for each order in which it was shown."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """Whether an item has one output or a pair. All of a judge's criteria share it."""
+
+    pairwise: bool
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return ("output_a", "output_b") if self.pairwise else ("output",)
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """The fields that name who wrote each output."""
+        return ("model_a", "model_b") if self.pairwise else ("model",)
+
+    @property
+    def orders(self) -> tuple[str, ...]:
+        """Every order in which an item can be shown."""
+        return ("ab", "ba") if self.pairwise else ("ab",)
+
+    @classmethod
+    def of(cls, scales: Iterable["Scale"]) -> "Form":
+        return cls(any(scale.pairwise for scale in scales))
 
 
 @dataclass(frozen=True)
@@ -32,6 +61,8 @@ class Scale:
     score_range: tuple[float, float] | None = None
     label_aliases: Mapping[str, str] = field(default_factory=dict)
     """For people's labels only."""
+    not_applicable: str | None = None
+    """The word for an item that the question doesn't fit. It is no label, and has no place on the scale."""
 
     def __post_init__(self) -> None:
         folded = {fold(label) for label in self.labels}
@@ -40,8 +71,10 @@ class Scale:
                 f'a scale needs 2 to {MAX_LABELS} different labels, none of them "{INVALID}"; '
                 "for a finer score, use cuts"
             )
+        if self.not_applicable is not None and fold(self.not_applicable) in {*folded, "", INVALID, TIE}:
+            raise ConfigError("not_applicable must be a word that is not among the labels, such as N/A")
         for alias, label in {**self.aliases, **self.label_aliases}.items():
-            if fold(label) not in folded:
+            if fold(label) not in map(fold, self.options):
                 raise ConfigError(f'alias "{alias}" points to "{label}", which is not {self.choices}')
         if self.cuts and self.pairwise:
             raise ConfigError("cuts don't apply to a pairwise scale")
@@ -83,17 +116,17 @@ class Scale:
         return self.kind == "ordinal"
 
     @property
-    def outputs(self) -> tuple[str, ...]:
-        return ("output_a", "output_b") if self.pairwise else ("output",)
+    def form(self) -> Form:
+        return Form(self.pairwise)
 
     @property
-    def authors(self) -> tuple[str, ...]:
-        """The fields that name who wrote each output."""
-        return ("model_a", "model_b") if self.pairwise else ("model",)
+    def options(self) -> tuple[str, ...]:
+        """All that a judge or a person may answer."""
+        return (*self.labels, self.not_applicable) if self.not_applicable else self.labels
 
     @property
     def choices(self) -> str:
-        return either(self.labels)
+        return either(self.options)
 
     @property
     def worst_first(self) -> tuple[str, ...]:
@@ -139,15 +172,24 @@ class Scale:
         return 0.5 if self.pairwise and label == TIE else float(label == self.labels[0])
 
     def steps(self, verdict: str, label: str) -> int:
-        """How far a verdict is from a label. An invalid verdict is as far as can be."""
+        """How far a verdict is from a label. One that is not on the scale is as far as can be."""
         if not self.ordinal:
             return int(verdict != label)
-        return len(self.labels) - 1 if verdict == INVALID else abs(int(verdict) - int(label))
+        return abs(int(verdict) - int(label)) if verdict in self.labels else len(self.labels) - 1
+
+    def applicable(self, labels: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(label for label in labels if label != self.not_applicable)
+
+    def on_scale(self, answers: Answers) -> Answers:
+        """With "not applicable" as an invalid verdict: on an item that applies, it never agrees."""
+        return tuple(INVALID if answer == self.not_applicable else answer for answer in answers)
 
     def verdict(self, answers: Answers) -> str:
         """Both orders must agree for a pair's verdict to stand; a flip is a tie."""
         if INVALID in answers:
             return INVALID
+        if self.not_applicable and self.not_applicable in answers:
+            return self.not_applicable
         return answers[0] if len(set(answers)) == 1 else TIE
 
     def counted(self, answers: Answers) -> Answers:
@@ -195,8 +237,9 @@ class Scale:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        own = {fold(label): label for label in self.labels}
-        return own | {fold(alias): own[fold(label)] for alias, label in self.aliases.items()}
+        usual = dict.fromkeys(NOT_APPLICABLE, self.not_applicable) if self.not_applicable else {}
+        own = {fold(label): label for label in self.options}
+        return usual | own | {fold(alias): own[fold(label)] for alias, label in self.aliases.items()}
 
 
 def parse_range(text: str) -> tuple[float, float]:
@@ -206,6 +249,20 @@ def parse_range(text: str) -> tuple[float, float]:
     if low is None or high is None:
         raise ConfigError(f'"{text}" is not a range of scores such as 0-100')
     return low, high
+
+
+def dotted(column: str, criterion: str) -> str:
+    """The name of a flat file's column for one criterion, such as `label.tone`."""
+    return f"{column}.{criterion}" if criterion else column
+
+
+def about(criterion: str, text: str) -> str:
+    return f"{criterion}: {text}" if criterion else text
+
+
+def listed(by_criterion: Mapping[str, str]) -> str:
+    """`PASS`, or `faithful: PASS, tone: 4`."""
+    return ", ".join(about(criterion, said) for criterion, said in by_criterion.items())
 
 
 def other_slot(answer: str) -> str:

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from calibration.errors import DataError
@@ -19,6 +21,12 @@ def visible(text: str) -> str:
 def fold(text: str) -> str:
     """The form in which two spellings of one word compare equal."""
     return " ".join(visible(text).casefold().split())
+
+
+@lru_cache(4096)
+def column_key(name: str) -> str:
+    """`Output A` and `output_a` are one column."""
+    return re.sub(r"\W+", "_", fold(name)).strip("_")
 
 
 def digest(value: object, length: int = 16) -> str:

@@ -12,7 +12,7 @@ from prefect.context import TaskRunContext
 from prefect.states import Completed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from calibration.alerts.wording import interval
+from calibration.alerts.wording import interval, on
 from calibration.cycles import follow_up
 from calibration.cycles.delivery import Outcome
 from calibration.cycles.steps import Engine
@@ -57,15 +57,15 @@ class _Tasks(Engine):
 
 def publish(key: str, outcome: Outcome) -> State[Any]:
     """Show the results in Prefect, and fail the run if the pipeline did. A bad judge is no such failure."""
-    levels = {standing.judge: standing.level for standing in outcome.standings}
+    levels = {(part.judge, part.criterion): part.level for one in outcome.standings for part in one.parts}
     rows = [
         {
             "judge": result.judge,
             "version": result.version,
-            "cycle": f"{result.kind.words} {result.period}",
+            "cycle": f"{result.kind.words} {result.period}{on(result.criterion)}",
             "kappa": interval(result.kappa) if result.kappa else "inconclusive",
             "n": result.score.n,
-            "level": levels.get(result.judge) or "unknown",
+            "level": levels.get((result.judge, result.criterion)) or "unknown",
         }
         for result in outcome.results
     ] + [

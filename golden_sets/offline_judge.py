@@ -58,3 +58,10 @@ def pairwise(item: Mapping[str, object]) -> dict[str, str]:
     lead = (a[0] - 0.4 * bool(a[1])) - (b[0] - 0.4 * bool(b[1]))
     verdict = "tie" if abs(lead) < 0.15 else "A" if lead > 0 else "B"
     return {"verdict": verdict, "reason": f"Answer A {_describe(*a)}, while answer B {_describe(*b)}."}
+
+
+def criteria(item: Mapping[str, object]) -> dict[str, object]:
+    """Grade the whole answer as `categorical` does, and its numbers by whether they have a source."""
+    whole, (_, unsupported) = categorical(item), _compare(item, "output")
+    numbers = "FAIL" if unsupported else "PASS" if _numbers(str(item.get("output") or "")) else "N/A"
+    return {"verdict": {"policy": whole["verdict"], "numbers": numbers}, "reason": whole["reason"]}

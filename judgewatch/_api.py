@@ -10,7 +10,7 @@ from typing import Any
 from calibration import project as projects
 from calibration.cycles import follow_up, whole
 from calibration.data.items import Item, item_fields, keyed
-from calibration.data.tables import cell_text, column_key
+from calibration.data.tables import cell_text
 from calibration.data.verdicts import Layout
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.jobs.opening import guarded
@@ -20,7 +20,8 @@ from calibration.judges.judge import build_judge
 from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
-from calibration.scales import INVALID, Scale, parse_range
+from calibration.scales import INVALID, UNNAMED, Scale, parse_range
+from calibration.text import column_key
 from calibration.tools import audit as audits
 from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
 
@@ -78,6 +79,7 @@ def audit(
     cuts: float | Sequence[float] = (),
     range: str | Sequence[float] | None = None,
     rater_column: str | None = None,
+    not_applicable: str | None = None,
 ) -> Result:
     """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
     if isinstance(frame, str | Path):
@@ -96,7 +98,7 @@ def audit(
     edges = (cuts,) if isinstance(cuts, int | float) else tuple(cuts)
     declared = Scale.parse(",".join(map(cell_text, _several(scale))))
     bounds = parse_range(",".join(map(cell_text, _several(range)))) if range else None
-    reader = replace(declared, aliases=spelled, cuts=edges, score_range=bounds)
+    reader = replace(declared, aliases=spelled, cuts=edges, score_range=bounds, not_applicable=not_applicable)
     found = audits.audit(frame, reader, layout, judge_model)
     return public_result(found.result, found.result.level, found.alerts, kind="audit")
 
@@ -118,7 +120,7 @@ class Judge:
         judge = self._judge
         given = item_fields({column_key(key): value for key, value in {**(item or {}), **fields}.items()})
         if lacking := [
-            name for name in judge.reads or judge.scale.outputs if name not in (*given, "reference")
+            name for name in judge.reads or judge.form.outputs if name not in (*given, "reference")
         ]:
             raise UsageError(f"{self.name} needs the item's {lacking[0]}")
         (one,) = keyed([Item(cell_text(given.get("id")), given)], judge.reads)
@@ -128,12 +130,14 @@ class Judge:
                 answers = [reply.answer for reply in await asyncio.gather(*map(ask, calls))]
         except CallFailed as failure:
             raise JudgewatchError(f"{self.name} gave no answer: {failure}") from None
-        verdict = judge.scale.verdict(tuple(answer.verdict or INVALID for answer in answers))
+        said = {
+            name: scale.verdict(tuple(a.verdicts[name] for a in answers))
+            for name, scale in judge.scales.items()
+        }
+        verdicts = {name: None if verdict == INVALID else verdict for name, verdict in said.items()}
         tokens = sum(answer.input_tokens + answer.output_tokens for answer in answers)
         reason = "\n\n".join(answer.text for answer in answers)
-        return Verdict(
-            None if verdict == INVALID else verdict, reason, self.version, answers[0].model, tokens
-        )
+        return Verdict(verdicts.pop(UNNAMED, None), reason, self.version, answers[0].model, tokens, verdicts)
 
 
 def load_judge(name: str, project: Project | str | Path | None = None) -> Judge:

@@ -1,7 +1,7 @@
 """The types that programs are given. Their fields are also the keys of the commands' JSON."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from calibration.cycles import delivery
 from calibration.records.alerts import Alert as OwnAlert
@@ -28,6 +28,7 @@ class Alert:
     rule: str
     level: str | None
     detail: str
+    criterion: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Result:
     changes: tuple[str, ...]
     notes: tuple[str, ...]
     decision: str | None
+    criterion: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,17 +71,27 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`verdict` is a label of the scale, "tie" for a pair whose orders differ, or None if invalid."""
+    """`verdict` is a label of the scale, "tie" for a pair whose orders differ, or None if invalid.
+
+    A judge with criteria has none. It has one for each criterion in `verdicts`.
+    """
 
     verdict: str | None
     reason: str
     version: str
     model: str | None
     tokens: int
+    verdicts: dict[str, str | None] = field(default_factory=dict, hash=False)
 
 
 def public_alert(alert: OwnAlert) -> Alert:
-    return Alert(str(alert.id), alert.rule.value, alert.level and alert.level.value, alert.detail)
+    return Alert(
+        str(alert.id),
+        alert.rule.value,
+        alert.level and alert.level.value,
+        alert.detail,
+        alert.criterion or None,
+    )
 
 
 def public_result(
@@ -108,7 +120,7 @@ def public_result(
         level=level and level.value,
         alerts=tuple(map(public_alert, alerts)),
         measures={
-            name: Measure(*(getattr(measure, field.name) for field in fields(Measure)))
+            name: Measure(*(getattr(measure, one.name) for one in fields(Measure)))
             for name, measure in result.measures.items()
         },
         golden_version=result.asked.golden_version if result.asked else None,
@@ -116,6 +128,7 @@ def public_result(
         changes=result.changes,
         notes=result.notes,
         decision=result.decision.action if result.decision else None,
+        criterion=result.criterion or None,
     )
 
 
@@ -123,7 +136,7 @@ def public_outcome(outcome: delivery.Outcome) -> Outcome:
     standings = {standing.judge: standing for standing in outcome.standings}
 
     def result(one: OwnResult) -> Result:
-        standing = standings.get(one.judge)
+        standing = standings[one.judge].on(one.criterion) if one.judge in standings else None
         return public_result(
             one, standing.level if standing else one.level, standing.alerts if standing else ()
         )

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+import several
 from hypothesis import settings
 from servers import Provider, Slack
 from team import Team
@@ -48,6 +49,12 @@ def team(tmp_path, provider, slack, monkeypatch):
     for name, value in team.env.items():
         monkeypatch.setenv(name, value)
     return team
+
+
+@pytest.fixture
+def judge(team, provider):
+    """Makes the team's judge one with four criteria."""
+    return several.Judge(team, provider)
 
 
 @pytest.fixture

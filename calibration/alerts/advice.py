@@ -1,12 +1,13 @@
 """What to do now about a judge. A command is given only if running it would change something. Pure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from calibration.alerts import owed, rules
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Part, Rule
+from calibration.scales import about
 
 _COMMANDS = {
     Kind.CANARY: "canary {}",
@@ -23,6 +24,16 @@ class Step:
 
 
 def next_step(standing: Standing) -> Step:
+    """For the criterion that most needs it."""
+    part = standing.worst_first[0]
+    step = _step(part)
+    is_its_own = any(alert.criterion for alert in part.alerts) and not any(
+        a.blocks and not a.criterion for a in part.alerts
+    )
+    return replace(step, advice=about(part.criterion, step.advice)) if is_its_own else step
+
+
+def _step(standing: Standing) -> Step:
     worst, broken = standing.worst, [alert for alert in standing.alerts if not alert.level]
     blocking = [alert for alert in broken if alert.blocks]
     if blocking or (broken and not (standing.level and standing.level.urgent)):
@@ -48,6 +59,10 @@ def pipeline_step(alert: Alert) -> Step:
             return Step("Check that the scheduler stays up. This alert ends by itself after a day.")
         case _, Part.HISTORY:
             return Step("Restore the store, or carry on with the new history.")
+        case Rule.BAD_DATA, Part.MIX:
+            return Step(
+                "Log its verdicts with the others, or map them in traffic.columns. The next batch will tell."
+            )
         case _, Part.LABELS:
             return Step("If the labels are right, the next batch may settle it. If not, correct them.")
         case _, Part.INBOX:

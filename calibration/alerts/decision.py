@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from calibration.alerts.rules import SURE_QUARTERLY, chance_under
+from calibration.alerts.rules import SURE_QUARTERLY, chance_under, sure
 from calibration.alerts.wording import figure
 from calibration.config import Thresholds
 from calibration.records.results import Decision, Fix, Result
@@ -51,7 +51,7 @@ def _reasoning(
         ), f"{found}.{biases}{search if biases else ''}"
     if worst.value < thresholds.rebuild:
         return "rebuild", f"{found}, under {thresholds.rebuild:.2f}.{biases}{search}"
-    if chance_under(line, worst) < SURE_QUARTERLY:
+    if chance_under(line, worst) < sure(SURE_QUARTERLY, worst):
         return (
             "fix",
             f"{found}, under {line:.2f} but within noise of it: more labels would settle it.{biases}{search}",

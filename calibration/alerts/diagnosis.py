@@ -39,13 +39,16 @@ _SIGNS = {
 class Diagnosis:
     cause: Cause
     evidence: str
+    criterion: str
 
     def __str__(self) -> str:
-        return f"{_HEADLINES[self.cause]}: {self.evidence}."
+        where = f" ({self.criterion})" if self.criterion else ""
+        return f"{_HEADLINES[self.cause]}{where}: {self.evidence}."
 
 
-def diagnose(standing: Standing) -> Diagnosis | None:
-    """None while no alert puts the judge's agreement in doubt."""
+def diagnose(judge: Standing) -> Diagnosis | None:
+    """Of the criterion that most needs attention. None while no alert puts its agreement in doubt."""
+    standing = judge.worst_first[0]
     doubts = [alert for alert in standing.alerts if alert.level and alert.rule is not Rule.BIAS]
     tests = {
         Cause.JUDGE_CHANGED: _judge_changed,
@@ -56,7 +59,7 @@ def diagnose(standing: Standing) -> Diagnosis | None:
     }
     for cause, test in tests.items():
         if doubts and (evidence := test(standing, doubts)):
-            return Diagnosis(cause, evidence)
+            return Diagnosis(cause, evidence, max(alert.criterion for alert in doubts))
     return None
 
 

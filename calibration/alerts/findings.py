@@ -5,18 +5,20 @@ traffic gives just the alerts that would be open had it always been so.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import takewhile
 
 from calibration.alerts import rules, wording
+from calibration.alerts.lineage import Definition, lineages
 from calibration.alerts.rules import BASELINE_RULES, THRESHOLD_RULES
 from calibration.alerts.standing import Terms
 from calibration.periods import Kind, Use
 from calibration.records.alerts import Alert, Level, Part, Rule, Scope
 from calibration.records.batches import Assignment, Batch, is_complete, still_owed
-from calibration.records.results import Result
+from calibration.records.results import Result, failures
 from calibration.records.series import Series
+from calibration.scales import UNNAMED
 from calibration.stats.mix import shifts
 
 EDITION = 1
@@ -34,6 +36,8 @@ class Evidence:
     batches: Sequence[Batch]
     last_scored: Sequence[Assignment]
     """Of the batch behind the series' last result; none once its text is erased, and it can't be labelled."""
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    """By version, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,12 @@ class Finding:
     level: Level | None = None
     version: str | None = None
     subject: str = ""
+    criterion: str = UNNAMED
 
     def concerns(self, alert: Alert) -> bool:
-        return (alert.rule, alert.scope, alert.version) == (self.rule, self.scope, self.version)
+        return all(
+            getattr(alert, key) == getattr(self, key) for key in ("rule", "scope", "version", "criterion")
+        )
 
     def is_told_by(self, alert: Alert) -> bool:
         return self.concerns(alert) and alert.subject in ("", self.subject)
@@ -55,7 +62,7 @@ class Finding:
 def findings(evidence: Evidence, terms: Terms) -> list[Finding]:
     if not terms.watches(evidence.kind):
         return []
-    return [*_on_quality(evidence, terms), *_on_labels(evidence), *_on_mix(evidence)]
+    return [*_on_quality(evidence, terms), *_on_labels(evidence, terms), *_on_mix(evidence, terms)]
 
 
 def reconciled(
@@ -84,8 +91,12 @@ def reconciled(
 def unwatched(alerts: Sequence[Alert], terms: Terms, today: date) -> Iterator[Alert]:
     """The ends of the alerts about what the config no longer watches."""
     for alert in alerts:
-        if not alert.resolved and not terms.watches(alert.scope.kind):
+        if not alert.resolved and not (terms.watches(alert.scope.kind) and _has_criterion(terms, alert)):
             yield alert.ended(today, _why_ended(alert, (), terms))
+
+
+def _has_criterion(terms: Terms, alert: Alert) -> bool:
+    return not alert.criterion or alert.criterion in terms.thresholds
 
 
 def _follows_from_results(alert: Alert) -> bool:
@@ -98,64 +109,101 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
         return "The judge is no longer in the config, so it is not watched."
     if not terms.watches(alert.scope.kind):
         return "Its traffic is no longer watched."
+    if not _has_criterion(terms, alert):
+        return f"The criterion {alert.criterion} is no longer in the config."
     if any(finding.concerns(alert) for finding in new):
         return "A newer one follows."
     if alert.scope.part is Part.MIX:
-        return "The mix of verdicts is steady again."
+        steady = alert.rule is Rule.TRAFFIC_SHIFT
+        return "The mix of verdicts is steady again." if steady else "It no longer holds."
     if not alert.level:
         return "Its batch, or a later one, has a result, or its text has been erased."
     if alert.version != terms.version:
         return f"Superseded by version {terms.version}."
-    worse = [finding.rule for finding in new if finding.level and finding.level.urgent]
+    worse = [
+        finding.rule
+        for finding in new
+        if finding.level and finding.level.urgent and alert.criterion == finding.criterion
+    ]
     return f"Replaced by {worse[-1]}." if worse and not alert.level.urgent else "It no longer holds."
 
 
 def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
-    kind = evidence.kind
-    for (version, rule), opener in rules.replay(evidence.series.results, terms.thresholds).items():
-        if _still_counts(evidence, terms, rule, opener):
-            detail, level = wording.finding(rule, opener, terms.thresholds), rules.level_of(rule, kind)
-            subject = ", ".join(opener.canary.new_models) if rule is Rule.MODEL_CHANGED else ""
-            yield Finding(rule, Scope.of(kind), detail, level, version, subject)
+    kind, definitions = evidence.kind, dict(evidence.definitions)
+    definitions.setdefault(terms.version or "", terms.definition)
+    # The served model is the whole judge's affair, so the criterion that was measured last speaks for all.
+    newest = {one.criterion: (one.period, one.asked and one.asked.run) for one in evidence.series.conclusive}
+    speaker = max((name for name in terms.thresholds if name in newest), key=newest.__getitem__, default=None)
+    for criterion, thresholds in terms.thresholds.items():
+        series = evidence.series.on(criterion)
+        watch = rules.Watch(thresholds, lineages(definitions, criterion), evidence.baseline_resets)
+        for (_, rule), opener in watch.replay(series.results).items():
+            finding = Finding(
+                rule,
+                Scope.of(kind),
+                wording.finding(rule, opener, thresholds),
+                rules.level_of(rule, kind),
+                opener.version,
+            )
+            if not _still_counts(replace(evidence, series=series), watch, terms.version or "", rule, opener):
+                continue
+            if rule is not Rule.MODEL_CHANGED:
+                yield replace(finding, criterion=criterion)
+            elif criterion == speaker and opener.version == terms.version:
+                yield replace(finding, subject=", ".join(opener.canary.new_models))
 
 
-def _still_counts(evidence: Evidence, terms: Terms, rule: Rule, opener: Result) -> bool:
+def _still_counts(evidence: Evidence, watch: rules.Watch, todays: str, rule: Rule, opener: Result) -> bool:
     """Whether what is open in one version's series speaks of the judge as it is today."""
-    version, series = opener.version, evidence.series
-    if version == terms.version:
+    lineage, results = watch.lineage, evidence.series.conclusive
+    version = lineage(opener.version)
+    if version == lineage(todays):
         rests_on_baseline = evidence.kind is Kind.CANARY and rule in BASELINE_RULES
-        return not rests_on_baseline or opener.canary.run > evidence.baseline_resets.get(version, 0)
-    used = [use.version for use in evidence.uses]
+        return not rests_on_baseline or opener.canary.run > watch.accepted_after(version)
+    used = [lineage(use.version) for use in evidence.uses]
     if rule not in THRESHOLD_RULES:
         # Traffic may call the judge's version by a name of its own.
-        return version not in used and series.conclusive[-1].version == version
+        return version not in used and results[-1].version == version
     # An edit alone clears nothing: a version that came after it must have done better, no earlier.
-    order = used if version in used else [result.version for result in series.results]
-    later = {terms.version, *takewhile(lambda other: other != version, reversed(order))}
-    last_word, line = series.of(version).conclusive[-1].period, rules.line_of(rule, terms.thresholds)
-    proofs = (one for one in series.conclusive if one.version in later and rules.may_resolve(one))
+    order = used if version in used else [lineage(result.version) for result in evidence.series.results]
+    later = {lineage(todays), *takewhile(lambda other: other != version, reversed(order))}
+    last_word = max(one.period for one in results if lineage(one.version) == version)
+    proofs = (one for one in results if lineage(one.version) in later and rules.may_resolve(one))
+    line = rules.line_of(rule, watch.thresholds)
     return not any(proof.period >= last_word and proof.value >= line for proof in proofs)
 
 
-def _on_labels(evidence: Evidence) -> Iterator[Finding]:
+def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     last = evidence.series.results[-1] if evidence.series.results else None
     batch = next((batch for batch in evidence.batches if last and batch.id == last.batch), None)
-    if not last or not batch or last.kappa or not evidence.last_scored:
+    if not batch or not evidence.last_scored:
         return
     scope, title = Scope(Part.LABELS, batch.kind), f"The {batch.kind.words} of {batch.period}"
-    if is_complete(evidence.last_scored):
-        yield Finding(Rule.BAD_DATA, scope, f"{title} is inconclusive: {last.score.reason}.")
-    else:
-        late = f"{title} was due on {batch.due}, and is inconclusive: {last.score.reason}."
-        detail = f"{late} Still owed: {still_owed(evidence.last_scored)}."
-        yield Finding(Rule.REVIEW_OVERDUE, scope, detail, subject=str(batch.id))
+    for criterion, reason in failures([one for one in evidence.series.results if one.batch == batch.id]):
+        given = [one for one in evidence.last_scored if criterion in (UNNAMED, one.criterion)]
+        if criterion and criterion not in terms.thresholds:
+            continue
+        if is_complete(given):
+            yield Finding(Rule.BAD_DATA, scope, f"{title} is inconclusive: {reason}.", criterion=criterion)
+        else:
+            late = f"{title} was due on {batch.due}, and is inconclusive: {reason}."
+            detail = f"{late} Still owed: {still_owed(given)}."
+            yield Finding(Rule.REVIEW_OVERDUE, scope, detail, subject=str(batch.id), criterion=criterion)
 
 
-def _on_mix(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.kind is not Kind.SPOT_CHECK or len(evidence.batches) < 2:
+def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
+    if evidence.kind is not Kind.SPOT_CHECK or not evidence.batches:
         return
-    *_, before, last = evidence.batches
-    if before.version == last.version and (moved := shifts(before.traffic, last.traffic)):
-        mix = ", ".join(f"{verdict} {old:.0%} → {now:.0%}" for verdict, (old, now) in moved.items())
-        detail = f"The mix of verdicts moved since {before.period}: {mix}."
-        yield Finding(Rule.TRAFFIC_SHIFT, Scope(Part.MIX, evidence.kind), detail)
+    scope, last = Scope(Part.MIX, evidence.kind), evidence.batches[-1]
+    before = next((batch for batch in evidence.batches[-2:-1] if batch.version == last.version), None)
+    for criterion in terms.thresholds:
+        now, then = last.question(criterion), before and before.question(criterion)
+        if not now and last.version == terms.version:
+            detail = (
+                f"The traffic for {last.period} has no verdict on {criterion}, so nobody was asked about it."
+            )
+            yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)
+        elif before and now and then and (moved := shifts(then.traffic, now.traffic)):
+            mix = ", ".join(f"{verdict} {old:.0%} → {new:.0%}" for verdict, (old, new) in moved.items())
+            detail = f"The mix of verdicts moved since {before.period}: {mix}."
+            yield Finding(Rule.TRAFFIC_SHIFT, scope, detail, criterion=criterion)

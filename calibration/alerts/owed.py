@@ -84,8 +84,8 @@ class Calendar:
 
     @property
     def failing(self) -> bool:
-        """Whether its last try failed, in a way that another might mend."""
-        own = (alert for alert in self.standing.alerts if alert.scope == Scope.of(self.kind))
+        """Whether its last try failed on every criterion, in a way that another might mend."""
+        own = (a for a in self.standing.alerts if a.scope == Scope.of(self.kind) and not a.criterion)
         return any(alert.blocks or alert.rule is Rule.NO_TRAFFIC for alert in own)
 
     @property

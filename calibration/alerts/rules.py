@@ -4,7 +4,7 @@ The state is replayed from the whole history, so a late or corrected label opens
 exactly what it would have, had it come on time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
@@ -34,14 +34,6 @@ def level_of(rule: Rule, kind: Kind) -> Level:
     return Level.INVESTIGATE if serious else Level.WATCH
 
 
-def replay(results: Iterable[Result], thresholds: Thresholds) -> dict[tuple[str, Rule], Result]:
-    """By version and rule, the result that opened each alert that its own series leaves open."""
-    state = Watch(thresholds)
-    for result in results:
-        state.see(result)
-    return state.open
-
-
 def drifts(cycles: Sequence[Result]) -> bool:
     """Whether the last cycle is unusual, and so is one of the two before it."""
     return cycles[-1].canary.unusual and any(cycle.canary.unusual for cycle in cycles[-3:-1])
@@ -55,26 +47,50 @@ def may_resolve(result: Result) -> bool:
     return result.cycle or result.kind is Kind.RECALIBRATION
 
 
+def sure(alone: float, result: Result) -> float:
+    """How sure a rule must be. Criteria share the doubt that one alone may leave."""
+    return 1 - (1 - alone) / result.criteria
+
+
 def chance_under(threshold: float, result: Result, tally: Tally | None = None) -> float:
     return float((kappa_draws(result.score.scale, tally or result.score.tally) < threshold).mean())
 
 
 @dataclass
 class Watch:
-    """Follows one judge's results of one kind, across its versions, in period order."""
+    """Follows one criterion's results of one kind, across the judge's versions, in period order."""
 
     thresholds: Thresholds
+    lineages: Mapping[str, str] = field(default_factory=dict)
+    """The versions that carry on an earlier one's series, and so keep its alerts."""
+    baseline_resets: Mapping[str, int] = field(default_factory=dict)
     open: dict[tuple[str, Rule], Result] = field(default_factory=dict)
+    """By lineage and rule, the result that opened each alert."""
     cycles: list[Result] = field(default_factory=list)
     last: Result | None = None
     models_told: set[str] = field(default_factory=set)
+
+    def replay(self, results: Iterable[Result]) -> dict[tuple[str, Rule], Result]:
+        for result in results:
+            self.see(result)
+        return self.open
+
+    def lineage(self, version: str) -> str:
+        return self.lineages.get(version, version)
+
+    def accepted_after(self, version: str) -> int:
+        """The last run before a person accepted a new baseline."""
+        resets = self.baseline_resets.items()
+        return max((run for other, run in resets if self.lineage(other) == self.lineage(version)), default=0)
 
     def see(self, result: Result) -> None:
         if result.kappa is None:
             return
         if result.cycle:
             self.cycles.append(result)
-        series = [cycle for cycle in self.cycles if cycle.version == result.version]
+        series = [
+            cycle for cycle in self.cycles if self.lineage(cycle.version) == self.lineage(result.version)
+        ]
         self.last = result
         if result.kind is Kind.CANARY:
             self._canary(
@@ -85,16 +101,16 @@ class Watch:
             falls = _falls([*series[-3:-1], result])
             self._set(Rule.DECLINE, falls and result.cycle, not falls)
         if result.kind is Kind.RECALIBRATION:
-            opener = self.open.get((result.version, Rule.BIAS), result)
+            opener = self.open.get(self._key(Rule.BIAS), result)
             unmeasured = {name for name, measure in result.measures.items() if measure.value is None}
             self._set(Rule.BIAS, bool(result.flagged), unmeasured.isdisjoint(opener.flagged))
         self._thresholds(result, series)
 
     def _canary(self, result: Result, series: list[Result]) -> None:
         for rule in BASELINE_RULES:
-            opener = self.open.get((result.version, rule))
-            if opener and opener.canary.baseline != result.canary.baseline:
-                del self.open[result.version, rule]
+            opener = self.open.get(self._key(rule))
+            if opener and self._is_accepted(opener, result):
+                del self.open[self._key(rule)]
         if result.cycle:
             latest = series[-ORDINARY_CYCLES:]
             ordinary = len(latest) == ORDINARY_CYCLES and not any(
@@ -105,8 +121,14 @@ class Watch:
             self._set(
                 Rule.DECLINE, result.canary.declining, ordinary and self._in_sight(Rule.DECLINE, series)
             )
-        self._set(Rule.UNUSUAL_RUN, result.canary.unusual and not self._is_open(Rule.DRIFT))
+        unusual = result.canary.unusual and not self._is_open(Rule.DRIFT)
+        self._set(Rule.UNUSUAL_RUN, unusual, resolves=result.canary.run != result.canary.baseline)
         self._models(result)
+
+    def _is_accepted(self, opener: Result, result: Result) -> bool:
+        if opener.version == result.version:
+            return opener.canary.baseline != result.canary.baseline
+        return opener.canary.run <= self.accepted_after(result.version) < result.canary.run
 
     def _models(self, result: Result) -> None:
         """Each model that is served for the first time opens the alert anew."""
@@ -114,13 +136,15 @@ class Watch:
         if not self._is_open(Rule.MODEL_CHANGED):
             self.models_told.clear()
         if served - self.models_told:
-            self.open.pop((result.version, Rule.MODEL_CHANGED), None)
+            self.open.pop(self._key(Rule.MODEL_CHANGED), None)
         self.models_told |= served
         self._set(Rule.MODEL_CHANGED, bool(served))
 
     def _in_sight(self, rule: Rule, series: list[Result]) -> bool:
-        """Whether the items that showed an open alert are still asked. Edited ones get a new baseline."""
-        opener = self.open.get((series[-1].version, rule), series[-1])
+        """Whether the items that showed an open alert are still tested against the same baseline."""
+        opener = self.open.get(self._key(rule), series[-1])
+        if opener.version != series[-1].version:
+            return False
         lost = sum(cycle.canary.changes_lost for cycle in series if cycle.period > opener.period)
         return opener.canary.drift is None or lost < opener.canary.drift.minimum_effect
 
@@ -139,7 +163,7 @@ class Watch:
         self._set(Rule.BELOW_REBUILD, sunk, _recovered(result, series, floor))
 
         if any(map(self._is_open, THRESHOLD_RULES)):
-            self.open.pop((result.version, Rule.DIP), None)
+            self.open.pop(self._key(Rule.DIP), None)
         else:
             self._set(Rule.DIP, under, kind is not Kind.CANARY or _held(series, CANARY_MEMORY, line))
 
@@ -149,24 +173,28 @@ class Watch:
         if result.value < self.thresholds.rebuild or (result.kappa and result.kappa.high < line):
             return True
         if result.kind.quarterly:
-            return chance_under(line, result) >= SURE_QUARTERLY
+            return chance_under(line, result) >= sure(SURE_QUARTERLY, result)
         if not result.cycle:
             return False
         if result.kind is Kind.SPOT_CHECK:
             pooled = reduce(add, (cycle.score.tally for cycle in series[-3:]))
-            return chance_under(line, result, pooled) >= SURE_SPOT_CHECK
+            return chance_under(line, result, pooled) >= sure(SURE_SPOT_CHECK, result)
         mean = round(fmean(cycle.value for cycle in series[-CANARY_MEMORY:]), 9)
         return any(c.value < line for c in series[-3:-1]) and (self._is_open(Rule.DRIFT) or mean < line)
 
     def _set(self, rule: Rule, opens: bool, resolves: bool = True) -> None:
         assert self.last
         if opens:
-            self.open.setdefault((self.last.version, rule), self.last)
+            self.open.setdefault(self._key(rule), self.last)
         elif resolves and may_resolve(self.last):
-            self.open.pop((self.last.version, rule), None)
+            self.open.pop(self._key(rule), None)
 
     def _is_open(self, rule: Rule) -> bool:
-        return self.last is not None and (self.last.version, rule) in self.open
+        return self._key(rule) in self.open
+
+    def _key(self, rule: Rule) -> tuple[str, Rule]:
+        assert self.last
+        return self.lineage(self.last.version), rule
 
 
 def _held(series: list[Result], cycles: int, line: float) -> bool:
@@ -193,4 +221,4 @@ def _falls(cycles: list[Result]) -> bool:
     first, last = (
         kappa_draws(one.score.scale, one.score.tally, seed) for seed, one in enumerate(cycles[::2])
     )
-    return bool((last < first).mean() >= SURE_DECLINE)
+    return bool((last < first).mean() >= sure(SURE_DECLINE, cycles[-1]))

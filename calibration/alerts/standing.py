@@ -1,7 +1,10 @@
 """Where a judge stands: what today's config says of it, its open alerts and its recent history."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
+from typing import Any
 
 from calibration.alerts import life
 from calibration.config import Schedules, Thresholds
@@ -10,6 +13,7 @@ from calibration.records.alerts import Alert, Level
 from calibration.records.batches import Batch
 from calibration.records.results import Decision, Result
 from calibration.records.series import Series
+from calibration.scales import UNNAMED
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,15 @@ class Terms:
     watched: bool = False
     has_traffic: bool = False
     auto_recalibrate: bool = False
-    thresholds: Thresholds = field(default_factory=Thresholds)
+    thresholds: Mapping[str, Thresholds] = field(default_factory=lambda: {UNNAMED: Thresholds()})
+    """For each of today's criteria."""
     schedules: Schedules = field(default_factory=Schedules)
+    definition: Mapping[str, Any] = field(default_factory=dict)
+    """Of today's version, which no run may have stored yet."""
+
+    def thresholds_of(self, criterion: str) -> Thresholds:
+        """One that has left the config has the usual ones."""
+        return self.thresholds.get(criterion) or Thresholds()
 
     def watches(self, kind: Kind | None) -> bool:
         return self.watched and (self.has_traffic or not (kind and kind.on_traffic))
@@ -29,6 +40,8 @@ class Terms:
 
 @dataclass(frozen=True)
 class Standing:
+    """Of a whole judge, or of one of its `parts`. With one criterion, the two are the same."""
+
     judge: str
     terms: Terms
     now: datetime
@@ -45,9 +58,36 @@ class Standing:
     def version(self) -> str | None:
         return self.terms.version
 
+    @cached_property
+    def parts(self) -> list["Standing"]:
+        """One for each criterion."""
+        return list(map(self.on, self.terms.thresholds))
+
+    def on(self, criterion: str) -> "Standing":
+        """With that criterion's results and alerts, and the alerts about the whole judge."""
+        return replace(
+            self,
+            terms=replace(self.terms, thresholds={criterion: self.terms.thresholds_of(criterion)}),
+            alerts=tuple(alert for alert in self.alerts if alert.bears_on(criterion)),
+            results=tuple(result for result in self.results if result.criterion == criterion),
+        )
+
+    @property
+    def worst_first(self) -> list["Standing"]:
+        """Its parts, by how much they need attention."""
+        return sorted(
+            self.parts, key=lambda part: (-(part.level or Level.OK).rank, -len(part.alerts), bool(part.level))
+        )
+
+    @property
+    def criterion(self) -> str:
+        """Of a part."""
+        return next(iter(self.terms.thresholds))
+
     @property
     def thresholds(self) -> Thresholds:
-        return self.terms.thresholds
+        """Of a part."""
+        return self.terms.thresholds[self.criterion]
 
     @property
     def today(self) -> date:
@@ -55,7 +95,9 @@ class Standing:
 
     @property
     def level(self) -> Level | None:
-        return life.level(self.alerts, self.results, self.today)
+        """Its worst criterion's. One that is unknown is worse than `ok`."""
+        levels = [life.level(part.alerts, part.results, self.today) for part in self.parts]
+        return max(levels, key=lambda level: level.rank if level else 0.5)
 
     @property
     def stalled(self) -> bool:
@@ -72,8 +114,8 @@ class Standing:
 
     @property
     def latest(self) -> list[Result]:
-        """The last cycle of each kind. A later recalibration in the same quarter takes its cycle's place."""
-        shown = ((kind, self.shown(kind)) for kind in Kind)
+        """Each criterion's last cycle of each kind, and its newest recalibration even if that was extra."""
+        shown = ((kind, part.shown(kind)) for part in self.parts for kind in Kind)
         last = (series.newest if kind is Kind.RECALIBRATION else series.last_cycle for kind, series in shown)
         return list(filter(None, last))
 

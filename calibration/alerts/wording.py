@@ -63,10 +63,15 @@ def line_for(kappa: float, thresholds: Thresholds) -> float:
     return thresholds.rebuild if kappa < thresholds.rebuild else thresholds.recalibrate
 
 
+def on(*criteria: str) -> str:
+    """Such as " on tone, safe"; nothing for a judge with one scale."""
+    return f" on {', '.join(named)}" if (named := list(filter(None, dict.fromkeys(criteria)))) else ""
+
+
 def result_title(result: Result, current_version: str | None) -> str:
     extra = " (extra run)" if result.kappa and not result.cycle else ""
     other = f", of version {result.version}" if current_version not in (None, result.version) else ""
-    return f"{result.kind.words} {result.period}{extra}{other}"
+    return f"{result.kind.words} {result.period}{on(result.criterion)}{extra}{other}"
 
 
 def kappa_text(result: Result, thresholds: Thresholds) -> str:

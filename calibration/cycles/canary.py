@@ -15,7 +15,6 @@ from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.records.alerts import Rule, Scope
 from calibration.records.results import Canary, Result
 from calibration.store import results, runs
 from calibration.store.database import Db
@@ -36,7 +35,8 @@ class Plan:
     begun: Mapping[int, Run]
     """Today's run and the baseline's founding ones, as far as they have come."""
     baseline: Baseline
-    repeats_period: bool
+    have_cycle: frozenset[str]
+    """The criteria for which today's run is an extra one."""
     last_result: int | None
     """The version's last conclusive one. What was spent since then is today's."""
 
@@ -46,7 +46,7 @@ def run(job: Job, engine: Engine, if_due: bool = False) -> None:
     job.lock_calls()
     if planned := engine.step(plan, name)(space, name, if_due):
         engine.step(ask, name)(Caller(space, name, engine.cluster), planned)
-        job.results.append(engine.step(assess, name)(space, planned))
+        job.results += engine.step(assess, name)(space, planned)
 
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
@@ -70,57 +70,55 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         passes.within_budget(judge, sum(map(asked.requests, begun.values())))
     usual = Baseline(founder, [one.id for one in founding], cycles)
     last = max((result.id for result in series.conclusive), default=None)
-    return Plan(asked, golden.version, run, begun, usual, series.has_cycle(KIND.period(today)), last)
+    have_cycle = frozenset(name for name in judge.criteria if series.on(name).has_cycle(KIND.period(today)))
+    return Plan(asked, golden.version, run, begun, usual, have_cycle, last)
 
 
 def ask(caller: Caller, plan: Plan) -> None:
     """Today's run first, so that a judge that is down costs no baseline and spoils none."""
     caller.complete(plan.asked, [plan.begun[plan.run]])
     (today,) = caller.load([plan.run])
-    if not Judged.by(plan.asked, today).failure and not plan.baseline.new_models(today):
+    if not scoring.all_fail(Judged.by(plan.asked, today)) and not plan.baseline.new_models(today):
         caller.complete(plan.asked, [run for run in plan.begun.values() if run.id != plan.run], "baseline")
-    if any(answer.verdict for answer in today.replies.values()):
+    if any(answer.verdicts for answer in today.replies.values()):
         retirement.check(caller.space, plan.asked.judge)
 
 
-def assess(space: Workspace, plan: Plan) -> Result:
-    """Score today's run, test it against the baseline, and store the result with its alerts."""
-    judge, (first, *others) = plan.asked.judge, plan.baseline.members
+def assess(space: Workspace, plan: Plan) -> list[Result]:
+    """Score today's run on each criterion, test it against the baseline, and store all with its alerts."""
+    judge, first = plan.asked.judge, plan.baseline.founding[0]
+    baselines = {criterion: plan.baseline.on(criterion) for criterion in judge.criteria}
+    needed = {run for own in baselines.values() for run in [*own.members, *own.last_cycles]}
     with ledger(space, judge.name) as book:
         (today,) = runs.load(book.db, [plan.run], with_text=True)
-        earlier = [cycle.canary.run for cycle in plan.baseline.cycles[-2:]]
-        loaded = {run.id: run for run in runs.load(book.db, [first, *others, *earlier])}
-        usual = [
-            loaded[first],
-            *(loaded[run] for run in others if not Judged.by(plan.asked, loaded[run]).garbled),
-        ]
-        judged = Judged.by(plan.asked, today)
-        result = scoring.result_of(space.today, judge, judged, Canary(plan.run, plan.golden_version))
-        given, made = runs.tokens_since(
+        loaded = {run.id: run for run in runs.load(book.db, list(needed))}
+        cached = any(_repeats_responses(today, run) for run in loaded.values() if run.id != plan.run)
+        scored = []
+        for criterion, judged in Judged.by(plan.asked, today).items():
+            result = scoring.result_of(space.today, judge, judged, Canary(plan.run, plan.golden_version))
+            if result.kappa and cached:
+                result = scoring.inconclusive(result, CACHED)
+            elif result.kappa:
+                result = baselines[criterion].test(
+                    result, plan.asked, judged, loaded, criterion not in plan.have_cycle
+                )
+            scored.append(result)
+        spent = runs.tokens_since(
             book.db, [plan.run, first, *runs.children(book.db, first)], plan.last_result
         )
-        result = result.with_detail(input_tokens=given, output_tokens=made)
-        if result.kappa and any(
-            _repeats_responses(today, run) for run in loaded.values() if run.id != plan.run
-        ):
-            result = scoring.inconclusive(result, CACHED)
-        if result.kappa:
-            last_cycles = [loaded[run] for run in earlier]
-            result = plan.baseline.test(
-                result, plan.asked, judged, usual, last_cycles, not plan.repeats_period
-            )
-            book.succeeded(Scope.of(KIND))
-        else:
-            book.raise_(
-                Rule.JUDGE_FAILED, Scope.of(KIND), f"The canary is inconclusive: {result.score.reason}"
-            )
-        return book.record(result)
+        book.note_run(scored)
+        return book.record(scoring.with_tokens(scored, *spent))
 
 
 def _founding_runs(db: Db, asked: Pass, made: Sequence[Run], today: date) -> list[Run]:
-    """The first run and its repeats, with a new one in place of any that came out garbled."""
+    """The first run and its repeats, with a new one in place of any that came out more garbled than it."""
     (first, *repeats), judge = made, asked.judge
-    usable = [first, *(run for run in repeats if not Judged.by(asked, run).garbled)]
+
+    def garbled(run: Run) -> set[str]:
+        return {criterion for criterion, judged in Judged.by(asked, run).items() if judged.garbled}
+
+    excused = garbled(first)
+    usable = [first, *(run for run in repeats if garbled(run) <= excused)]
     while len(usable) < judge.config.baseline_runs:
         usable.append(Run(runs.start(db, judge.name, judge.version, "baseline", today, first.id)))
     return usable

@@ -32,7 +32,9 @@ class Outcome:
     def failures(self) -> list[str]:
         """What went wrong with the pipeline, as against with a judge's quality or a late reviewer."""
         failed = [f"{one.judge}: {one.score.reason}" for one in self.results if one.asked and not one.kappa]
-        return [str(problem) for problem in self.problems if not problem.locked_out] + failed
+        return [str(problem) for problem in self.problems if not problem.locked_out] + list(
+            dict.fromkeys(failed)
+        )
 
     @property
     def exit_status(self) -> int:

@@ -1,10 +1,11 @@
 """The quarterly recalibration: plan, ask, measure, look for a fix, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from calibration.alerts import decision
+from calibration.alerts.standing import Standing
 from calibration.cycles import experts
 from calibration.cycles.steps import Engine, cleared_to_run
 from calibration.grading import bias_audit, passes, past, scoring
@@ -19,11 +20,11 @@ from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.notify import messages
 from calibration.periods import Kind
-from calibration.records.alerts import Rule, Scope
 from calibration.records.batches import Batch, Sample
-from calibration.records.results import Comparison, Decision, Recalibration, Result
+from calibration.records.results import Comparison, Recalibration, Result
 from calibration.repair.finder import Finder, Search
 from calibration.review import sampling
+from calibration.scales import about
 from calibration.stats.measure import flag
 from calibration.store import results, runs, versions
 from calibration.store.database import Db
@@ -47,9 +48,9 @@ class Plan:
     def judge(self) -> Judge:
         return self.passes[0].judge
 
-    def judged(self, whole: Run) -> Judged:
-        """In the order that production uses."""
-        return Judged.of(self.judge.scale, whole, self.passes[0].items, self.judge.orders)
+    def judged(self, whole: Run) -> dict[str, Judged]:
+        """By criterion, in the order that production uses."""
+        return Judged.by(self.passes[0], whole, self.judge.orders)
 
 
 def run(
@@ -61,12 +62,14 @@ def run(
     if planned := engine.step(plan, name)(space, name, if_due):
         caller = Caller(space, name, engine.cluster)
         engine.step(ask, name)(caller, planned)
-        result = engine.step(measure, name)(space, planned)
-        search = engine.step(find_fix, name)(caller, planned, result) if try_fixes and result.kappa else None
-        result, batch = engine.step(decide, name)(space, planned, result, search, automatic)
-        job.results.append(result)
+        scored = engine.step(measure, name)(space, planned)
+        searches = engine.step(find_fixes, name)(caller, planned, scored) if try_fixes else {}
+        scored, batch = engine.step(decide, name)(space, planned, scored, searches, automatic)
+        job.results += scored
         job.batches += [batch] if batch else []
-        job.problems += [Problem(name, search.note, 4)] if search and not search.tried else []
+        job.problems += [
+            Problem(name, about(one, own.note), 4) for one, own in searches.items() if not own.tried
+        ]
 
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
@@ -88,89 +91,117 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
 
 def ask(caller: Caller, plan: Plan) -> None:
     (whole, *audit), (first, *others) = plan.passes, plan.runs
-    if not plan.judged(caller.completed(whole, first)).failure:
+    if not scoring.all_fail(plan.judged(caller.completed(whole, first))):
         for one, run in zip(audit, caller.load(others), strict=True):
             caller.complete(one, [run])
 
 
-def measure(space: Workspace, plan: Plan) -> Result:
-    """Kappa, the bias audit, and the comparison with the version before. Nothing is stored yet."""
+def measure(space: Workspace, plan: Plan) -> list[Result]:
+    """Each criterion's kappa, bias audit and comparison with the version before. Nothing is stored yet."""
     judge, (first, *others) = plan.judge, plan.runs
     with space.store.reading() as db:
-        judged = plan.judged(runs.load(db, [first], with_text=True)[0])
+        every = plan.judged(runs.load(db, [first], with_text=True)[0])
         audit = list(zip(plan.passes[1:], runs.load(db, others), strict=True))
-        last_canary = results.series(db, judge.name, Kind.CANARY).of(judge.version).newest
-        comparison = (
-            None if judged.failure else _against_last_version(db, plan, judged, KIND.period(space.today))
-        )
-    result = scoring.result_of(space.today, judge, judged, Recalibration(first, plan.golden_version))
-    if not result.kappa:
-        return result
-    if outage := bias_audit.outage(audit):
-        return scoring.inconclusive(result, outage).with_detail(resumable=True)
-    found = bias_audit.all_measures(plan.passes[0], judged, audit, last_canary)
-    result = replace(result, measures=flag(found), mistakes=tuple(judged.mistakes()[:MISTAKES_KEPT]))
-    return result.with_detail(comparison=comparison)
+        canaries = results.series(db, judge.name, Kind.CANARY).of(judge.version)
+        comparisons = _against_last_version(db, plan, every, KIND.period(space.today))
+    outage = bias_audit.outage(audit)
+
+    def measured(judged: Judged) -> Result:
+        result = scoring.result_of(space.today, judge, judged, Recalibration(first, plan.golden_version))
+        if not result.kappa:
+            return result
+        if outage:
+            return scoring.inconclusive(result, outage).with_detail(resumable=True)
+        found = bias_audit.all_measures(plan.passes[0], judged, audit, canaries.on(judged.criterion).newest)
+        mistakes = judged.with_reasons(judged.mistakes()[:MISTAKES_KEPT])
+        result = replace(result, measures=flag(found, result.criteria), mistakes=mistakes)
+        return result.with_detail(comparison=comparisons.get(judged.criterion))
+
+    return list(map(measured, every.values()))
 
 
-def find_fix(caller: Caller, plan: Plan, result: Result) -> Search:
-    return Finder(caller, plan.judge, plan.judged(caller.load(plan.runs[:1])[0]), result).search(
-        plan.requests
-    )
+def find_fixes(caller: Caller, plan: Plan, scored: Sequence[Result]) -> dict[str, Search]:
+    """By criterion. They share max_calls."""
+    today, spent, found = plan.judged(caller.load(plan.runs[:1])[0]), plan.requests, {}
+    for result in (result for result in scored if result.kappa):
+        found[result.criterion] = search = Finder(caller, plan.judge, today, result).search(spent)
+        spent += search.requests
+    return found
 
 
 def decide(
-    space: Workspace, plan: Plan, result: Result, search: Search | None, automatic: bool
-) -> tuple[Result, Batch | None]:
-    """Ask the experts if it is their turn, and store the result with its decision and alerts."""
-    sample = None
-    if result.kappa:
-        sample, verdict = _with_experts(space, result, search)
-        result = result.with_detail(decision=verdict).with_notes(*([search.note] if search else []))
-    with ledger(space, result.judge) as book:
-        if result.kappa:
-            book.succeeded(Scope.of(KIND))
-            for alert in book.open:
-                book.save(replace(alert, recalibrated=True))
-        else:
-            detail = f"The recalibration is inconclusive: {result.score.reason}"
-            book.raise_(Rule.JUDGE_FAILED, Scope.of(KIND), detail)
-        given, made = runs.tokens_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
-        result = book.record(result.with_detail(input_tokens=given, output_tokens=made))
-        if result.kappa and (automatic or sample):
-            book.news.append(messages.about_result(result, book.series, book.terms.thresholds))
-        return result, sampling.hand_out(book, sample) if sample else None
+    space: Workspace, plan: Plan, scored: Sequence[Result], searches: Mapping[str, Search], automatic: bool
+) -> tuple[list[Result], Batch | None]:
+    """Ask the experts if it is their turn, and store the results with their decisions and alerts."""
+    sample, conclusive = None, any(result.kappa for result in scored)
+    if conclusive:
+        turn = _ask_experts(space, plan.judge.name)
+        sample = turn.sample
+        scored = [turn.decided(one, searches.get(one.criterion)) if one.kappa else one for one in scored]
+    with ledger(space, plan.judge.name) as book:
+        for alert in book.open if conclusive else ():
+            book.save(replace(alert, recalibrated=True))
+        book.note_run(scored)
+        spent = runs.tokens_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
+        stored = book.record(scoring.with_tokens(scored, *spent))
+        if conclusive and (automatic or sample):
+            book.news.append(messages.about_results(stored, book.series, book.terms))
+        return stored, sampling.hand_out(book, sample) if sample else None
 
 
-def _against_last_version(db: Db, plan: Plan, judged: Judged, period: str) -> Comparison | None:
-    """In a version's first quarter."""
+def _against_last_version(
+    db: Db, plan: Plan, judged: Mapping[str, Judged], period: str
+) -> dict[str, Comparison | None]:
+    """By criterion, in a version's first quarter."""
     judge = plan.judge
     if any(one.period != period for one in results.series(db, judge.name, KIND).of(judge.version).conclusive):
-        return None
+        return {}
     older = [use.version for use in reversed(versions.uses(db, judge.name)) if use.version != judge.version]
     for version in older:
         before = past.judged_by(db, judge.name, version, plan.passes[0].items)
-        if before and before.scale.labels == judge.scale.labels:
-            return scoring.comparison((version, judge.version), before, judged)
-    return None
+        if shared := [
+            name
+            for name in judged
+            if name in before and before[name].scale.labels == judged[name].scale.labels
+        ]:
+            return {
+                name: scoring.comparison((version, judge.version), before[name], judged[name], len(shared))
+                for name in shared
+            }
+    return {}
 
 
-def _with_experts(space: Workspace, result: Result, search: Search | None) -> tuple[Sample | None, Decision]:
+@dataclass(frozen=True)
+class _ExpertsTurn:
+    standing: Standing
+    batch: Batch | None
+    sample: Sample | None = None
+    """If the batch is new."""
+    why_none: str = ""
+
+    def decided(self, result: Result, search: Search | None) -> Result:
+        part, batch = self.standing.on(result.criterion), self.batch
+        ours = (
+            batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
+        )
+        back = part.series(experts.KIND).of_batch(batch.id) if batch and ours else None
+        labelled = back if back and back.kappa else None
+        fix, tried = (search.fix, search.tried) if search else (None, False)
+        verdict = decision.decide(result, part.thresholds, labelled, fix, tried)
+        if not labelled:
+            why_not = "the experts' batch holds another version's verdicts" if batch else self.why_none
+            verdict = decision.resting_on(verdict, ours, why_not)
+        return result.with_detail(decision=verdict).with_notes(*([search.note] if search else []))
+
+
+def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:
     """Experts get one batch a quarter, and another after a red flag unless one is still out."""
-    standing = standings.one(space, result.judge)
+    standing = standings.one(space, name)
     batch, red_flag = experts.this_quarters(standing), any(alert.is_red_flag for alert in standing.alerts)
-    sample, why_not = None, "the judge has no traffic configured"
-    if standing.terms.has_traffic and (not batch or (red_flag and batch.scored_through is not None)):
-        drawn = experts.draw(space, result.judge)
-        if isinstance(drawn, str):
-            why_not = drawn
-        else:
-            sample, batch = drawn, drawn.batch
-            sampling.write_files(space.root, sample)
-    ours = batch is not None and batch.version == result.version
-    back = standing.series(experts.KIND).of_batch(batch.id) if batch and ours else None
-    labelled = back if back and back.kappa else None
-    fix, tried = (search.fix, search.tried) if search else (None, False)
-    verdict = decision.decide(result, standing.thresholds, labelled, fix, tried)
-    why_not = "the experts' batch holds another version's verdicts" if batch else why_not
-    return sample, verdict if labelled else decision.resting_on(verdict, ours, why_not)
+    if not standing.terms.has_traffic or (batch and not (red_flag and batch.scored_through is not None)):
+        return _ExpertsTurn(standing, batch, why_none="the judge has no traffic configured")
+    drawn = experts.draw(space, name)
+    if isinstance(drawn, str):
+        return _ExpertsTurn(standing, batch, why_none=drawn)
+    sampling.write_files(space.root, drawn)
+    return _ExpertsTurn(standing, drawn.batch, drawn)

@@ -2,7 +2,7 @@
 
 import glob
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -13,8 +13,8 @@ from calibration.data.scan import Scan
 from calibration.data.shapes import FILE, literal, name
 from calibration.errors import DataError, NoTraffic
 from calibration.periods import Use
-from calibration.scales import Scale
-from calibration.text import count, shorten
+from calibration.scales import Form, Scale, dotted
+from calibration.text import column_key, count, shorten
 
 MAX_GROUPS = 100_000
 ALWAYS_DISTINCT = 1_000_000
@@ -28,7 +28,8 @@ INSIDE, OUTSIDE, NO_TIME, BAD_TIME, UNREADABLE = "inside", "outside", "no time",
 class Request:
     source: TrafficConfig
     folder: Path
-    scale: Scale
+    scales: Mapping[str, Scale]
+    """By criterion."""
     fields: tuple[str, ...]
     """Columns that reviewers must be shown."""
     timezone: str
@@ -44,20 +45,37 @@ class Request:
     def title(self) -> str:
         return self.source.path or "the traffic query"
 
+    @property
+    def form(self) -> Form:
+        return Form.of(self.scales.values())
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """By criterion, the column of the view `traffic` that has its verdict as the row spells it."""
+        return {criterion: f"_spelling{at}" for at, criterion in enumerate(self.scales)}
+
     def holds(self, instant: str) -> str:
         """SQL for whether an instant is in the window."""
         return f"({instant} >= {_midnight(self.start)} and {instant} < {_midnight(self.end)})"
+
+
+Spellings = dict[str, Counter[str]]
+"""By criterion, the distinct rows with each spelling of a verdict. Each criterion counts every row."""
 
 
 @dataclass(frozen=True)
 class Census:
     place: str
     """The `place` of the month's rows in the view `traffic`."""
-    versions: dict[str, Counter[str]]
-    """For each version, its distinct rows with each spelling of a verdict."""
+    versions: dict[str, Spellings]
     faults: dict[str, int]
     """The month's rows that are left out, by what they have wrong."""
     notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> dict[str, int]:
+        """By version."""
+        return {version: _rows(own) for version, own in self.versions.items()}
 
 
 @dataclass(frozen=True)
@@ -66,6 +84,7 @@ class _Group:
     place: str
     has_id: bool
     version: str
+    criterion: str
     spelling: str
     rows: int
     sampled_repeats: int
@@ -78,7 +97,8 @@ def take(source: Scan, request: Request) -> Census:
     if any(group.place == BAD_TIME for group in groups):
         groups = _count(source, request, times.any_time(source, request.title, request.holds))
     by_place: dict[str, Counter[str]] = defaultdict(Counter)
-    for group in groups:
+    every_row_once = [group for group in groups if group.criterion == next(iter(request.scales))]
+    for group in every_row_once:
         by_place[group.place][group.file] += group.rows
     by_place[UNREADABLE] += source.unread_lines
     timed = any(by_place[place] for place in (INSIDE, OUTSIDE, BAD_TIME))
@@ -87,12 +107,11 @@ def take(source: Scan, request: Request) -> Census:
     if not by_place[place]:
         raise _nothing(request, by_place, notes, bool(source.unread_files))
 
-    month = [group for group in groups if group.place == place]
-    usable = [group for group in month if group.has_id]
+    usable = [group for group in groups if group.place == place and group.has_id]
     if not usable:
         raise DataError(f"{request.title}: no row has an id. Check traffic.columns.")
     versions, repeats = _distinct(source, request, place, usable)
-    no_id = sum(group.rows for group in month if not group.has_id)
+    no_id = sum(group.rows for group in every_row_once if group.place == place and not group.has_id)
     notes += [f"{count(no_id, 'row')} with no id: left out"] * bool(no_id)
     notes += [f"{count(repeats, 'repeated row')}: counted once"] * bool(repeats)
 
@@ -133,6 +152,10 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
     )
     first, today = literal(uses[0].version), literal(uses[-1].version)
     in_use = f"case when instant is null then {today} {periods} else {first} end"
+    spelled = ", ".join(
+        f"coalesce({_spelling_sql(request.scales[criterion], _verdict_sql(criterion))}, '') as {column}"
+        for criterion, column in request.spellings.items()
+    )
     source.connection.execute(
         f"""create or replace view traffic as
             select * exclude (instant),
@@ -141,18 +164,18 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
                      when id is null and verdict is null and version is null then '{UNREADABLE}'
                      else '{NO_TIME}' end as _place,
                 if(trim(version) <> '', trim(version), {in_use}) as _version,
-                coalesce({_spelling_sql(request.scale)}, '') as _spelling,
+                {spelled},
                 date_trunc('second', instant) as _instant
             from (select *, {instant} as instant from source)"""
     )
+    joint = f"""select {FILE}, _place, id <> '' as has_id, _version, {", ".join(request.spellings.values())},
+            count(*) as n, if(hash(id) < {2**64 // 256}::ubigint, hash(id), null) as sampled
+        from traffic group by all"""
     counted = source.rows(
         f"""select coalesce({FILE}, ''), _place, coalesce(has_id, false),
-                if(_place = '{OUTSIDE}', '', _version), if(_place = '{OUTSIDE}', '', _spelling),
+                if(_place = '{OUTSIDE}', '', _version), _criterion, if(_place = '{OUTSIDE}', '', _spelling),
                 sum(n), coalesce(sum(n - 1) filter (sampled is not null), 0)
-            from (select {FILE}, _place, id <> '' as has_id, _version, _spelling, count(*) as n,
-                      if(hash(id) < {2**64 // 256}::ubigint, hash(id), null) as sampled
-                  from traffic group by all)
-            group by all limit {MAX_GROUPS}"""
+            from {_by_criterion(request, joint)} group by all limit {MAX_GROUPS}"""
     )
     if len(counted) == MAX_GROUPS:
         raise DataError(
@@ -161,41 +184,65 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
     return [_Group(*row) for row in sorted(counted)]
 
 
+def _by_criterion(request: Request, rows: str) -> str:
+    """SQL for the same rows, once for each criterion."""
+    names, spellings = ", ".join(map(literal, request.spellings)), ", ".join(request.spellings.values())
+    return f"(select *, unnest([{names}]) as _criterion, unnest([{spellings}]) as _spelling from ({rows}))"
+
+
 def _distinct(
     source: Scan, request: Request, place: str, groups: Sequence[_Group]
-) -> tuple[dict[str, Counter[str]], int]:
+) -> tuple[dict[str, Spellings], int]:
     """The counts without the rows that stand twice, as in exports that overlap, and how many those are."""
-    versions: dict[str, Counter[str]] = defaultdict(Counter)
-    for group in groups:
-        versions[group.version][group.spelling] += group.rows
-    total, several_files = sum(group.rows for group in groups), len({group.file for group in groups}) > 1
+    versions = _tallied((group.version, group.criterion, group.spelling, group.rows) for group in groups)
+    total, several_files = sum(map(_rows, versions.values())), len({group.file for group in groups}) > 1
     if total <= ALWAYS_DISTINCT or several_files or any(group.sampled_repeats for group in groups):
         month = "from traffic where _place = ? and id <> ''"
         # Ids alone are quick to read, and mostly show that nothing repeats.
         if source.rows(f"select count(distinct hash(id)) {month}", [place]) == [(total,)]:
             return versions, 0
-        texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.scale.outputs))
+        texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.form.outputs))
         identity = f"hash(id, _instant, {texts})"
-        once = f"select _version, min(_spelling) as _spelling {month} group by _version, {identity}"
-        versions = defaultdict(Counter)
-        for version, spelling, rows in source.rows(
-            f"select *, count(*) from ({once}) group by all order by all", [place]
-        ):
-            versions[version][spelling] = rows
-    return versions, total - sum(own.total() for own in versions.values())
+        spellings = ", ".join(f"min({column}) as {column}" for column in request.spellings.values())
+        once = _by_criterion(request, f"select _version, {spellings} {month} group by _version, {identity}")
+        counts = f"select _version, _criterion, _spelling, count(*) from {once} group by all order by all"
+        versions = _tallied(source.rows(counts, [place]))
+    return versions, total - sum(map(_rows, versions.values()))
 
 
-def _spelling_sql(scale: Scale) -> str:
+def _tallied(counts: Iterable[tuple[str, str, str, int]]) -> dict[str, Spellings]:
+    versions: dict[str, Spellings] = defaultdict(lambda: defaultdict(Counter))
+    for version, criterion, spelling, rows in counts:
+        versions[version][criterion][spelling] += rows
+    return versions
+
+
+def _rows(spellings: Spellings) -> int:
+    return next(iter(spellings.values())).total()
+
+
+def _verdict_sql(criterion: str) -> str:
+    """A named criterion's is in a column of its own, or in an object: JSON, or as Python prints it."""
+    if not criterion:
+        return "verdict"
+    from_python = "replace(replace(lower(verdict), chr(39), chr(34)), ': none', ': null')"
+    whole = f"coalesce(try_cast(lower(verdict) as json), try_cast({from_python} as json))"
+    paths = (literal(f'$."{criterion.lower()}"{inner}') for inner in (".verdict", ".score", ""))
+    inside = f"list_any_value(json_extract_string({whole}, [{', '.join(paths)}]))"
+    return f"coalesce(nullif(trim({name(column_key(dotted('verdict', criterion)))}), ''), {inside})"
+
+
+def _spelling_sql(scale: Scale, verdict: str) -> str:
     """Continuous scores would each be a group of their own, so one value stands for each class."""
     if not scale.cuts:
-        return "verdict"
-    score, (low, high) = "try_cast(verdict as double)", scale.bounds
+        return verdict
+    score, (low, high) = f"try_cast({verdict} as double)", scale.bounds
     in_range = f"{score} between '{low}'::double and '{high}'::double"
     as_it_is = f"{score} is null or {score} = round({score}) or not {in_range}"
     # Marked as fractions, so that a class's stand-in is never taken for a whole-number label.
     classes = " ".join(f"when {score} >= {cut!r} then '{cut + 1e-9:.12f}'" for cut in reversed(scale.cuts))
     lowest = max(low, scale.cuts[0] - 1)
-    return f"case when {as_it_is} then verdict {classes} else '{lowest + 1e-9:.12f}' end"
+    return f"case when {as_it_is} then {verdict} {classes} else '{lowest + 1e-9:.12f}' end"
 
 
 def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> Iterator[str]:

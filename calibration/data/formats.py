@@ -29,7 +29,7 @@ def read_table(path: Path, columns: Columns, max_rows: int) -> Table:
             if len(rows) == max_rows:
                 raise DataError(f"{table.name} is over the limit of {max_rows:,} rows")
             rows.append(row)
-    return Table(table.name, tuple(table.columns), rows)
+    return Table(table.name, table.columns, rows)
 
 
 def stream(path: Path, columns: Columns) -> Stream:

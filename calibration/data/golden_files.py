@@ -11,8 +11,10 @@ from typing import Any
 from calibration.data import delimited, json_text
 from calibration.data.golden import GoldenSet, version_of
 from calibration.data.items import WEIGHT, Item
-from calibration.data.tables import Columns, cell_text, column_key
+from calibration.data.tables import Columns, cell_text, is_label
 from calibration.files import write_whole
+from calibration.scales import dotted
+from calibration.text import column_key
 
 BOM = "\ufeff"
 
@@ -28,20 +30,20 @@ class Written:
 
 
 def write(
-    path: Path, renamed: Mapping[str, str], golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]
+    path: Path, columns: Columns, golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]
 ) -> Written:
     """`corrected` are items of the set, by id, with another label or weight."""
     by_id = {item.id: item for item in corrected}
     whole = [*(by_id.get(item.id, item) for item in golden.items), *new]
     edits = {
-        row: {"label": by_id[item.id].label, WEIGHT: by_id[item.id].fields.get(WEIGHT)}
+        row: _finals(by_id[item.id], golden.columns) | {WEIGHT: by_id[item.id].fields.get(WEIGHT)}
         for item, row in zip(golden.items, golden.rows, strict=True)
         if item.id in by_id
     }
-    rows, suffix, columns = list(map(_row, new)), path.suffix.lower(), Columns(("id", "input"), renamed)
+    rows, suffix = [_row(item, golden.columns) for item in new], path.suffix.lower()
     misfit: str | None = "its format can't be added to"
     if suffix in delimited.SUFFIXES:
-        misfit = _misfit(rows, golden, delimited.dialect_of(path, columns))
+        misfit = _misfit([*rows, *edits.values()], golden, delimited.dialect_of(path, columns))
     elif suffix in json_text.LINES_SUFFIXES and _has_a_row_a_line(path, golden):
         misfit = None
     if misfit:
@@ -54,15 +56,30 @@ def write(
     if suffix in delimited.SUFFIXES:
         parts = _as_delimited(lines, delimited.dialect_of(path, columns), columns, edits, rows)
     else:
-        parts = _as_json_lines(lines, renamed, edits, rows)
+        parts = _as_json_lines(lines, columns, edits, rows)
     write_whole(path, (BOM * text.startswith(BOM) + "".join(parts)).encode())
     return Written(path, version_of(whole))
 
 
-def _row(item: Item) -> dict[str, Any]:
-    labels = {"label": item.label} if item.label else {}
-    votes = {f"label_{rater}": vote for rater, vote in item.votes.items()}
-    return {"id": item.id, **item.fields, **labels, **votes}
+def _row(item: Item, columns: Sequence[str] = ()) -> dict[str, Any]:
+    row = {"id": item.id, **item.fields, **_finals(item, columns)}
+    for rater in sorted({rater for own in item.labelled.values() for rater in own.votes}):
+        votes = {name: own.votes[rater] for name, own in item.labelled.items() if rater in own.votes}
+        row |= _label_cells(f"label_{rater}", votes, columns)
+    return row
+
+
+def _finals(item: Item, columns: Sequence[str]) -> dict[str, Any]:
+    return _label_cells(
+        "label", {name: own.final for name, own in item.labelled.items() if own.final}, columns
+    )
+
+
+def _label_cells(column: str, labels: Mapping[str, str], columns: Sequence[str]) -> dict[str, Any]:
+    """In the dotted columns that the file has, and otherwise in one object."""
+    flat = [name for name in labels if not name or column_key(dotted(column, name)) in columns]
+    nested = {name: label for name, label in labels.items() if name not in flat}
+    return {dotted(column, name): labels[name] for name in flat} | ({column: nested} if nested else {})
 
 
 def _has_a_row_a_line(path: Path, golden: GoldenSet) -> bool:
@@ -75,7 +92,7 @@ def _misfit(rows: Sequence[Cells], golden: GoldenSet, dialect: delimited.Dialect
     """Why the rows can't go into a CSV or TSV file, if that is so."""
     if lacking := {key for row in rows for key in row} & {"label", "split"} - set(golden.columns):
         return f"it has no column {min(lacking)}"
-    texts = (cell_text(cell) for row in rows for key, cell in row.items() if key != "label")
+    texts = (cell_text(cell) for row in rows for key, cell in row.items() if not is_label(column_key(key)))
     if any(text.startswith(("=", "+", "-", "@")) for text in texts):
         return "a new text starts with =, +, - or @, which a spreadsheet would take for a formula"
     return None if dialect.quoting else "its cells are not quoted, so they can't hold every text"
@@ -86,13 +103,11 @@ def _json_line(row: Cells) -> str:
 
 
 def _as_json_lines(
-    lines: Sequence[str], renamed: Mapping[str, str], edits: Mapping[int, Cells], rows: Sequence[Cells]
+    lines: Sequence[str], columns: Columns, edits: Mapping[int, Cells], rows: Sequence[Cells]
 ) -> Iterator[str]:
-    theirs = {column_key(ours): name for ours, name in renamed.items()}
-
     def merged(record: Cells, cells: Cells) -> str:
         spelled = {column_key(own): own for own in record}
-        named = {theirs.get(key, key): cell for key, cell in cells.items()}
+        named = {columns.theirs(key): cell for key, cell in cells.items()}
         changed = {**record, **{spelled.get(column_key(key), key): cell for key, cell in named.items()}}
         return _json_line({key: cell for key, cell in changed.items() if cell is not None})
 
@@ -116,8 +131,9 @@ def _as_delimited(
 
     def merged(old: Sequence[str], cells: Cells) -> str:
         row, line = [*old, *[""] * (len(dialect.header) - len(old))], io.StringIO()
-        for key in cells.keys() & places.keys():
-            row[places[key]] = cell_text(cells[key])
+        for name, cell in cells.items():
+            if column_key(name) in places:
+                row[places[column_key(name)]] = cell_text(cell)
         csv.writer(line, delimiter=dialect.separator, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(
             row
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calibration.data.tables import cell_text
-from calibration.scales import Scale, majority
+from calibration.scales import Form, majority
 from calibration.text import digest, fold, shorten
 
 Fields = Mapping[str, Any]
@@ -20,19 +20,36 @@ _HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model
 
 
 @dataclass(frozen=True)
+class Labels:
+    """What people said of an item on one criterion."""
+
+    final: str = ""
+    """It overrules the votes."""
+    votes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def standing(self) -> tuple[str, ...]:
+        """The label, or those that share a split vote. Empty if there is none."""
+        return (self.final,) if self.final else majority(list(self.votes.values()))
+
+
+_UNLABELLED = Labels()
+
+
+@dataclass(frozen=True)
 class Item:
     id: str
     fields: dict[str, Any]
-    label: str = ""
-    """The final label, if there is one; it overrules the votes."""
-    votes: dict[str, str] = field(default_factory=dict)
+    labelled: dict[str, Labels] = field(default_factory=dict)
+    """By criterion, for those that it has a label on."""
     key: str = ""
     """The hash of what one judge sees of the item. Verdicts hang on it."""
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The label, or those that share a split vote."""
-        return (self.label,) if self.label else majority(list(self.votes.values()))
+    def on(self, criterion: str) -> Labels:
+        return self.labelled.get(criterion, _UNLABELLED)
+
+    def labels(self, criterion: str) -> tuple[str, ...]:
+        return self.on(criterion).standing
 
     @property
     def holdout(self) -> bool:
@@ -46,9 +63,9 @@ class Item:
     def text(self, name: str) -> str:
         return render(self.fields.get(name))
 
-    def content(self, scale: Scale) -> str:
+    def content(self, form: Form) -> str:
         """A hash that finds the same item in another file, whatever its id and other columns."""
-        return content_hash(self.fields, ("input", *scale.outputs))
+        return content_hash(self.fields, ("input", *form.outputs))
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ import duckdb
 
 from calibration.data import delimited, formats, json_text, shapes
 from calibration.data.shapes import FILE, Shape, literal, name
-from calibration.data.tables import Columns, Unread, column_key
+from calibration.data.tables import Columns, Unread
 from calibration.errors import DataError
 from calibration.secrets import quoted
-from calibration.text import file_name, storable
+from calibration.text import column_key, file_name, storable
 
 SMALL_BYTES = 4 * 2**20
 """Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from calibration.data import delimited, json_text
 from calibration.data.formats import literal_path
-from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns, column_key
-from calibration.text import file_name, storable
+from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns
+from calibration.text import column_key, file_name, storable
 
 FILE = "_file"
 """The column that holds each row's path. No column's key starts with an underscore."""

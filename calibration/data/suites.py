@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any
 
-from calibration.data.golden import GoldenSet
+from calibration.data.golden import GoldenSet, classes
 from calibration.data.items import Item
+from calibration.data.label_cells import Place
 from calibration.errors import DataError
-from calibration.scales import Scale
+from calibration.scales import Form, Scale, about, dotted
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import count, digest, shorten
 
@@ -34,37 +36,47 @@ class Check:
     per_row: bool = True
 
 
-def golden_stamp(golden: GoldenSet, scale: Scale, scored: Sequence[Item]) -> str:
+def golden_stamp(golden: GoldenSet, scales: Mapping[str, Scale], scored: Sequence[Item]) -> str:
     """Names one set under one suite, which need pass only once."""
-    return digest(
-        [GOLDEN_SUITE, golden.version, scale.kind, scale.labels, sorted(item.id for item in scored)]
-    )
+    declared = {name: (scale.kind, scale.options) for name, scale in scales.items()}
+    return digest([GOLDEN_SUITE, golden.version, declared, sorted(item.id for item in scored)])
 
 
-def check_golden(golden: GoldenSet, scale: Scale, scored: Sequence[Item]) -> None:
-    """Refuse a set that would give a false kappa. `scored` are its items that the canary would use."""
-    problems = _golden_rows(golden, scale) if golden.items else []
-    problems = problems or _golden_whole(scored)
+def check_golden(golden: GoldenSet, scales: Mapping[str, Scale], scored: Sequence[Item]) -> None:
+    """Refuse a set that would give a false kappa, or none. `scored` are its items that the canary would use.
+
+    One criterion with enough labels will do: those that lack them are inconclusive by themselves.
+    """
+    labels = {name: classes(scored, name, scale) for name, scale in scales.items()}
+    best = max(labels, key=lambda name: (_minority(labels[name]) >= MIN_MINORITY, labels[name].total()))
+    problems = _golden_rows(golden, scales) if golden.items else []
+    problems = problems or [about(best, problem) for problem in _golden_whole(labels[best])]
     if problems:
         raise DataError.listing(f"{golden.file} can't be used as a golden set:", problems)
 
 
-def _golden_rows(golden: GoldenSet, scale: Scale) -> list[str]:
-    items = golden.items
+def _golden_rows(golden: GoldenSet, scales: Mapping[str, Scale]) -> list[str]:
+    items, outputs = golden.items, Form.of(scales.values()).outputs
     twins: dict[str, list[int]] = defaultdict(list)
     hashes = [item.key.partition("-")[0] for item in items]
     for index, content in enumerate(hashes):
         twins[content].append(index)
-    labels_of = {content: len({items[i].labels for i in same}) for content, same in twins.items()}
-    labels = {"label": [item.label or None for item in items]} | {
-        f"label_{rater}": [item.votes.get(rater) for item in items] for rater in golden.raters
+
+    def distinct_labels(same: Sequence[int], criterion: str) -> int:
+        return len({items[index].labels(criterion) for index in same} - {()})
+
+    labels_of = {
+        content: max(distinct_labels(same, name) for name in scales) for content, same in twins.items()
     }
+    labels = {Place("label", name): [item.on(name).final or None for item in items] for name in scales}
+    for rater, name in product(golden.raters, scales):
+        labels[Place(f"label_{rater}", name)] = [item.on(name).votes.get(rater) for item in items]
     frame: dict[str, list[Any]] = {
         "id": [item.id or None for item in items],
         "input": [bool(item.text("input").strip()) or None for item in items],
-        **{name: [name in item.fields or None for item in items] for name in scale.outputs},
+        **{name: [name in item.fields or None for item in items] for name in outputs},
         "labels_of_twins": [labels_of[content] for content in hashes],
-        **labels,
+        **{dotted(place.column, place.criterion): own for place, own in labels.items()},
     }
 
     def at(index: int) -> str:
@@ -77,25 +89,29 @@ def _golden_rows(golden: GoldenSet, scale: Scale) -> list[str]:
             lambda i: f"{at(i)}: {name} is missing. Fill it in, or remove the row.",
         )
 
-    def on_scale(name: str) -> Check:
+    def on_scale(place: Place) -> Check:
+        name, scale = dotted(place.column, place.criterion), scales[place.criterion]
         return Check(
             "ExpectColumnValuesToBeInSet",
-            {"column": name, "value_set": list(scale.labels)},
+            {"column": name, "value_set": list(scale.options)},
             lambda i: (
                 f'{at(i)}: {name} "{shorten(frame[name][i], 40)}" is not {scale.choices}. '
                 "Correct it, or add it to label_aliases"
-                + (", or list the real raters in golden_set.raters." if name != "label" else ".")
+                + (", or list the real raters in golden_set.raters." if place.column != "label" else ".")
             ),
         )
 
     def conflict(index: int) -> str:
-        other = next(i for i in twins[hashes[index]] if items[i].labels != items[index].labels)
-        return f"{at(index)}: the same item has another label in row {golden.rows[other]}. Keep one label."
+        same = twins[hashes[index]]
+        name = next(name for name in scales if distinct_labels(same, name) > 1)
+        other = next(i for i in same if items[i].labels(name) not in ((), items[index].labels(name)))
+        label = dotted("label", name)
+        return f"{at(index)}: the same item has another {label} in row {golden.rows[other]}. Keep one label."
 
     return _failures(
         frame,
         [
-            *map(present, ("id", "input", *scale.outputs)),
+            *map(present, ("id", "input", *outputs)),
             Check(
                 "ExpectColumnValuesToBeUnique",
                 {"column": "id"},
@@ -107,14 +123,17 @@ def _golden_rows(golden: GoldenSet, scale: Scale) -> list[str]:
     )
 
 
-def _golden_whole(scored: Sequence[Item]) -> list[str]:
-    classes = Counter(item.labels[0] for item in scored)
-    commonest = max(classes, key=classes.__getitem__, default="")
+def _minority(labels: Counter[str]) -> int:
+    return labels.total() - max(labels.values(), default=0)
+
+
+def _golden_whole(labels: Counter[str]) -> list[str]:
+    commonest, total = max(labels, key=labels.__getitem__, default=""), labels.total()
     size = Check(
         "ExpectColumnValuesToBeBetween",
         {"column": "size", "min_value": MIN_ITEMS},
         lambda _: (
-            f"the canary would have {count(len(scored), 'labelled item')} (holdout and examples aside); "
+            f"the canary would have {count(total, 'labelled item')} (holdout and examples aside); "
             f"kappa needs {MIN_ITEMS}, and 100 or more are advised. Label more."
         ),
     )
@@ -122,16 +141,16 @@ def _golden_whole(scored: Sequence[Item]) -> list[str]:
         "ExpectColumnValuesToBeBetween",
         {"column": "minority", "min_value": MIN_MINORITY},
         lambda _: (
-            f"{classes[commonest]} of {len(scored)} labels are {commonest}, so kappa would mean nothing. "
+            f"{labels[commonest]} of {total} labels are {commonest}, so kappa would mean nothing. "
             "Add items of the other classes."
         ),
     )
-    frame = {"size": [len(scored)], "minority": [len(scored) - classes[commonest]]}
-    return _failures(frame, [size, balance] if scored else [size])
+    frame = {"size": [total], "minority": [_minority(labels)]}
+    return _failures(frame, [size, balance] if total else [size])
 
 
 def check_traffic(
-    source: str, scale: Scale, sample: Sequence[Item], rows: int, unusable: Mapping[str, int]
+    source: str, form: Form, sample: Sequence[Item], rows: int, unusable: Mapping[str, int]
 ) -> None:
     """Refuse traffic that is broken rather than merely messy.
 
@@ -154,7 +173,7 @@ def check_traffic(
 
     problems = _failures({fault: [n / rows] for fault, n in unusable.items()}, list(map(rare, unusable)))
     if sample:
-        texts = ("input", *scale.outputs)
+        texts = ("input", *form.outputs)
         frame = {name: [item.text(name).strip()[:1] or None for item in sample] for name in texts}
         filled = [mostly("ExpectColumnValuesToNotBeNull", name, "empty") for name in texts]
         unique = mostly("ExpectColumnValuesToBeUnique", "id", "shared by different items")

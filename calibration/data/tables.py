@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 from calibration.errors import DataError
+from calibration.scales import dotted
 from calibration.secrets import quoted
-from calibration.text import fold, storable
+from calibration.text import column_key, storable
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_ITEM_CHARACTERS = 2_000_000
@@ -41,7 +42,8 @@ class Unread:
 @dataclass(frozen=True)
 class Table:
     name: str
-    columns: tuple[str, ...]
+    columns: dict[str, str]
+    """Each key, with the name that the file gives it."""
     rows: list[Row]
 
 
@@ -50,7 +52,7 @@ class Stream:
     """A table, a row at a time. `columns` is whole only once the rows have been read."""
 
     name: str
-    columns: list[str]
+    columns: dict[str, str]
     rows: Iterator[Row | Unread]
 
 
@@ -60,11 +62,19 @@ class Columns:
 
     required: tuple[str, ...]
     renamed: Mapping[str, str] = field(default_factory=dict)
+    criteria: tuple[str, ...] = ()
+    """Labels and verdicts may have a column for each of these, such as `label.tone`."""
 
     def lacking(self, header: Iterable[object]) -> list[str]:
-        present = {column_key(cell_text(name)) for name in header}
+        present = self.ours({column_key(cell_text(name)): True for name in header})
         wanted = {name: name for name in self.required} | dict(self.renamed)
-        return [name for name in wanted.values() if column_key(name) not in present]
+        return [theirs for ours, theirs in wanted.items() if present.keys().isdisjoint(self.keys_of(ours))]
+
+    def keys_of(self, name: str) -> list[str]:
+        """The column's own key, and then those of its criteria."""
+        key = column_key(name)
+        by_criterion = key == "verdict" or is_label(key)
+        return [key, *(column_key(dotted(key, one)) for one in self.criteria if one and by_criterion)]
 
     def places(self, file: str, header: Sequence[object]) -> dict[str, int]:
         """Where in the header each column is, by the key under which it is read."""
@@ -80,15 +90,28 @@ class Columns:
 
     def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
         """The same values, under the keys by which they are read."""
-        mapped = {column_key(ours): column_key(own) for ours, own in self.renamed.items()}
-        kept = {key: value for key, value in theirs.items() if key and key not in mapped.values()}
-        return kept | {ours: theirs.get(own) for ours, own in mapped.items()}
+        taken = {*self._mapped, *self._mapped.values()}
+        kept = {key: value for key, value in theirs.items() if key and key not in taken}
+        return kept | {ours: theirs[own] for ours, own in self._mapped.items() if own in theirs}
+
+    def theirs(self, name: str) -> str:
+        """The file's own name for a column."""
+        named = {column_key(ours): own for ours, own in self.renamed.items()}
+        column, _, criterion = name.partition(".")
+        return named.get(column_key(name)) or dotted(named.get(column, column), criterion)
+
+    @cached_property
+    def _mapped(self) -> dict[str, str]:
+        """`verdict: grade` also makes `grade.tone` the column `verdict.tone`."""
+        named = {column_key(ours): column_key(own) for ours, own in self.renamed.items()}
+        implied = {
+            key: own + key.removeprefix(ours) for ours, own in named.items() for key in self.keys_of(ours)
+        }
+        return implied | named
 
 
-@lru_cache(4096)
-def column_key(name: str) -> str:
-    """`Output A` and `output_a` are one column."""
-    return re.sub(r"\W+", "_", fold(name)).strip("_")
+def is_label(key: str) -> bool:
+    return key == "label" or key.startswith("label_")
 
 
 def cell_text(value: object) -> str:
@@ -104,8 +127,8 @@ def cell_text(value: object) -> str:
 
 def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -> Stream:
     """From rows whose cells are under the file's own keys, which may differ from row to row."""
-    header: dict[str, None] = {}
-    found: list[str] = []
+    header: dict[str, str] = {}
+    found: dict[str, str] = {}
 
     def rows() -> Iterator[Row | Unread]:
         for record in records:
@@ -113,14 +136,18 @@ def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -
                 yield record
                 continue
             keyed = {column_key(own): value for own, value in record.cells.items()}
-            header.update(dict.fromkeys(keyed))
+            if not keyed.keys() <= header.keys():
+                header.update({column_key(own): storable(own) for own in record.cells})
             if len(keyed) < len(record.cells):
                 yield Unread(f"{name} row {record.number}: two keys differ only in case or punctuation")
                 continue
             row = checked_row(name, record.number, columns.ours(keyed))
             if isinstance(row, Unread) or any(map(cell_text, row.cells.values())):
                 yield row
-        found.extend(columns.places(name, list(header)) if header else columns.required)
+        if titles := list(header.values()):
+            found.update({key: titles[at] for key, at in columns.places(name, titles).items()})
+        else:
+            found.update({key: key for key in columns.required})
 
     return Stream(name, found, rows())
 
@@ -139,7 +166,7 @@ def from_grid(name: str, grid: Iterator[Sequence[object] | Unread], columns: Col
     if unread and columns.lacking(header):
         raise DataError(unread[0].cause)
     if not any(map(any, readable)):
-        return Stream(name, list(columns.required), iter(()))
+        return Stream(name, {key: key for key in columns.required}, iter(()))
     places = columns.places(name, header)
     width = max(index for index, cell in enumerate(header) if cell_text(cell)) + 1
 
@@ -156,7 +183,7 @@ def from_grid(name: str, grid: Iterator[Sequence[object] | Unread], columns: Col
                 padded = [*cells[:width], *[""] * (width - len(cells))]
                 yield checked_row(name, number, {key: padded[index] for key, index in places.items()})
 
-    return Stream(name, list(places), rows())
+    return Stream(name, {key: cell_text(header[index]) for key, index in places.items()}, rows())
 
 
 def checked_row(name: str, number: int, cells: dict[str, Any]) -> Row | Unread:

@@ -1,18 +1,19 @@
-"""A seeded, stratified draw from production traffic. The census counts it; this fetches the rows."""
+"""A seeded draw from production traffic. The census counts it, and a design picks; this fetches the rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from calibration.data import census
+from calibration.data import census, designs
 from calibration.data.census import Census, Request
+from calibration.data.designs import Candidate, Drawn, Shares
 from calibration.data.items import Item, item_fields
 from calibration.data.scan import Scan, Unscannable, scan
 from calibration.data.shapes import literal, name
 from calibration.data.suites import check_traffic, warm_up
 from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns, Unread, cell_text, checked_row
 from calibration.errors import DataError, NoTraffic
-from calibration.scales import INVALID, TIE, Scale
+from calibration.scales import INVALID, TIE, Scale, about, dotted
 from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import count, fold, shorten
@@ -26,36 +27,79 @@ Test = Callable[[Item], bool]
 
 
 @dataclass(frozen=True)
-class Drawn:
-    item: Item
-    verdict: str
-
-
-@dataclass(frozen=True)
 class Draw:
     version: str
     items: tuple[Drawn, ...]
-    traffic: dict[str, int]
-    """Rows per verdict. Unreadable verdicts are counted under INVALID."""
+    traffic: dict[str, dict[str, int]]
+    """For each criterion that has verdicts, the rows with each. Unreadable ones are counted under INVALID."""
     notes: tuple[str, ...]
 
 
+class _Verdicts:
+    """One criterion's verdicts in the month's rows."""
+
+    def __init__(self, criterion: str, scale: Scale, spellings: Counter[str]) -> None:
+        self.criterion, self.scale, self.spellings = criterion, scale, spellings
+        self._reader = scale.for_column(spellings)
+        meanings = {one: self._meaning(one) for one in spellings if not self._reader.blank(one)}
+        self.unreadable = [spelling for spelling, verdict in meanings.items() if verdict == INVALID]
+        self.readable = {spelling: verdict for spelling, verdict in meanings.items() if verdict != INVALID}
+        self.mix = Counter[str]()
+        for spelling, verdict in self.readable.items():
+            self.mix[verdict] += spellings[spelling]
+        self.invalid = sum(spellings[spelling] for spelling in self.unreadable)
+        self.blank = spellings.total() - self.mix.total() - self.invalid
+
+    @property
+    def off_scale(self) -> str:
+        examples = ", ".join(f'"{shorten(spelling, 30)}"' for spelling in self.unreadable[:3])
+        return f"a {dotted('verdict', self.criterion)} that is not {self.scale.choices} (such as {examples})"
+
+    def notes(self) -> list[str]:
+        outliers = self.scale.outliers(self.spellings)
+        wild = f"scores such as {', '.join(outliers[:3])} are far from the rest; set verdict.range"
+        said = {
+            about(self.criterion, f"{count(self.blank, 'row')} with no verdict: left out"): self.blank,
+            f"{count(self.invalid, 'row')} with {self.off_scale}: counted as never agreeing": self.invalid,
+            about(self.criterion, wild): outliers,
+        }
+        return [note for note, applies in said.items() if applies]
+
+    def _meaning(self, spelling: str) -> str:
+        # A judge that asks in both orders says tie for a flip, even where people can't.
+        flip = self.scale.pairwise and fold(spelling) == TIE
+        return self._reader.read(spelling) or (TIE if flip else INVALID)
+
+
 @dataclass
-class _Stratum:
-    """The rows of one verdict with the lowest seeded hashes. Only those that may be drawn keep their text."""
+class _Fetched:
+    """What came of fetching candidates."""
 
-    size: int
-    fresh: list[tuple[int, str, Item]] = field(default_factory=list)
+    drawn: list[Drawn] = field(default_factory=list)
     outlines: list[Item] = field(default_factory=list)
-    golden: int = 0
+    """A random part of the rows, with only the start of each text."""
     oversized: int = 0
+    rows: defaultdict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
+    """By criterion and verdict, how many rows the fetched ones stand for."""
+    golden: defaultdict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
+    """The same, of those that are golden items and so no part of production."""
 
-    def keep(self, rank: int, content: str, item: Item) -> None:
-        self.fresh = sorted([*self.fresh, (rank, content, item)], key=lambda one: one[:2])[: self.size]
+    def note(self, item: Item, verdicts: Mapping[str, str], stands_for: float, golden: bool) -> None:
+        self.outlines.append(Item(item.id, {key: item.text(key).strip()[:1] for key in item.fields}))
+        for cell in verdicts.items():
+            self.rows[cell] += stands_for
+            self.golden[cell] += stands_for * golden
+
+    def production(self, said: _Verdicts) -> dict[str, int]:
+        def rows(verdict: str) -> int:
+            cell = said.criterion, verdict
+            return round(said.mix[verdict] * (1 - self.golden[cell] / max(1, self.rows[cell])))
+
+        return dict(+Counter({verdict: rows(verdict) for verdict in said.mix} | {INVALID: said.invalid}))
 
 
 def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
-    """Equally many items for each verdict of one version, leaving out golden and reviewed ones."""
+    """A batch from one version's rows, leaving out golden and reviewed ones."""
 
     def work() -> Draw:
         try:
@@ -74,69 +118,51 @@ def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
         ) from None
 
 
-def allocate(available: Mapping[str, int], size: int) -> dict[str, int]:
-    """Equal shares of `size`; a short stratum gives all it has, and the rest is shared out."""
-    quotas = {}
-    for done, stratum in enumerate(sorted(available, key=lambda name: (available[name], name))):
-        quotas[stratum] = min(available[stratum], size // (len(available) - done))
-        size -= quotas[stratum]
-    return dict(sorted(quotas.items()))
-
-
 def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
-    scale = request.scale
-    required = tuple(dict.fromkeys(("id", "verdict", "input", *scale.outputs, *request.fields)))
-    columns, optional = (
-        Columns(required, request.source.columns),
-        ("time", "version", "reference", *scale.authors),
-    )
+    form = request.form
+    required = tuple(dict.fromkeys(("id", "verdict", "input", *form.outputs, *request.fields)))
+    columns = Columns(required, request.source.columns, tuple(request.scales))
+    optional = ("time", "version", "reference", *form.authors, *columns.keys_of("verdict"))
     with scan(request.title, columns, optional, request.folder, True, DEADLINE_SECONDS) as source:
         source.wary = wary
         counted = census.take(source, request)
         version = _latest_with_enough(counted, request)
-        own = counted.versions[version]
-        verdicts = _verdicts(scale, own)
-        traffic = Counter[str]()
-        for spelling, verdict in verdicts.items():
-            traffic[verdict] += own[spelling]
-        strata = _candidates(source, request, (counted.place, version), verdicts, traffic, golden, reviewed)
+        every = [
+            _Verdicts(name, scale, counted.versions[version][name]) for name, scale in request.scales.items()
+        ]
+        asked = [said for said in every if said.mix]
+        fetched = _Fetch(source, request, counted, version, asked).until_enough(golden, reviewed)
 
-    unreadable = ", ".join(f'"{shorten(s, 30)}"' for s in [s for s in verdicts if verdicts[s] == INVALID][:3])
-    off_scale = f"a verdict that is not {scale.choices} (such as {unreadable})"
-    no_verdict = sum(rows for spelling, rows in own.items() if spelling not in verdicts)
-    unusable = counted.faults | {"no verdict": no_verdict, off_scale: traffic[INVALID]}
-    sample = [item for stratum in strata.values() for item in stratum.outlines]
-    check_traffic(request.title, scale, sample, own.total() + sum(counted.faults.values()), unusable)
+    no_verdict = "no verdict"
+    if (first := every[0]).criterion:
+        no_verdict += (
+            f" by criterion, as an object or in columns such as {dotted('verdict', first.criterion)}"
+        )
+    unusable = counted.faults | {no_verdict: min(said.blank for said in every)}
+    unusable |= {said.off_scale: said.invalid for said in every}
+    check_traffic(
+        request.title, form, fetched.outlines, counted.rows[version] + sum(counted.faults.values()), unusable
+    )
 
-    for verdict, stratum in strata.items():
-        production = 1 - stratum.golden / max(1, len(stratum.outlines))
-        traffic[verdict] = round(traffic[verdict] * production)
-    oversized, outliers = sum(stratum.oversized for stratum in strata.values()), scale.outliers(own)
-    said = {
-        f"{count(no_verdict, 'row')} with no verdict: left out": no_verdict,
-        f"{count(traffic[INVALID], 'row')} with {off_scale}: counted as never agreeing": traffic[INVALID],
-        f"{count(oversized, 'row')} over {MAX_ITEM_CHARACTERS:,} characters: passed over": oversized,
-        f"scores such as {', '.join(outliers[:3])} are far from the rest; set verdict.range": outliers,
-    }
-    notes = [*counted.notes, *(note for note, applies in said.items() if applies)]
+    oversized = f"{count(fetched.oversized, 'row')} over {MAX_ITEM_CHARACTERS:,} characters: passed over"
+    notes = [*counted.notes, *(note for said in every for note in said.notes())]
+    notes += [oversized] * bool(fetched.oversized)
     notes += _version_notes(request, counted, version)
-    quotas = allocate({verdict: len(stratum.fresh) for verdict, stratum in strata.items()}, request.size)
-    if sum(quotas.values()) < MIN_ITEMS:
-        found = f"{request.title} has {count(sum(quotas.values()), 'row')} not yet reviewed nor golden"
+    if len(fetched.drawn) < MIN_ITEMS:
+        found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
         raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
-    drawn = [Drawn(item, verdict) for verdict, n in quotas.items() for *_, item in strata[verdict].fresh[:n]]
-    return Draw(version, tuple(drawn), dict(+traffic), tuple(notes))
+    traffic = {said.criterion: fetched.production(said) for said in asked}
+    return Draw(version, tuple(fetched.drawn), traffic, tuple(notes))
 
 
 def _latest_with_enough(counted: Census, request: Request) -> str:
-    rows = {version: own.total() for version, own in counted.versions.items()}
-    age = {use.version: index for index, use in enumerate(request.uses)}
+    rows, age = counted.rows, {use.version: index for index, use in enumerate(request.uses)}
     # A version that the store has never seen is older than today's, but may be newer than the rest.
     return max(rows, key=lambda v: (min(rows[v], request.size), age.get(v, len(request.uses) - 1.5), rows[v]))
 
 
 def _version_notes(request: Request, counted: Census, version: str) -> Iterator[str]:
-    if others := sum(own.total() for other, own in counted.versions.items() if other != version):
+    if others := sum(counted.rows.values()) - counted.rows[version]:
         yield f"{count(others, 'row')} of other judge versions: left out"
     if all(use.version != version for use in request.uses):
         yield (
@@ -145,71 +171,62 @@ def _version_notes(request: Request, counted: Census, version: str) -> Iterator[
         )
 
 
-def _verdicts(scale: Scale, spellings: Mapping[str, int]) -> dict[str, str]:
-    """The verdict that each spelling means, but for those that mean none."""
-    reader = scale.for_column(spellings)
+@dataclass(frozen=True)
+class _Fetch:
+    source: Scan
+    request: Request
+    counted: Census
+    version: str
+    asked: list[_Verdicts]
 
-    def verdict(spelling: str) -> str:
-        # A judge that asks in both orders says tie for a flip, even where people can't.
-        return reader.read(spelling) or (TIE if scale.pairwise and fold(spelling) == TIE else INVALID)
+    def until_enough(self, golden: Test, reviewed: Test) -> _Fetched:
+        """Reaches further each time that too many of the rows can't be drawn."""
+        mix, size = {said.criterion: said.mix for said in self.asked}, self.request.size
+        reach = 2 * size + 50
+        while mix:
+            design = designs.design(mix, self.counted.rows[self.version], size, reach)
+            found, shares, seen = _Fetched(), design.shares, set[tuple[str, str]]()
+            for luck, item, verdicts in self._rows(shares, reach):
+                stands_for = 1 / min(1, reach * shares.of(verdicts))
+                if item is None or not verdicts:
+                    found.oversized += bool(verdicts)
+                    design.withdraw(stands_for * shares.of(verdicts))
+                elif (item.id, content := item.content(self.request.form)) not in seen:
+                    seen.add((item.id, content))
+                    is_golden = golden(item)
+                    found.note(item, verdicts, stands_for, is_golden)
+                    if is_golden or reviewed(item):
+                        design.withdraw(stands_for * shares.of(verdicts))
+                    else:
+                        design.offer(Candidate(luck, content, item, verdicts))
+            if reach >= MAX_CANDIDATES or design.has_enough():
+                found.drawn = design.drawn()
+                return found
+            reach *= 8
+        return _Fetched()
 
-    return {spelling: verdict(spelling) for spelling in spellings if not reader.blank(spelling)}
-
-
-def _candidates(
-    source: Scan,
-    request: Request,
-    place_and_version: tuple[str, str],
-    verdicts: Mapping[str, str],
-    traffic: Mapping[str, int],
-    golden: Test,
-    reviewed: Test,
-) -> dict[str, _Stratum]:
-    """For each verdict, enough rows to fill a batch alone, or all that it has."""
-    spellings = {spelling: verdict for spelling, verdict in verdicts.items() if verdict != INVALID}
-    wanted = 2 * request.size + 50
-    while spellings:
-        strata, seen = {verdict: _Stratum(request.size) for verdict in spellings.values()}, set()
-        shares = {spelling: wanted / traffic[verdict] for spelling, verdict in spellings.items()}
-        for spelling, rank, item in _fetch(source, request, place_and_version, shares):
-            stratum = strata[spellings[spelling]]
-            if item is None:
-                stratum.oversized += 1
-            elif (item.id, content := item.content(request.scale)) not in seen:
-                seen.add((item.id, content))
-                stratum.outlines.append(
-                    Item(item.id, {key: item.text(key).strip()[:1] for key in item.fields})
-                )
-                if golden(item):
-                    stratum.golden += 1
-                elif not reviewed(item):
-                    stratum.keep(rank, content, item)
-        enough = (wanted >= traffic[verdict] or len(own.fresh) == own.size for verdict, own in strata.items())
-        if wanted >= MAX_CANDIDATES or all(enough):
-            return strata
-        wanted *= 8
-    return {}
-
-
-def _fetch(
-    source: Scan, request: Request, place_and_version: tuple[str, str], shares: Mapping[str, float]
-) -> Iterator[tuple[str, int, Item | None]]:
-    """For each spelling, that share of its rows, each with its hash. None for one past an item's limits."""
-    limits = " ".join(
-        f"when {literal(spelling)} then {min(HASHES - 1, int(HASHES * share))}::ubigint"
-        for spelling, share in shares.items()
-    )
-    keys = [key for key in source.wanted if key not in ("id", "verdict")]
-    fetched = source.connection.execute(
-        f"""select _spelling, hash($1 || id), id, {", ".join(map(name, keys))} from traffic
-            where _place = $2 and _version = $3 and id <> '' and hash($1 || id) <= case _spelling {limits} end
-            limit {MAX_CANDIDATES}""",
-        [request.seed, *place_and_version],
-    )
-    for spelling, rank, own_id, *cells in iter(fetched.fetchone, None):
-        row = checked_row(request.title, 0, dict(zip(keys, cells, strict=True)))
-        yield (
-            spelling,
-            rank,
-            None if isinstance(row, Unread) else Item(cell_text(own_id), item_fields(row.cells)),
+    def _rows(self, shares: Shares, reach: int) -> Iterator[tuple[float, Item | None, dict[str, str]]]:
+        """Each with its luck and its readable verdicts. None for an item that is past the limits."""
+        spellings = [self.request.spellings[said.criterion] for said in self.asked]
+        terms = [f"{shares.base!r}::double"]
+        for column, said in zip(spellings, self.asked, strict=True):
+            own = shares.terms[said.criterion]
+            cases = " ".join(
+                f"when {literal(one)} then {own[v]!r}::double" for one, v in said.readable.items()
+            )
+            terms.append(f"case {column} {cases} else 0 end")
+        keys = [
+            key for key in self.source.wanted if key not in ("id", *self.source.columns.keys_of("verdict"))
+        ]
+        luck = f"hash($1 || id) / {HASHES}::double"
+        fetched = self.source.connection.execute(
+            f"""select {luck}, [{", ".join(spellings)}], id, {", ".join(map(name, keys))} from traffic
+                where _place = $2 and _version = $3 and id <> '' and {luck} < {reach} * ({" + ".join(terms)})
+                limit {MAX_CANDIDATES}""",
+            [self.request.seed, self.counted.place, self.version],
         )
+        for own_luck, spelled, own_id, *cells in iter(fetched.fetchone, None):
+            row = checked_row(self.request.title, 0, dict(zip(keys, cells, strict=True)))
+            item = None if isinstance(row, Unread) else Item(cell_text(own_id), item_fields(row.cells))
+            meanings = ((said, said.readable.get(one)) for said, one in zip(self.asked, spelled, strict=True))
+            yield own_luck, item, {said.criterion: verdict for said, verdict in meanings if verdict}

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from calibration.data.scan import Scan, scan
 from calibration.data.shapes import literal, name
-from calibration.data.tables import Columns, column_key
+from calibration.data.tables import Columns
 from calibration.errors import DataError
 from calibration.scales import Scale
 from calibration.secrets import quoted
 from calibration.stats.agreement import Floats
+from calibration.text import column_key
 
 MAX_NAMED_RATERS = 12
 MAX_LABELS_OF_AN_ITEM = 100
@@ -70,7 +71,7 @@ def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
     by_rater = ["id", layout.rater] if layout.rater else []
     required = tuple(dict.fromkeys(filter(None, [*named, *layout.slices, *by_rater])))
     title = source.name if isinstance(source, Path) else "the DataFrame"
-    with scan(title, Columns(required), ("id", "input", *scale.outputs, *scale.authors)) as table:
+    with scan(title, Columns(required), ("id", "input", *scale.form.outputs, *scale.form.authors)) as table:
         table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
         if layout.rater:
             labels, raters = _gather_raters(table, title, layout)
@@ -126,13 +127,13 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple
     def text(column: str | None) -> str:
         return f"coalesce({name(column_key(column))}, '')" if column else "''"
 
-    lists = (layout.humans, scale.authors, layout.slices)
+    lists = (layout.humans, scale.form.authors, layout.slices)
     cells = [*map(text, (layout.judge, layout.swapped, layout.rerun, layout.same_family))]
     cells += [text(column) for columns in lists for column in columns]
     sizes = [name(column_key(column)) for column in layout.lengths]
-    if not sizes and table.found.issuperset(scale.outputs):
-        sizes = [f"cast(length({text(output)}) as varchar)" for output in scale.outputs]
-    ranked = scale.pairwise and table.found.issuperset([*scale.authors, "input"])
+    if not sizes and table.found.issuperset(scale.form.outputs):
+        sizes = [f"cast(length({text(output)}) as varchar)" for output in scale.form.outputs]
+    ranked = scale.pairwise and table.found.issuperset([*scale.form.authors, "input"])
     repeats = "select count(id) - count(distinct id) from items where id <> ''"
     repeated_ids = table.rows(repeats)[0][0] if "id" in table.found else 0
 
@@ -168,7 +169,7 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple
         f"select case_index, n, prompt{measured} from groups join cases using ({keys}) order by all"
     ).fetchnumpy()
 
-    first, second = 4 + len(layout.humans), 4 + len(layout.humans) + len(scale.authors)
+    first, second = 4 + len(layout.humans), 4 + len(layout.humans) + len(scale.form.authors)
     cases = []
     for *row, total in table.rows(f"select {keys}, total from cases order by case_index"):
         cell = tuple(map(str.strip, row))

@@ -34,7 +34,10 @@ def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
 
 def may_join(cycles: Sequence[Result]) -> list[int]:
     """The runs of the cycles that a canary may yet be set against."""
-    return [cycle.canary.run for cycle in [*joined(cycles, 0), *cycles[-JOINING_AGE:]]]
+    each = (
+        [one for one in cycles if one.criterion == name] for name in {cycle.criterion for cycle in cycles}
+    )
+    return sorted({cycle.canary.run for own in each for cycle in [*joined(own, 0), *own[-JOINING_AGE:]]})
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,14 @@ class Baseline:
     founding: Sequence[int]
     """The runs that it started with. They are completed when items are added."""
     cycles: Sequence[Result]
-    """Those since it was founded."""
+    """Those since it was founded. All criteria share the founding runs, but each has cycles of its own."""
+
+    def on(self, criterion: str) -> "Baseline":
+        return replace(self, cycles=[cycle for cycle in self.cycles if cycle.criterion == criterion])
+
+    @property
+    def last_cycles(self) -> list[int]:
+        return [cycle.canary.run for cycle in self.cycles[-2:]]
 
     @property
     def members(self) -> list[int]:
@@ -55,24 +65,25 @@ class Baseline:
         return tuple(model for model in today.models if known and model not in known)
 
     def test(
-        self,
-        result: Result,
-        asked: Pass,
-        today: Judged,
-        usual: Sequence[Run],
-        earlier: Sequence[Run],
-        is_cycle: bool,
+        self, result: Result, asked: Pass, today: Judged, loaded: Mapping[int, Run], is_cycle: bool
     ) -> Result:
-        """`usual` are the baseline's runs, and `earlier` those of the last two cycles."""
-        scale, labels = asked.judge.scale, [item.labels for item in asked.items]
+        """Of one criterion's baseline. `loaded` has the runs of its members and its last cycles."""
+        scale, criterion, labels = today.scale, today.criterion, list(map(today.labels, asked.items))
 
         def answers(run: Run) -> drift.RunAnswers:
-            return [run.answers(item.key, asked.orders(item)) for item in asked.items]
+            return [run.answers(item.key, asked.orders(item), criterion) for item in asked.items]
 
-        base, last_cycles = list(map(answers, usual)), list(map(answers, [*earlier, today.run]))
+        first, *others = (loaded[run] for run in self.members)
+        sound = (
+            run for run in others if not Judged.of(criterion, scale, run, asked.items, asked.orders).garbled
+        )
+        earlier = [loaded[run] for run in self.last_cycles]
+        base, last_cycles = list(map(answers, [first, *sound])), list(map(answers, [*earlier, today.run]))
         verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
-        tested = drift.compare(scale, labels, base, last_cycles[-1]) if self.founder else None
-        lost = _changes_lost(asked, usual[0], earlier[-1]) if earlier else 0
+        tested = (
+            drift.compare(scale, labels, base, last_cycles[-1], result.criteria) if self.founder else None
+        )
+        lost = _changes_lost(asked, criterion, first, earlier[-1]) if earlier else 0
         measures = scoring.free_measures(today) | {"rerun_agreement": bias.rerun_agreement(Counter(verdicts))}
         usually = {item.id: majority(said) for item, said in zip(asked.items, verdicts, strict=True)}
         mistakes = _broken_first(today, usually if self.founder else {})
@@ -83,7 +94,7 @@ class Baseline:
             declining=bool(tested) and is_cycle and drift.declines(scale, labels, base, last_cycles),
             new_models=self.new_models(today.run),
         )
-        return replace(result, measures=flag(measures), mistakes=mistakes).with_notes(
+        return replace(result, measures=flag(measures, result.criteria), mistakes=mistakes).with_notes(
             *_notes(sum(map(any, base)), lost)
         )
 
@@ -99,19 +110,20 @@ def _notes(runs_had: int, lost: int) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _changes_lost(asked: Pass, first: Run, last: Run) -> int:
+def _changes_lost(asked: Pass, criterion: str, first: Run, last: Run) -> int:
     """Of the items on which the last cycle differed from the baseline, how many are not asked any more."""
     changed = {
         key
         for (key, order), answer in last.replies.items()
-        if answer.verdict and first.answer(key, order).verdict not in (None, answer.verdict)
+        if answer.verdicts
+        and first.answer(key, order).verdicts.get(criterion) not in (None, answer.verdicts[criterion])
     }
     return len(changed - {item.key for item in asked.items})
 
 
 def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tuple[Mistake, ...]:
     """Today's mistakes, those that the baseline mostly had right coming first."""
-    labels = {item.id: item.labels for item, _ in today.pairs}
+    labels = {item.id: today.labels(item) for item, _ in today.pairs}
 
     def with_past(mistake: Mistake) -> Mistake:
         usual = usually.get(mistake.id, ())
@@ -119,4 +131,6 @@ def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tupl
             replace(mistake, was=usual[0]) if len(usual) == 1 and usual[0] in labels[mistake.id] else mistake
         )
 
-    return tuple(sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[:MISTAKES_KEPT])
+    return today.with_reasons(
+        sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[:MISTAKES_KEPT]
+    )

@@ -27,20 +27,23 @@ def all_measures(whole: Pass, judged: Judged, audit: Audit, last_canary: Result 
     made = {one.purpose: run for one, run in audit}
     found = natural_measures(judged, whole.judge.family) | _holdout(judged)
     found |= (
-        _stability(whole, [judged.run, made[RERUN], made[ROTATED]])
+        _stability(whole, judged, [judged.run, made[RERUN], made[ROTATED]])
         if ROTATED in made
         else _noise(last_canary)
     )
     for probe in probes.PROBES:
-        found[probe.measure] = probes.measure(probe, judged.scale, whole.items, made[probe.measure])
+        tried = probes.trials(probe, whole.judge.scales, whole.items)
+        found[probe.measure] = probes.measure(
+            probe, tried, made[probe.measure], judged.criterion, judged.scale
+        )
     return found
 
 
 def outage(audit: Audit) -> str | None:
     """Why the audit is not whole. Padding is excused, since it may be too long for a healthy judge."""
     for one, run in audit:
-        said = Judged.by(one, run)
-        if one.purpose != probes.PADDING.measure and len(said.missing) > len(said.pairs):
+        said, *_ = Judged.by(one, run).values()
+        if one.purpose != probes.PADDING.measure and len(said.missing) > len(said.answered):
             return f"the bias audit ({one.purpose}) got {said.failure}"
     return None
 
@@ -48,9 +51,9 @@ def outage(audit: Audit) -> str | None:
 def natural_measures(judged: Judged, family: str | None) -> dict[str, Tested]:
     scale, items = judged.scale, [item for item, _ in judged.pairs]
     sample = bias.Sample.of(scale, judged.labelled)
-    lengths = np.array([[len(item.text(name)) for name in scale.outputs] for item in items], float)
+    lengths = np.array([[len(item.text(name)) for name in scale.form.outputs] for item in items], float)
     found = scoring.free_measures(judged) | bias.length(sample, lengths)
-    own = np.array([[written_by(family, item.text(name)) for name in scale.authors] for item in items])
+    own = np.array([[written_by(family, item.text(name)) for name in scale.form.authors] for item in items])
     found["self_preference_gap"] = bias.self_preference(sample, None if np.isnan(own).all() else own)
     for column in _slice_columns(items):
         found |= bias.slices(sample, column, [item.text(column).strip() for item in items])
@@ -63,7 +66,7 @@ def written_by(family: str | None, model: str | None) -> float:
 
 
 def _holdout(judged: Judged) -> dict[str, Tested]:
-    apart = replace(judged, pairs=tuple(pair for pair in judged.pairs if pair[0].holdout)).tally
+    apart = replace(judged, answered=tuple(pair for pair in judged.answered if pair[0].holdout)).tally
     if not apart.n:
         return {}
     if reason := agreement.why_undefined(apart):
@@ -71,11 +74,14 @@ def _holdout(judged: Judged) -> dict[str, Tested]:
     return {"holdout_kappa": measured(agreement.kappa_interval(judged.scale, apart), apart.n)}
 
 
-def _stability(whole: Pass, three_runs: Sequence[Run]) -> dict[str, Tested]:
+def _stability(whole: Pass, judged: Judged, three_runs: Sequence[Run]) -> dict[str, Tested]:
     """From the run, a plain rerun, and one with the examples rotated."""
     judge = whole.judge
-    said = ([run.answers(item.key, judge.orders(item)) for run in three_runs] for item in whole.items)
-    verdicts = [tuple(map(judge.scale.verdict, filter(None, three))) for three in said if all(three)]
+    said = (
+        [run.answers(item.key, judge.orders(item), judged.criterion) for run in three_runs]
+        for item in whole.items
+    )
+    verdicts = [tuple(map(judged.scale.verdict, filter(None, three))) for three in said if all(three)]
     return {
         "rerun_agreement": bias.rerun_agreement(Counter(three[:2] for three in verdicts)),
         "example_agreement": example_agreement(verdicts),

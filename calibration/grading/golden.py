@@ -2,11 +2,14 @@
 
 from calibration.data import suites
 from calibration.data.golden import GoldenSet
+from calibration.data.label_cells import misplaced
+from calibration.errors import DataError
 from calibration.grading import passes
 from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge, golden_of
-from calibration.store import erasure, golden_sets, items, settings
+from calibration.store import erasure, golden_sets, items, settings, versions
 from calibration.store.database import Db
+from calibration.text import column_key
 
 
 def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> GoldenSet:
@@ -19,13 +22,14 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
         return record and [use.version for use in golden_sets.uses(db, judge.name)[-1:]] != [golden.version]
 
     with space.store.reading() as db:
+        _refuse_strays(space, db, judge, whole)
         forgotten = erasure.forgotten(db, judge.name)
-        golden = whole.without(lambda item: forgotten.holds(item, judge.scale))
+        golden = whole.without(lambda item: forgotten.holds(item, judge.form))
         canary = passes.canary(judge, golden).items
-        stamp = f"passed {suites.golden_stamp(golden, judge.scale, canary)}"
+        stamp = f"passed {suites.golden_stamp(golden, judge.scales, canary)}"
         passed, new = settings.get(db, stamp), unrecorded(db)
     if not passed:
-        suites.check_golden(golden, judge.scale, canary)
+        suites.check_golden(golden, judge.scales, canary)
     if new:
         items.keep_ahead(space.store, (item.fields for item in golden.items))
     if new or not passed:
@@ -35,3 +39,21 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
                 use = golden_sets.GoldenUse(golden.version, space.today, len(golden.items))
                 golden_sets.add(db, judge.name, use, golden.items)
     return golden
+
+
+def _refuse_strays(space: Workspace, db: Db, judge: Judge, golden: GoldenSet) -> None:
+    """Labels may stay for a criterion that the judge once had, or that another judge has."""
+    if not golden.strays:
+        return
+    former = (
+        name for one in versions.definitions(db, judge.name).values() for name in one.get("criteria", ())
+    )
+    others = (name for config in space.project.config.judges.values() for name in config.criteria)
+    known = set(map(column_key, [*former, *others]))
+    problems = [
+        f"{golden.file} row {row}: {misplaced(place, judge.criteria)}"
+        for place, row in golden.strays.items()
+        if column_key(place.criterion) not in known
+    ]
+    if problems:
+        raise DataError.listing(f"{golden.file} can't be used as a golden set:", problems)

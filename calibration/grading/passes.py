@@ -26,14 +26,14 @@ class Pass:
     """Otherwise a pair is shown as production shows it."""
 
     def orders(self, item: Item) -> Sequence[str]:
-        return probes.both_orders(self.judge.scale) if self.both_orders else self.judge.orders(item)
+        return self.judge.form.orders if self.both_orders else self.judge.orders(item)
 
     def lacking(self, run: Run = UNASKED) -> list[Call]:
         return [
             Call(run.id, item.key, order, item.id, item.fields)
             for item in self.items
             for order in self.orders(item)
-            if not run.answer(item.key, order).verdict
+            if not run.answer(item.key, order).verdicts
         ]
 
     def requests(self, run: Run = UNASKED) -> int:
@@ -57,7 +57,7 @@ def recalibration(judge: Judge, golden: GoldenSet) -> list[Pass]:
 
 
 def probing(probe: probes.Probe, judge: Judge, items: Sequence[Item]) -> Pass:
-    shown = [item for trial in probes.trials(probe, judge.scale, items) for item in trial]
+    shown = [item for trial in probes.trials(probe, judge.scales, items) for item in trial]
     return Pass(probe.measure, judge, shown, both_orders=True)
 
 

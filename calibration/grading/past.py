@@ -10,14 +10,21 @@ from calibration.store import results, runs, versions
 from calibration.store.database import Db
 
 
-def judged_by(db: Db, name: str, version: str, items: Sequence[Item]) -> Judged | None:
-    """From the version's last conclusive run: what it said then, set against today's labels."""
-    newest = (results.series(db, name, kind).of(version).newest for kind in (Kind.CANARY, Kind.RECALIBRATION))
-    last = max(filter(None, newest), key=lambda result: result.id, default=None)
-    if last is None or last.asked is None:
-        return None
+def judged_by(db: Db, name: str, version: str, items: Sequence[Item]) -> dict[str, Judged]:
+    """By criterion, from the version's last conclusive run: what it said then, set against today's labels."""
+    kinds = (Kind.CANARY, Kind.RECALIBRATION)
+    conclusive = [
+        result for kind in kinds for result in results.series(db, name, kind).of(version).conclusive
+    ]
+    last = {result.criterion: result for result in sorted(conclusive, key=lambda result: result.id)}
     definition = versions.definition(db, name, version)
     order = definition.get("order", "fixed")
-    (run,) = runs.load(db, [last.asked.run])
     then = keyed(items, tuple(definition.get("fields", ())) or None)
-    return Judged.of(last.score.scale, run, then, lambda item: orders(order, item.key))
+    used = {run.id: run for run in runs.load(db, list({one.asked.run for one in last.values() if one.asked}))}
+    return {
+        criterion: Judged.of(
+            criterion, one.score.scale, used[one.asked.run], then, lambda item: orders(order, item.key)
+        )
+        for criterion, one in last.items()
+        if one.asked
+    }

@@ -1,11 +1,12 @@
 """Probes of bias: the team's own items, each with one thing changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from calibration.data.items import Item
 from calibration.judges import rewrite
-from calibration.scales import INVALID, Scale
+from calibration.scales import INVALID, Form, Scale
 from calibration.stats import probes
 from calibration.stats.measure import Tested
 from calibration.stats.probes import Duel
@@ -35,29 +36,30 @@ STYLE = Probe("style_bias", rewrite.styled, probes.style_bias)
 PROBES = (PADDING, TRUNCATION, STYLE)
 
 
-def both_orders(scale: Scale) -> tuple[str, ...]:
-    return ("ab", "ba") if scale.pairwise else ("ab",)
+def trials(probe: Probe, scales: Mapping[str, Scale], items: Sequence[Item]) -> list[tuple[Item, ...]]:
+    """For each item that suits: one pair of original and variant, or the two to be graded apart.
 
-
-def trials(probe: Probe, scale: Scale, items: Sequence[Item]) -> list[tuple[Item, ...]]:
-    """For each item that suits: one pair of original and variant, or the two to be graded apart."""
+    All criteria share them, so an item's merit is its mean over those that it is labelled on.
+    """
+    form = Form.of(scales.values())
 
     def merit(item: Item) -> float:
-        return min(map(scale.merit, item.labels))
+        labelled = ((scale, scale.applicable(item.labels(name))) for name, scale in scales.items())
+        return fmean([min(map(scale.merit, labels)) for scale, labels in labelled if labels] or [0.5])
 
     # A pointwise grade can only rise where there is room, and only fall from a good output.
-    ranked = sorted(items, key=lambda item: (0 if scale.pairwise else merit(item), item.key))
+    ranked = sorted(items, key=lambda item: (0 if form.pairwise else merit(item), item.key))
     if probe.wants_good:
         ranked = [
-            item for item in reversed(ranked) if (merit(item) != 0.5 if scale.pairwise else merit(item) > 0.5)
+            item for item in reversed(ranked) if (merit(item) != 0.5 if form.pairwise else merit(item) > 0.5)
         ]
     found: list[tuple[Item, ...]] = []
     for item in ranked:
-        source = "output_b" if scale.pairwise and merit(item) == 0 else scale.outputs[0]
+        source = "output_b" if form.pairwise and merit(item) < 0.5 else form.outputs[0]
         if len(found) < ITEMS_PER_PROBE and (texts := probe.rewrite(item.text(source))):
             shown = (
-                [dict(zip(scale.outputs, texts, strict=True))]
-                if scale.pairwise
+                [dict(zip(form.outputs, texts, strict=True))]
+                if form.pairwise
                 else [{"output": t} for t in texts]
             )
             found.append(
@@ -68,10 +70,13 @@ def trials(probe: Probe, scale: Scale, items: Sequence[Item]) -> list[tuple[Item
     return found
 
 
-def measure(probe: Probe, scale: Scale, items: Sequence[Item], run: Run) -> Tested:
+def measure(
+    probe: Probe, tried: Sequence[tuple[Item, ...]], run: Run, criterion: str, scale: Scale
+) -> Tested:
     duels = []
-    for trial in trials(probe, scale, items):
-        said = [answer for item in trial for answer in run.answers(item.key, both_orders(scale)) or [INVALID]]
+    for trial in tried:
+        answers = (run.answers(item.key, scale.form.orders, criterion) or (INVALID,) for item in trial)
+        said = [answer for own in answers for answer in scale.on_scale(own)]
         if INVALID in said:
             continue
         if scale.pairwise:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
 from calibration.data.items import Item
 from calibration.grading.passes import Orders, Pass
+from calibration.judges.criteria_reader import reason_in
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
 from calibration.records.results import Asked, Canary, Comparison, Mistake, Result, Score
@@ -17,7 +19,6 @@ from calibration.stats import agreement, bias, leniency, raters
 from calibration.stats.agreement import Tally
 from calibration.stats.measure import Tested, sign_test
 from calibration.store.runs import Run
-from calibration.text import ending
 
 MAX_INVALID = 0.20
 MAX_MISSING = 0.05
@@ -25,71 +26,93 @@ MAX_MISSING = 0.05
 
 @dataclass(frozen=True)
 class Judged:
-    """The items that a run has answers for, in the orders that count."""
+    """The items that a run has answers for on one criterion, in the orders that count."""
 
+    criterion: str
     scale: Scale
     run: Run
     orders: Orders
-    pairs: tuple[tuple[Item, Answers], ...]
+    answered: tuple[tuple[Item, Answers], ...]
     missing: tuple[Item, ...]
 
     @classmethod
-    def of(cls, scale: Scale, run: Run, items: Sequence[Item], orders: Orders) -> "Judged":
-        said = [(item, run.answers(item.key, orders(item))) for item in items]
-        pairs = tuple((item, answers) for item, answers in said if answers)
-        return cls(scale, run, orders, pairs, tuple(item for item, answers in said if not answers))
+    def of(cls, criterion: str, scale: Scale, run: Run, items: Sequence[Item], orders: Orders) -> "Judged":
+        said = [(item, run.answers(item.key, orders(item), criterion)) for item in items]
+        answered = tuple((item, answers) for item, answers in said if answers)
+        return cls(
+            criterion, scale, run, orders, answered, tuple(item for item, answers in said if not answers)
+        )
 
     @classmethod
-    def by(cls, asked: Pass, run: Run) -> "Judged":
-        return cls.of(asked.judge.scale, run, asked.items, asked.orders)
+    def by(cls, asked: Pass, run: Run, orders: Orders | None = None) -> dict[str, "Judged"]:
+        """For each criterion."""
+        scales = asked.judge.scales.items()
+        return {name: cls.of(name, scale, run, asked.items, orders or asked.orders) for name, scale in scales}
+
+    def labels(self, item: Item) -> tuple[str, ...]:
+        """None if people gave it none, or found the criterion not applicable."""
+        return self.scale.applicable(item.labels(self.criterion))
+
+    @cached_property
+    def pairs(self) -> list[tuple[Item, Answers]]:
+        """The answered items that have a label on the scale."""
+        return [(item, answers) for item, answers in self.answered if self.labels(item)]
 
     @property
     def labelled(self) -> list[tuple[Answers, tuple[str, ...]]]:
-        return [(answers, item.labels) for item, answers in self.pairs]
+        return [(answers, self.labels(item)) for item, answers in self.pairs]
 
-    @property
+    @cached_property
     def tally(self) -> Tally:
-        return Tally.weighted(self.scale, ((said, item.labels, item.weight) for item, said in self.pairs))
+        cases = ((said, item.labels(self.criterion), item.weight) for item, said in self.answered)
+        return Tally.weighted(self.scale, (case for case in cases if case[1]))
 
     @property
     def invalid(self) -> list[Item]:
-        return [item for item, answers in self.pairs if INVALID in answers]
+        return [item for item, answers in self.answered if INVALID in answers]
 
     @property
     def garbled(self) -> bool:
-        return len(self.invalid) > MAX_INVALID * len(self.pairs)
+        return len(self.invalid) > MAX_INVALID * len(self.answered)
 
     @property
     def incomplete(self) -> bool:
-        return len(self.missing) > MAX_MISSING * (len(self.pairs) + len(self.missing))
+        return len(self.missing) > MAX_MISSING * (len(self.answered) + len(self.missing))
 
     @property
     def failure(self) -> str | None:
         """Why this run says nothing of the judge's agreement, if that is so."""
         if self.incomplete:
-            total = len(self.pairs) + len(self.missing)
+            total = len(self.answered) + len(self.missing)
             return f"no answer for {len(self.missing)} of {total} items: {self._cause(self.missing)}"
         if self.garbled:
             invalid = self.invalid
-            return f"no usable verdict for {len(invalid)} of {len(self.pairs)} items: {self._cause(invalid)}"
+            return (
+                f"no usable verdict for {len(invalid)} of {len(self.answered)} items: {self._cause(invalid)}"
+            )
         return agreement.why_undefined(self.tally)
 
     def right(self, item: Item, answers: Answers) -> bool:
-        return self.scale.verdict(answers) in item.labels
+        return self.scale.verdict(answers) in self.labels(item)
 
     def reason(self, item: Item) -> str:
-        """The end of what the judge said of an item, in the order least in line with its label."""
+        """What the judge said of an item, in the order least in line with its label."""
         answers = [self.run.answer(item.key, order) for order in self.orders(item)]
-        return ending(min(answers, key=lambda answer: answer.verdict in item.labels).text)
+        least = min(answers, key=lambda answer: answer.verdicts.get(self.criterion) in self.labels(item))
+        return reason_in(least.text, self.criterion)
 
     def mistakes(self) -> list[Mistake]:
-        """The furthest from their labels first."""
+        """The furthest from their labels first. Their reasons are left to `with_reasons`."""
         wrong = [(item, self.scale.verdict(said)) for item, said in self.pairs if not self.right(item, said)]
-        wrong.sort(key=lambda one: -self.scale.steps(one[1], one[0].labels[0]))
+        wrong.sort(key=lambda one: -self.scale.steps(one[1], self.labels(one[0])[0]))
         return [
-            Mistake(item.id, "/".join(item.labels), verdict, item.fields, item.key, self.reason(item))
+            Mistake(item.id, "/".join(self.labels(item)), verdict, item.fields, item.key)
             for item, verdict in wrong
         ]
+
+    def with_reasons(self, mistakes: Sequence[Mistake]) -> tuple[Mistake, ...]:
+        items = {item.key: item for item, _ in self.pairs}
+        return tuple(replace(one, reason=self.reason(items[one.seen_as or ""])) for one in mistakes)
 
     def _cause(self, items: Sequence[Item]) -> str:
         problems = (self.run.answer(item.key, order).problem for item in items for order in self.orders(item))
@@ -97,7 +120,10 @@ class Judged:
 
 
 def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Result:
-    score = Score(judge.scale, len(judged.pairs), len(judged.invalid), len(judged.missing), judged.failure)
+    invalid, missing = (
+        sum(bool(judged.labels(item)) for item in own) for own in (judged.invalid, judged.missing)
+    )
+    score = Score(judged.scale, len(judged.pairs), invalid, missing, judged.failure)
     result = Result(
         judge.name,
         judge.version,
@@ -105,9 +131,27 @@ def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Resul
         today,
         score,
         replace(detail, resumable=judged.incomplete and not judged.garbled, models=judged.run.models),
-        notes=tuple(filter(None, [judge.scale.doubt])),
+        notes=tuple(filter(None, [judged.scale.doubt])),
+        criterion=judged.criterion,
+        criteria=len(judge.criteria),
     )
     return result if score.reason else with_kappa(result, judged.tally)
+
+
+def all_fail(judged: Mapping[str, Judged]) -> bool:
+    return all(one.failure for one in judged.values())
+
+
+def with_tokens(results: Sequence[Result], given: int, made: int) -> list[Result]:
+    """Shared out evenly, so that a run's results add up to what it cost."""
+
+    def share(total: int, place: int) -> int:
+        return total // len(results) + (place < total % len(results))
+
+    return [
+        one.with_detail(input_tokens=share(given, at), output_tokens=share(made, at))
+        for at, one in enumerate(results)
+    ]
 
 
 def inconclusive(result: Result, reason: str) -> Result:
@@ -118,7 +162,7 @@ def inconclusive(result: Result, reason: str) -> Result:
 def with_kappa(result: Result, tally: Tally) -> Result:
     scale = result.score.scale
     kappa = agreement.kappa_interval(scale, tally)
-    verdicts = {verdict for cell in tally.cells for verdict in cell.verdicts} - {INVALID}
+    verdicts = {verdict for cell in tally.cells for verdict in cell.verdicts if verdict in scale.labels}
     one_class = bool(scale.cuts) and len(verdicts) == 1
     slips = {
         "kappa is surely under zero: are the labels, aliases or cuts the wrong way round?": kappa.high < 0,
@@ -136,30 +180,38 @@ def with_kappa(result: Result, tally: Tally) -> Result:
 
 def free_measures(judged: Judged) -> dict[str, Tested]:
     """The measures that cost no extra call."""
-    scale = judged.scale
-    names = sorted({rater for item, _ in judged.pairs for rater in item.votes})
-    votes = Counter((said, tuple(item.votes.get(name, "") for name in names)) for item, said in judged.pairs)
+    scale, criterion = judged.scale, judged.criterion
+    voted = [(said, item.on(criterion).votes) for item, said in judged.pairs]
+    names = sorted({rater for _, own in voted for rater in own})
+    votes = Counter((said, tuple(own.get(name, "") for name in names)) for said, own in voted)
     found = leniency.table_measures(scale, judged.tally) | raters.rater_measures(scale, names, votes)
     if not scale.pairwise:
         return found
-    both = Counter(filter(None, (judged.run.answers(item.key, ("ab", "ba")) for item, _ in judged.pairs)))
+    answers = (judged.run.answers(item.key, scale.form.orders, criterion) for item, _ in judged.pairs)
+    both = Counter(map(scale.on_scale, filter(None, answers)))
     if both:
         return found | bias.position_both_orders(both)
     swapped = np.array([judged.orders(item) == ("ba",) for item, _ in judged.pairs], float)
     return found | bias.position_one_order(bias.Sample.of(scale, judged.labelled), swapped)
 
 
-def comparison(names: Sequence[str], first: Judged, second: Judged) -> Comparison | None:
+def comparison(names: Sequence[str], first: Judged, second: Judged, criteria: int = 1) -> Comparison | None:
     """Paired on the items that both answered. None if kappa would mean nothing on those."""
     before: Mapping[str, Answers] = {item.id: answers for item, answers in first.pairs}
     shared = [(item, before[item.id], answers) for item, answers in second.pairs if item.id in before]
-    if agreement.why_undefined(Tally.of(second.scale, ((now, item.labels) for item, _, now in shared))):
+    if agreement.why_undefined(
+        Tally.of(second.scale, ((now, second.labels(item)) for item, _, now in shared))
+    ):
         return None
     moves = [(item.id, first.right(item, then), second.right(item, now)) for item, then, now in shared]
     broken = tuple(name for name, then, now in moves if then and not now)
     fixed = tuple(name for name, then, now in moves if now and not then)
-    gain = agreement.kappa_gain(second.scale, ((then, now, i.labels, i.weight) for i, then, now in shared))
+    gain = agreement.kappa_gain(
+        second.scale, ((then, now, i.labels(second.criterion), i.weight) for i, then, now in shared)
+    )
     # Counting what broke tests kappa's change only where every mistake costs the same.
     alike = not second.scale.ordinal and len({item.weight for item, _, _ in shared}) == 1
     p = sign_test(len(broken), len(fixed)) if alike else gain.p
-    return Comparison(names[0], names[1], len(shared), gain.interval, broken, fixed, p)
+    return Comparison(
+        names[0], names[1], len(shared), gain.interval, broken, fixed, p, second.criterion, criteria
+    )

@@ -1,9 +1,9 @@
-"""Writes a result, the alerts that follow from it and the one message about them, in one transaction."""
+"""Writes results, the alerts that follow from them and the one message about them, in one transaction."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
 from calibration.alerts import life
 from calibration.alerts.life import Notice
@@ -14,12 +14,25 @@ from calibration.jobs.workspace import Desk
 from calibration.judges.judge import describe_change
 from calibration.notify import messages
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Rule, Scope
+from calibration.records.alerts import Alert, Level, Rule, Scope
 from calibration.records.messages import Message
-from calibration.records.results import Result
+from calibration.records.results import Result, failures
 from calibration.records.series import Series
+from calibration.scales import UNNAMED
 from calibration.store import alerts, golden_sets, letters, results, settings, versions
 from calibration.store.database import Db
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """The versions of the judge and of the golden set behind a result."""
+
+    version: str
+    golden: str
+
+    @classmethod
+    def of(cls, result: Result) -> "_Setting":
+        return cls(result.version, result.asked.golden_version if result.asked else "")
 
 
 @dataclass
@@ -29,9 +42,10 @@ class Ledger:
     judge: str
     alerts: list[Alert]
     """The judge's alerts that are not closed."""
-    result: Result | None = None
+    results: list[Result] = field(default_factory=list)
+    """Those of one run or batch, for each criterion."""
     series: Series = field(default_factory=Series)
-    """The one that the result has joined."""
+    """The one that they have joined."""
     news: list[Message] = field(default_factory=list)
     """What to say even if no alert changes."""
 
@@ -46,17 +60,19 @@ class Ledger:
     def standing(self) -> Standing:
         return standings.read(self.desk, self.db, [self.judge], self.open)[0]
 
-    def raise_(self, rule: Rule, scope: Scope, detail: str) -> None:
+    def raise_(self, rule: Rule, scope: Scope, detail: str, criterion: str = UNNAMED) -> None:
         """Open an alert about a failure, or bring the open one's detail up to date."""
         if (
             scope.kind is Kind.RECALIBRATION
             and rule is not Rule.CYCLE_MISSED
-            and self._open(rule, Scope.of(Kind.CANARY))
+            and self._open(rule, Scope.of(Kind.CANARY), criterion)
         ):
             return  # A dead key or a bad golden set stops the canary as well, and one alert will do.
-        same = self._open(rule, scope)
+        same = self._open(rule, scope, criterion)
         self.save(
-            replace(same, detail=detail) if same else Alert(self.judge, rule, scope, detail, self.desk.today)
+            replace(same, detail=detail)
+            if same
+            else Alert(self.judge, rule, scope, detail, self.desk.today, criterion=criterion)
         )
 
     def raise_anew(self, rule: Rule, scope: Scope, detail: str) -> None:
@@ -70,24 +86,45 @@ class Ledger:
         for alert in filter(which, self.open):
             self.save(alert.ended(self.desk.today, how))
 
-    def succeeded(self, scope: Scope) -> None:
-        """Resolve the alerts about a scope's failures."""
+    def succeeded(self, scope: Scope, but: Collection[str] = ()) -> None:
+        """Resolve the alerts about a scope's failures, but for those of some criteria."""
         self.resolve(
-            lambda a: not a.level and a.scope == scope and a.rule is not Rule.CYCLE_MISSED, "It works again."
+            lambda a: (
+                not a.level
+                and a.scope == scope
+                and a.rule is not Rule.CYCLE_MISSED
+                and a.criterion not in but
+            ),
+            "It works again.",
         )
 
-    def record(self, result: Result) -> Result:
-        """Store a result as its period's cycle, if it is the first conclusive one, and apply the rules."""
-        others = results.series(self.db, self.judge, result.kind).without_batch(result.batch)
-        is_first = not others.of(result.version).has_cycle(result.period)
-        result = replace(result, cycle=result.kappa is not None and is_first)
-        self.series = others.with_result(result)
-        if before := self.series.before(result).newest:
-            result = replace(result, changes=self._changes(before, result))
-        self.reconcile([result.kind], self.series)
-        level = life.level(self.open, [result], self.desk.today) or self.standing().level
-        self.result = results.add(self.db, replace(result, level=level))
-        return self.result
+    def note_run(self, scored: Sequence[Result]) -> None:
+        """Raise an alert for each criterion that a run left inconclusive, or one if it left all so."""
+        kind, failed = scored[0].kind, dict(failures(scored))
+        if UNNAMED not in failed:
+            self.succeeded(Scope.of(kind), but=failed)
+        for criterion, reason in failed.items():
+            self.raise_(
+                Rule.JUDGE_FAILED, Scope.of(kind), f"The {kind.words} is inconclusive: {reason}", criterion
+            )
+
+    def record(self, scored: Sequence[Result]) -> list[Result]:
+        """Store a run's results, and apply the rules. A period's first with a kappa is its cycle."""
+        self.series = stored = results.series(self.db, self.judge, scored[0].kind)
+        placed = []
+        changes = cache(self._changes)
+        for result in scored:
+            others = stored.superseded_by(result).on(result.criterion).of(result.version)
+            result = replace(result, cycle=result.kappa is not None and not others.has_cycle(result.period))
+            earlier = stored.with_result(result).before(result)
+            # A new criterion's first result says what changed too.
+            if before := earlier.on(result.criterion).newest or earlier.newest:
+                result = replace(result, changes=changes(_Setting.of(before), _Setting.of(result)))
+            placed.append(result)
+            self.series = self.series.with_result(result)
+        self.reconcile([scored[0].kind], self.series)
+        self.results = [results.add(self.db, replace(one, level=self._level(one))) for one in placed]
+        return self.results
 
     def reconcile(self, kinds: Iterable[Kind], series: Series | None = None) -> None:
         """Make the open alerts those that follow from the results and today's config."""
@@ -113,7 +150,7 @@ class Ledger:
             slack = self.desk.destinations.of(self.judge)
             item_text = slack.item_text if slack else True
             parts.insert(
-                0, messages.about_alerts(self.standing(), notices, self.result, self.series, item_text)
+                0, messages.about_alerts(self.standing(), notices, self.results, self.series, item_text)
             )
         if not parts:
             return
@@ -125,19 +162,24 @@ class Ledger:
                 replace(alert, notified=today, thread=alert.thread or letter, closed=bool(alert.resolved))
             )
 
-    def _open(self, rule: Rule, scope: Scope) -> Alert | None:
-        return next((alert for alert in self.open if (alert.rule, alert.scope) == (rule, scope)), None)
+    def _open(self, rule: Rule, scope: Scope, criterion: str) -> Alert | None:
+        return next(
+            (a for a in self.open if (a.rule, a.scope, a.criterion) == (rule, scope, criterion)), None
+        )
 
-    def _changes(self, before: Result, result: Result) -> tuple[str, ...]:
+    def _level(self, result: Result) -> Level | None:
+        own = [alert for alert in self.open if alert.bears_on(result.criterion)]
+        return life.level(own, [result], self.desk.today) or self.standing().on(result.criterion).level
+
+    def _changes(self, before: _Setting, after: _Setting) -> tuple[str, ...]:
         found = []
-        if before.version != result.version:
-            old, new = (versions.definition(self.db, self.judge, one.version) for one in (before, result))
+        if before.version != after.version:
+            old, new = (versions.definition(self.db, self.judge, one.version) for one in (before, after))
             what = f" ({describe_change(old, new)})" if old and new else ""
-            found.append(f"new version {result.version}{what}")
-        was, now = (one.asked.golden_version if one.asked else "" for one in (before, result))
-        if was != now:
-            changes = Changes.between(golden_sets.items(self.db, was), golden_sets.items(self.db, now))
-            found.append(f"new golden set {now} ({changes})")
+            found.append(f"new version {after.version}{what}")
+        if before.golden != after.golden:
+            changes = Changes.between(*(golden_sets.items(self.db, one.golden) for one in (before, after)))
+            found.append(f"new golden set {after.golden} ({changes})")
         return tuple(found)
 
 

@@ -75,7 +75,8 @@ def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
 
 
 def stamp(terms: Terms) -> str:
-    return digest([findings.EDITION, terms.version, terms.watched, terms.has_traffic, dict(terms.thresholds)])
+    thresholds = {criterion: dict(own) for criterion, own in terms.thresholds.items()}
+    return digest([findings.EDITION, terms.version, terms.watched, terms.has_traffic, thresholds])
 
 
 def changes(
@@ -104,4 +105,5 @@ def _evidence(db: Db, name: str, kind: Kind, series: Series) -> Evidence:
         runs.baseline_resets(db, name) if kind is Kind.CANARY else {},
         drawn,
         batches.assignments(db, last_batch) if last_batch and not batches.is_erased(db, last_batch) else (),
+        versions.definitions(db, name) if any(result.criterion for result in series.results) else {},
     )

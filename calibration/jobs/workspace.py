@@ -73,8 +73,9 @@ class Workspace(Desk):
             watched=True,
             has_traffic=bool(config.traffic),
             auto_recalibrate=config.auto_recalibrate,
-            thresholds=config.thresholds,
+            thresholds={name: criterion.thresholds for name, criterion in config.measured.items()},
             schedules=self.project.config.schedules,
+            definition=judge.definition if judge else {},
         )
 
     def journal(self, name: str) -> Journal:

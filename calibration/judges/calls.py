@@ -1,7 +1,7 @@
 """What is asked of a judge, and what comes back."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -25,9 +25,10 @@ class Call:
 
 @dataclass(frozen=True)
 class Answer:
-    """What a judge said. Without a verdict no answer came, and `problem` says why."""
+    """What a judge said. `problem` says why it has no verdicts, or an invalid one."""
 
-    verdict: str | None = None
+    verdicts: dict[str, str] = field(default_factory=dict)
+    """By criterion."""
     text: str = ""
     problem: str | None = None
     model: str | None = None
@@ -40,7 +41,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Reply:
-    """An answer to a call, with a pair's verdict mapped back to A and B."""
+    """An answer to a call, with a pair's verdicts mapped back to A and B."""
 
     run: int
     item: str

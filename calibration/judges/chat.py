@@ -23,7 +23,7 @@ MAX_RESPONSE_BYTES = 16 * MAX_REPLY_CHARACTERS
 
 
 class Chat(Protocol):
-    """A provider. An Answer from `complete` has a `problem` if it is cut short or refused, and no verdict."""
+    """A provider. An Answer from `complete` has a `problem` if cut short or refused, and no verdicts."""
 
     async def complete(self, prompt: Prompt) -> Answer: ...
 

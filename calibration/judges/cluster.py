@@ -65,7 +65,7 @@ class Cluster:
                     running.remove(future)
                     replies = future.result()
                     yield from replies
-                    if not any(reply.answer.verdict for reply in replies):
+                    if not any(reply.answer.verdicts for reply in replies):
                         outage = Answer(problem=replies[0].answer.problem)
         yield from (Reply(call.run, call.item, call.order, outage) for call in waiting if outage)
 

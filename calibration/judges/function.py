@@ -4,17 +4,19 @@ import asyncio
 import copy
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from calibration.config import VerdictConfig
 from calibration.data.items import Fields
 from calibration.data.tables import cell_text
 from calibration.errors import ConfigError
 from calibration.judges import host
 from calibration.judges.calls import Answer, CallFailed, Fault, Grader
+from calibration.judges.criteria_reader import read_verdicts
 from calibration.judges.judge import Judge
 from calibration.judges.process import Ended, FunctionProcess
-from calibration.judges.reader import read_verdict
+from calibration.scales import INVALID, UNNAMED
 from calibration.secrets import quoted
 
 BEFORE_VERDICT = "\nVerdict: "
@@ -44,8 +46,16 @@ async def function_grader(judge: Judge, apart: bool) -> AsyncIterator[Grader]:
         yield grade
 
 
-def read_returned(judge: Judge, said: str) -> str:
-    return judge.scale.read(said) or read_verdict(said, judge.scale, judge.config.verdict)
+def read_returned(judge: Judge, said: str) -> dict[str, str]:
+    """A function returns the verdicts themselves, or a reply's text."""
+    in_text = read_verdicts(said, judge.criteria)
+    if UNNAMED in judge.criteria:
+        return {UNNAMED: judge.scales[UNNAMED].read(said) or in_text[UNNAMED]}
+    by_name = {name: replace(one, verdict=VerdictConfig()) for name, one in judge.criteria.items()}
+    given = read_verdicts(said, by_name) if said.startswith("{") else {}
+    return {
+        name: given.get(name, INVALID) if verdict == INVALID else verdict for name, verdict in in_text.items()
+    }
 
 
 def _answer(judge: Judge, returned: Any) -> Answer:
@@ -54,7 +64,7 @@ def _answer(judge: Judge, returned: Any) -> Answer:
     if not tokens.isdecimal():
         raise CallFailed(f"the function's tokens are no whole number: {quoted(tokens)}", Fault.ITEM)
     return Answer(
-        verdict=read_returned(judge, said),
+        verdicts=read_returned(judge, said),
         text=BEFORE_VERDICT.join(filter(None, [cell_text(parts.get("reason")), said])),
         model=cell_text(parts.get("model")) or None,
         output_tokens=int(tokens),

@@ -15,8 +15,16 @@ _GOES_ON = re.compile(r'\s*(?:,\s*["{]|[\]}])')
 class Span:
     start: int
     end: int
-    fields: dict[str, Any] | None
-    """None if it is broken, or is not one object."""
+    value: Any
+    """None if it is broken."""
+
+    @property
+    def fields(self) -> dict[str, Any] | None:
+        """None unless it is one object."""
+        match self.value:
+            case dict(fields) | [dict(fields)]:
+                return fields
+        return None
 
     def at(self, path: str) -> Any:
         """The value at a dotted path, or None."""
@@ -33,7 +41,7 @@ def json_spans(text: str) -> Iterator[Span]:
     end = 0
     while opening := _OPENING.search(text, end):
         start, end = opening.start(), _end_of(text, opening.start())
-        yield Span(start, end, None if _GOES_ON.match(text, end) else _one_object(text[start:end]))
+        yield Span(start, end, None if _GOES_ON.match(text, end) else _parsed(text[start:end]))
 
 
 def _end_of(text: str, start: int) -> int:
@@ -45,12 +53,8 @@ def _end_of(text: str, start: int) -> int:
     return len(text)
 
 
-def _one_object(text: str) -> dict[str, Any] | None:
+def _parsed(text: str) -> Any:
     try:
-        value = json.loads(text, strict=False)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         return None
-    match value:
-        case dict(fields) | [dict(fields)]:
-            return fields
-    return None

@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from calibration.config import Endpoint, JudgeConfig, Order
+from calibration.config import Criterion, Endpoint, JudgeConfig, Order
 from calibration.data.formats import file_size
 from calibration.data.golden import GoldenSet, read_golden
 from calibration.data.items import Item, keyed
 from calibration.errors import ConfigError, DataError, suggest
 from calibration.judges import rewrite
-from calibration.judges.prompts import Example, Prompter, make_prompter
+from calibration.judges.prompts import Example, Prompter, make_prompter, whole_rubric
 from calibration.project import Project
-from calibration.scales import Scale
+from calibration.scales import UNNAMED, Form, Scale, listed
 from calibration.text import digest, read_text, shorten
 
 ANTHROPIC_MAX_TOKENS = 4096
@@ -26,8 +26,9 @@ class Judge:
     name: str
     root: Path
     config: JudgeConfig
-    scale: Scale
+    criteria: dict[str, Criterion]
     rubric: str
+    """What all its criteria share."""
     prompter: Prompter | None
     members: tuple["Judge", ...]
     file_hashes: tuple[str, ...]
@@ -39,10 +40,12 @@ class Judge:
         """All that can change a verdict. Unset parts are left out, so a new setting starts no new version."""
         config, mitigations = self.config, self.config.mitigations
         prompter = asdict(self.prompter) if self.prompter else {}
+        criteria = {name: _criterion_definition(one) for name, one in self.criteria.items()}
         return _set_parts(
             _model_definition(config)
             | {
-                "scale": {"kind": self.scale.kind, "labels": list(self.scale.labels)},
+                **criteria.pop(UNNAMED, {}),
+                "criteria": criteria,
                 "function": config.function,
                 "version_files": list(self.file_hashes),
                 "members": [member.version for member in self.members],
@@ -50,8 +53,7 @@ class Judge:
                 "prompt": prompter.get("template") or prompter.get("task"),
                 "system_prompt": prompter.get("system_template"),
                 "fields": list(self.reads or ()),
-                "verdict": config.verdict.model_dump(mode="json", exclude_defaults=True),
-                "order": config.order if self.scale.pairwise else None,
+                "order": config.order if self.form.pairwise else None,
                 "instructions": list(prompter.get("instructions", ())),
                 "examples": list(prompter.get("examples", ())),
                 "strip_markdown": mitigations.strip_markdown,
@@ -64,6 +66,14 @@ class Judge:
     @cached_property
     def version(self) -> str:
         return digest(self.definition, 8)
+
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        return {name: criterion.scale for name, criterion in self.criteria.items()}
+
+    @cached_property
+    def form(self) -> Form:
+        return Form.of(self.scales.values())
 
     @cached_property
     def reads(self) -> tuple[str, ...] | None:
@@ -81,12 +91,12 @@ class Judge:
     @property
     def requests_per_call(self) -> int:
         """Paid requests behind one verdict in one order, at most."""
-        paraphrases = len(self.scale.outputs) if self.config.mitigations.paraphrase else 0
+        paraphrases = len(self.form.outputs) if self.config.mitigations.paraphrase else 0
         return paraphrases + (sum(member.requests_per_call for member in self.members) or 1)
 
     def orders(self, item: Item) -> tuple[str, ...]:
         """The orders in which production shows an item."""
-        return orders(self.config.order if self.scale.pairwise else "fixed", item.key)
+        return orders(self.config.order if self.form.pairwise else "fixed", item.key)
 
     def scored(self, golden: GoldenSet) -> list[Item]:
         return [item for item in golden.items if item.id not in self.example_ids]
@@ -102,17 +112,21 @@ def orders(order: Order, key: str) -> tuple[str, ...]:
 def build_judge(project: Project, name: str, config: JudgeConfig | None = None) -> Judge:
     """The project's judge of that name, or what it would be with another config."""
     config = config or project.config.judges[name]
-    scale = config.build_scale()
 
     def text(path: str | None) -> str | None:
         return read_text(project.path(path)).strip() if path else None
 
     try:
         rubric = text(config.rubric) or ""
+        own_rubrics = {criterion: text(own.rubric) or "" for criterion, own in config.criteria.items()}
         prompter = None
         if config.chat:
             prompter = make_prompter(
-                scale, rubric, text(config.prompt), text(config.system_prompt), config.mitigations
+                config.scales,
+                whole_rubric(rubric, own_rubrics),
+                text(config.prompt),
+                text(config.system_prompt),
+                config.mitigations,
             )
         hashes = tuple(_file_hash(project.path(path)) for path in config.version_files)
     except (ConfigError, DataError) as error:
@@ -120,7 +134,13 @@ def build_judge(project: Project, name: str, config: JudgeConfig | None = None) 
     members = tuple(build_judge(project, member) for member in config.members)
     shown = frozenset(config.mitigations.examples).union(*(member.example_ids for member in members))
     rubric = rubric or next((member.rubric for member in members if member.rubric), "")
-    judge = Judge(name, project.root, config, scale, rubric, prompter, members, hashes, shown)
+
+    def with_rubric(one: Criterion) -> Criterion:
+        offered = [own_rubrics.get(one.name), *(member.criteria[one.name].rubric for member in members)]
+        return replace(one, rubric=next(filter(None, offered), ""))
+
+    criteria = {criterion: with_rubric(one) for criterion, one in config.measured.items()}
+    judge = Judge(name, project.root, config, criteria, rubric, prompter, members, hashes, shown)
     if prompter and config.mitigations.examples:
         return replace(judge, prompter=replace(prompter, examples=_examples(project, judge)))
     return judge
@@ -131,7 +151,7 @@ def golden_of(project: Project, judge: Judge) -> GoldenSet:
     source = judge.config.golden_set
     if source is None:
         raise ConfigError(f"judge {judge.name} has no golden_set")
-    golden = read_golden(project.path(source.path), judge.scale, source.columns, source.raters)
+    golden = read_golden(project.path(source.path), judge.scales, source.columns, source.raters)
     own_template = bool(judge.prompter and judge.prompter.template)
     for name in judge.reads or ():
         if name not in golden.columns and (own_template or name != "reference"):
@@ -147,10 +167,19 @@ def describe_change(old: dict[str, Any], new: dict[str, Any]) -> str:
 
     def flat(definition: dict[str, Any]) -> dict[str, Any]:
         params = {f"params.{key}": value for key, value in definition.get("params", {}).items()}
-        return {key: value for key, value in definition.items() if key != "params"} | params
+        criteria = {
+            f"{key} of {name}": value for name in kept for key, value in definition["criteria"][name].items()
+        }
+        return (
+            {key: value for key, value in definition.items() if key not in ("params", "criteria")}
+            | params
+            | criteria
+        )
 
+    had, has = (set(definition.get("criteria", ())) for definition in (old, new))
+    kept = had & has
     before, after = flat(old), flat(new)
-    changes = []
+    changes = [f"criterion {name} {'added' if name in has else 'removed'}" for name in sorted(had ^ has)]
     for key in sorted(before.keys() | after.keys()):
         if before.get(key) != after.get(key):
             brief = key in ("provider", "model", "order", "function") or key.startswith("params.")
@@ -168,6 +197,13 @@ def _model_definition(endpoint: Endpoint) -> dict[str, Any]:
     return {"provider": endpoint.provider, "model": endpoint.model, "params": params_of(endpoint)}
 
 
+def _criterion_definition(criterion: Criterion) -> dict[str, Any]:
+    scale = criterion.scale
+    declared = {"kind": scale.kind, "labels": list(scale.labels), "not_applicable": scale.not_applicable}
+    reader = criterion.verdict.model_dump(mode="json", exclude_defaults=True)
+    return _set_parts({"scale": _set_parts(declared), "verdict": reader, "rubric": criterion.rubric})
+
+
 def _set_parts(parts: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in parts.items() if value}
 
@@ -182,7 +218,9 @@ def _examples(project: Project, judge: Judge) -> tuple[Example, ...]:
     examples = []
     for name in judge.config.mitigations.examples:
         item = by_id.get(name)
-        if item is None or len(item.labels) != 1:
+        standing = {criterion: item.labels(criterion) for criterion in sorted(judge.criteria)} if item else {}
+        clear = {criterion: labels[0] for criterion, labels in standing.items() if len(labels) == 1}
+        if item is None or not clear:
             raise ConfigError(f'judge {judge.name}: example "{name}" is not a golden item with one label')
-        examples.append(Example({field: item.text(field) for field in judge.reads or ()}, item.labels[0]))
+        examples.append(Example({field: item.text(field) for field in judge.reads or ()}, listed(clear)))
     return tuple(examples)

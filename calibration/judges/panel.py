@@ -1,12 +1,12 @@
 """A judge that is a vote of other judges."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median_low
 
 from calibration.data.items import Fields
 from calibration.judges.calls import Answer, Grader
 from calibration.judges.judge import Judge
-from calibration.scales import INVALID, TIE, Scale, majority
+from calibration.scales import INVALID, TIE, Scale, listed, majority
 
 
 def panel_grader(judge: Judge, members: Sequence[Grader]) -> Grader:
@@ -14,8 +14,11 @@ def panel_grader(judge: Judge, members: Sequence[Grader]) -> Grader:
         answers = [await member(fields) for member in members]
         named = list(zip(judge.members, answers, strict=True))
         return Answer(
-            verdict=vote(judge.scale, [answer.verdict or INVALID for answer in answers]),
-            text="\n\n".join(f"{member.name} ({answer.verdict}): {answer.text}" for member, answer in named),
+            verdicts=votes(judge, [answer.verdicts for answer in answers]),
+            text="\n\n".join(
+                f"{member.name} ({listed(answer.verdicts) or None}): {answer.text}"
+                for member, answer in named
+            ),
             model=" + ".join(answer.model or member.name for member, answer in named),
             input_tokens=sum(answer.input_tokens for answer in answers),
             output_tokens=sum(answer.output_tokens for answer in answers),
@@ -24,11 +27,20 @@ def panel_grader(judge: Judge, members: Sequence[Grader]) -> Grader:
     return grade
 
 
+def votes(judge: Judge, members: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    return {
+        name: vote(scale, [own.get(name, INVALID) for own in members]) for name, scale in judge.scales.items()
+    }
+
+
 def vote(scale: Scale, verdicts: Sequence[str]) -> str:
     """The median score, or the commonest verdict. An even split is a tie, or else the first member's."""
     valid = [verdict for verdict in verdicts if verdict != INVALID]
     if 2 * len(valid) <= len(verdicts):
         return INVALID
+    if scale.not_applicable and 2 * valid.count(scale.not_applicable) > len(valid):
+        return scale.not_applicable
+    valid = [verdict for verdict in valid if verdict != scale.not_applicable]
     if scale.ordinal:
         return str(median_low(map(int, valid)))
     leading = majority(valid)

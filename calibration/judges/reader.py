@@ -22,7 +22,7 @@ MAX_STATEMENTS = 500
 _VERDICT_WORDS = ("verdict", "winner", "final answer")
 _GRADE_WORDS = ("score", "rating", "grade", "label")
 _SUMMED_UP = [f"{how} {word}" for how in ("final", "overall") for word in ("verdict", *_GRADE_WORDS)]
-_JSON_KEYS = ("verdict", "winner", *_SUMMED_UP, *_GRADE_WORDS, "final answer")
+JSON_KEYS = ("verdict", "winner", *_SUMMED_UP, *_GRADE_WORDS, "final answer")
 _WORDS = "|".join([*_VERDICT_WORDS, *_GRADE_WORDS, "overall"])
 # Looked ahead for, so that every marker on a line is found and not only the first.
 _MARKER = re.compile(
@@ -107,7 +107,7 @@ def _overrules(best: _Statement, rival: _Statement, reply: str) -> bool:
         return True
     if not best.own_line:
         return best.decisive
-    if _DECISIVE.search(fold(_before(reply, best.at))) or best.word == "verdict" != rival.word:
+    if _DECISIVE.search(fold(line_before(reply, best.at))) or best.word == "verdict" != rival.word:
         return True
     # The same marker again is a second thought, unless each stands in a section of its own.
     between = reply[rival.at : best.at].split("\n")[1:-1]
@@ -132,12 +132,12 @@ def _marked(
     reply: str, markers: Iterable[re.Match[str]], spans: Sequence[Span], scale: Scale
 ) -> Iterator[_Statement]:
     for found in markers:
-        before = _before(reply, found.start())
+        before = line_before(reply, found.start())
         one = _worded(found, before, scale) if found["word"] else _bracketed(found, before, scale)
         around = next((span for span in spans if span.start <= found.start() < span.end), None)
         # JSON that never closes may run over a real verdict's line.
         in_json = around and (around.fields is not None or not (one and one.own_line))
-        if one and not in_json and not _quoted(before):
+        if one and not in_json and not is_quoted(before):
             yield one
 
 
@@ -175,8 +175,8 @@ def _bracketed(found: re.Match[str], before: str, scale: Scale) -> _Statement | 
 def _in_json(reply: str, spans: Sequence[Span], scale: Scale) -> Iterator[_Statement]:
     for span in spans:
         values = {fold(key).replace("_", " "): value for key, value in (span.fields or {}).items()}
-        if key := next((key for key in _JSON_KEYS if key in values), None):
-            own_line = not _before(reply, span.start).strip(MARKUP)
+        if key := next((key for key in JSON_KEYS if key in values), None):
+            own_line = not line_before(reply, span.start).strip(MARKUP)
             label = stated(cell_text(values[key]), scale)
             yield _Statement(span.start, label, "json", own_line, decisive=key == "verdict")
 
@@ -194,7 +194,7 @@ def _bare(reply: str, spans: Sequence[Span], scale: Scale) -> Iterator[_Statemen
 
 def _leads_to_something_else(reply: str, line: int) -> bool:
     """Whether the line before ends like "Confidence:" or "it would be:"."""
-    previous = fold(_before(reply[max(0, line - 300) : line].rstrip(), 300)).strip(MARKUP)
+    previous = fold(line_before(reply[max(0, line - 300) : line].rstrip(), 300)).strip(MARKUP)
     return previous.endswith(":") and bool(_NOT_THE_JUDGES.search(previous[-40:]))
 
 
@@ -202,12 +202,12 @@ def _starts_or_ends(reply: str, line: int) -> bool:
     return not reply[:line].strip(MARKUP) or not reply[line:].partition("\n")[2].strip(MARKUP)
 
 
-def _before(reply: str, at: int) -> str:
+def line_before(reply: str, at: int) -> str:
     """The line up to a place."""
     return reply[max(0, at - 2000) : at].rpartition("\n")[2]
 
 
-def _quoted(before: str) -> bool:
+def is_quoted(before: str) -> bool:
     """Whether what follows stands in a quotation, where it is the judged text speaking and not the judge."""
     if not before.strip(MARKUP):
         return ">" in before

@@ -12,13 +12,13 @@ from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
 from calibration.judges import rewrite
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
+from calibration.judges.criteria_reader import read_verdicts
 from calibration.judges.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
 from calibration.judges.function import function_grader
 from calibration.judges.judge import Judge
 from calibration.judges.pace import Pace, address
 from calibration.judges.panel import panel_grader
 from calibration.judges.prompts import Prompt, Prompter
-from calibration.judges.reader import read_verdict
 from calibration.scales import INVALID, other_slot
 from calibration.secrets import known_secrets, quoted, scrub
 
@@ -53,11 +53,12 @@ async def session(judge: Judge, paces: Mapping[str, Pace], apart: bool = True) -
             started, swapped = time.monotonic(), call.order == "ba"
             fields = {_OTHER_SLOT.get(name, name) if swapped else name: v for name, v in call.fields.items()}
             answer = await grade(fields | {"id": call.id})
-            verdict, problem, text = answer.verdict or INVALID, answer.problem, scrub(answer.text, secrets)
-            if verdict == INVALID and not problem:
+            verdicts = {name: answer.verdicts.get(name, INVALID) for name in judge.criteria}
+            problem, text = answer.problem, scrub(answer.text, secrets)
+            if INVALID in verdicts.values() and not problem:
                 problem = _UNREAD.format(quoted(text[-1000:], 80)) if text.strip() else "empty reply"
-            verdict = other_slot(verdict) if swapped else verdict
-            answer = replace(answer, verdict=verdict, problem=problem, text=text[:MAX_REPLY_CHARACTERS])
+            verdicts = {name: other_slot(said) if swapped else said for name, said in verdicts.items()}
+            answer = replace(answer, verdicts=verdicts, problem=problem, text=text[:MAX_REPLY_CHARACTERS])
             return Reply(call.run, call.item, call.order, answer, time.monotonic() - started)
 
         yield ask
@@ -111,10 +112,8 @@ class _Builder:
             answer = await complete(prompt)
             if answer.problem:
                 return answer
-            outputs = [render(fields.get(name)) for name in judge.scale.outputs]
-            return replace(
-                answer, verdict=read_verdict(answer.text, judge.scale, judge.config.verdict, outputs)
-            )
+            outputs = [render(fields.get(name)) for name in judge.form.outputs]
+            return replace(answer, verdicts=read_verdicts(answer.text, judge.criteria, outputs))
 
         return grade
 
@@ -138,8 +137,8 @@ class _Builder:
             shown = dict(fields) if pass_all else seen(fields, judge.reads) | {"id": fields["id"]}
             spent: list[Answer] = []
             if paraphrase or fixes.hide_names or fixes.strip_markdown:
-                authors = [render(fields.get(name)) for name in judge.scale.authors]
-                for name in judge.scale.outputs:
+                authors = [render(fields.get(name)) for name in judge.form.authors]
+                for name in judge.form.outputs:
                     shown[name] = await cleaned(render(fields.get(name)), authors, spent)
             answer = await grade(shown)
             return replace(

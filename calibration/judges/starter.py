@@ -5,6 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 from calibration.data.items import content_hash
+from calibration.scales import Form
 
 
 def is_starter(function: str | None, model: str | None) -> bool:
@@ -12,9 +13,14 @@ def is_starter(function: str | None, model: str | None) -> bool:
 
 
 @cache
-def sample_traffic(kind: str, outputs: tuple[str, ...]) -> frozenset[str]:
-    """The content hashes of the sample for a kind of scale."""
+def sample_traffic(form: Form) -> frozenset[str]:
+    """The content hashes of the samples' rows."""
+    folders = [
+        folder
+        for folder in files("calibration.golden_sets").iterdir()
+        if (folder / "traffic.jsonl").is_file()
+    ]
     lines = (
-        (files("calibration.golden_sets") / kind / "traffic.jsonl").read_text(encoding="utf-8").splitlines()
+        line for folder in folders for line in (folder / "traffic.jsonl").read_text("utf-8").splitlines()
     )
-    return frozenset(content_hash(json.loads(line), ("input", *outputs)) for line in lines)
+    return frozenset(content_hash(json.loads(line), ("input", *form.outputs)) for line in lines)

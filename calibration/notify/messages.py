@@ -7,38 +7,50 @@ from calibration.alerts import wording
 from calibration.alerts.advice import next_step, pipeline_step
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.life import Notice
-from calibration.alerts.standing import Standing
+from calibration.alerts.standing import Standing, Terms
 from calibration.config import Thresholds
 from calibration.data.items import text_hash
 from calibration.records.alerts import Alert, Level, Scope
 from calibration.records.messages import Message, Section, Trend
-from calibration.records.results import Mistake, Result
+from calibration.records.results import Result
 from calibration.records.series import Series
+from calibration.scales import about
 from calibration.text import count, shorten
 
 ITEMS_SHOWN = 3
+CRITERIA_SHOWN = 3
 
 
 def about_alerts(
     standing: Standing,
     notices: Sequence[tuple[Notice, Alert]],
-    result: Result | None,
+    results: Sequence[Result],
     series: Series,
     item_text: bool,
 ) -> Message:
-    """One message for all that a run opened, resolved or must remind of. `series` is the result's."""
+    """One message for all that a run opened, resolved or must remind of. `series` is that of its results."""
     live = [alert for notice, alert in notices if notice is not Notice.RESOLVED]
     news_first = sorted(notices, key=lambda told: list(Notice).index(told[0]))
     sections = [_alert_section(notice, alert, item_text) for notice, alert in news_first]
     rated = [alert for alert in live if alert.level]
-    if not (result and any(alert.scope == Scope.of(result.kind) for _, alert in notices)):
-        # A reminder shows the series that it is about, and not whichever happened to run today.
-        result = standing.shown(rated[-1].kind).newest if rated else None
-        series = standing.series(result.kind) if result else Series()
-    if result and result.kappa:
-        sections += result_sections(result, series, standing.thresholds)
-        if rated and result.mistakes:
-            sections.append(_mistakes_section(result.mistakes, item_text))
+    at_fault = [
+        part for part in standing.worst_first if any(a.criterion == part.criterion for _, a in notices)
+    ]
+    trends = []
+    for part in at_fault[:CRITERIA_SHOWN] or standing.worst_first[:1]:
+        own = [alert for alert in rated if alert.bears_on(part.criterion)]
+        result, shown = (
+            next((one for one in results if one.criterion == part.criterion), None),
+            series.on(part.criterion),
+        )
+        if not (result and any(alert.scope == Scope.of(result.kind) for _, alert in notices)):
+            # A reminder shows the series that it is about, and not whichever happened to run today.
+            result = part.shown(own[-1].kind).newest if own else None
+            shown = part.series(result.kind) if result else Series()
+        if result and result.kappa:
+            sections += result_sections(result, shown, part.thresholds)
+            sections += [_mistakes_section(result, item_text)] if own and result.mistakes else []
+        trends += [_trend(part, shown.cycles)] if own and len(shown.cycles) > 1 else []
     if rated and (diagnosis := diagnose(standing)):
         sections.append(Section("Diagnosis", str(diagnosis)))
     step = next_step(standing) if rated or not live else pipeline_step(live[-1])
@@ -46,20 +58,32 @@ def about_alerts(
         sections.append(Section("Next", step.advice))
     return Message(
         title=_title(standing, notices, live),
-        sections=tuple(sections),
+        sections=tuple(dict.fromkeys(sections)),
         command=step.command if live or standing.alerts else None,
         urgent=any(alert.level and alert.level.urgent for alert in live),
-        trend=_trend(standing, series.cycles) if rated and len(series.cycles) > 1 else None,
+        trend=next(iter(trends), None),
     )
 
 
-def about_result(result: Result, series: Series, thresholds: Thresholds, revised: bool = False) -> Message:
-    title = f"{result.judge}: {'revised ' if revised else ''}{result.kind.words} result for {result.period}"
-    return Message(title, tuple(result_sections(result, series, thresholds)))
+def about_results(results: Sequence[Result], series: Series, terms: Terms, revised: bool = False) -> Message:
+    """Of one run or batch. Where there are several criteria, each gets a line and its decision."""
+    first = results[0]
+    title = f"{first.judge}: {'revised ' if revised else ''}{first.kind.words} result for {first.period}"
+    sections = [
+        section
+        for result in results
+        for section in result_sections(
+            result, series.on(result.criterion), terms.thresholds_of(result.criterion), len(results) > 1
+        )
+    ]
+    return Message(title, tuple(dict.fromkeys(sections)))
 
 
-def result_sections(result: Result, series: Series, thresholds: Thresholds) -> list[Section]:
-    heading = f"{result.kind.words.capitalize()} {result.period}, version {result.version}"
+def result_sections(
+    result: Result, series: Series, thresholds: Thresholds, brief: bool = False
+) -> list[Section]:
+    on = wording.on(result.criterion)
+    heading = f"{result.kind.words.capitalize()} {result.period}{on}, version {result.version}"
     trend = ", ".join(
         f"{cycle.period} {wording.figure(cycle.value, thresholds)}" for cycle in series.cycles[-6:]
     )
@@ -71,20 +95,22 @@ def result_sections(result: Result, series: Series, thresholds: Thresholds) -> l
     ]
     parts = {
         heading: wording.kappa_text(result, thresholds),
-        "Last cycles": trend if len(series.cycles) > 1 else "",
+        f"Last cycles{on}": trend if len(series.cycles) > 1 and not brief else "",
         "What changed": "; ".join(result.changes),
-        "Against the version before": result.comparison and wording.comparison_text(result.comparison),
-        "On the whole traffic": "\n".join(measures),
+        f"Against the version before{on}": result.comparison and wording.comparison_text(result.comparison),
+        about(result.criterion, "On the whole traffic"): "" if brief else "\n".join(measures),
         "Notes": "\n".join(result.notes),
-        "Decision": result.decision and wording.decision_text(result.decision),
+        f"Decision{on}": result.decision and wording.decision_text(result.decision),
     }
     return [Section(heading, text) for heading, text in parts.items() if text]
 
 
 def digest(standings: Sequence[Standing], week: str) -> Message:
     def line(standing: Standing) -> str:
-        cycles = [f"{r.kind.words} {r.value:.2f} ({r.period})" for r in standing.latest]
-        alerts = [f"{alert.rule} is open" for alert in standing.alerts]
+        cycles = [
+            f"{r.kind.words}{wording.on(r.criterion)} {r.value:.2f} ({r.period})" for r in standing.latest
+        ]
+        alerts = [f"{alert.rule} is open{wording.on(alert.criterion)}" for alert in standing.alerts]
         return "; ".join([standing.level or "unknown", *cycles, *alerts])
 
     troubled = sum(standing.level is not Level.OK or bool(standing.alerts) for standing in standings)
@@ -98,15 +124,21 @@ def _title(standing: Standing, notices: Sequence[tuple[Notice, Alert]], live: Se
     understated = level and level.urgent and all(alert.level is not level for alert in live)
     still = f"; still at {level}" if understated else ""
     if not live:
-        return f"{name}: resolved ({', '.join(dict.fromkeys(alert.rule for _, alert in notices))}){still}"
+        rules, on = dict.fromkeys(a.rule for _, a in notices), wording.on(*(a.criterion for _, a in notices))
+        return f"{name}: resolved{on} ({', '.join(rules)}){still}"
     worst = max(live, key=lambda alert: alert.level.rank if alert.level else Level.WATCH.rank + 0.5)
     word = {None: "needs attention", Level.WATCH: "heads-up"}.get(worst.level, str(worst.level))
     prefix = "" if any(notice is Notice.OPENED for notice, _ in notices) else "reminder, "
-    return f"{name}: {prefix}{word} ({worst.rule}){still}"
+    on = (
+        wording.on(*(alert.criterion for alert in live if alert.level is worst.level))
+        if worst.criterion
+        else ""
+    )
+    return f"{name}: {prefix}{word}{on} ({worst.rule}){still}"
 
 
 def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
-    heading = f"Alert {alert.id} {notice}, {alert.rule} ({alert.scope})"
+    heading = f"Alert {alert.id} {notice}, {alert.rule}{wording.on(alert.criterion)} ({alert.scope})"
     if notice is Notice.RESOLVED:
         return Section(heading, f"{alert.resolution} It opened on {alert.opened}.")
     # A failure's cause may quote an item, a reply or an exception.
@@ -114,18 +146,20 @@ def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
     return Section(heading, alert.detail if item_text else private)
 
 
-def _mistakes_section(mistakes: Sequence[Mistake], item_text: bool) -> Section:
-    broke = [mistake for mistake in mistakes if mistake.was]
-    shown = (broke or mistakes)[:ITEMS_SHOWN]
+def _mistakes_section(result: Result, item_text: bool) -> Section:
+    broke = [mistake for mistake in result.mistakes if mistake.was]
+    shown = (broke or result.mistakes)[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
     items = tuple(text_hash(one.fields) for one in shown if item_text)
-    return Section("Items that broke" if broke else "Disagreements", lines, items)
+    return Section(
+        ("Items that broke" if broke else "Disagreements") + wording.on(result.criterion), lines, items
+    )
 
 
 def _trend(standing: Standing, series: Sequence[Result]) -> Trend:
     shown = [(cycle.period, cycle.kappa) for cycle in series[-26:] if cycle.kappa]
     return Trend(
-        title=f"{standing.judge}: {series[-1].kind.words} kappa",
+        title=f"{standing.judge}: {series[-1].kind.words} kappa{wording.on(standing.criterion)}",
         periods=tuple(period for period, _ in shown),
         kappas=tuple((kappa.value, kappa.low, kappa.high) for _, kappa in shown),
         lines=(standing.thresholds.recalibrate, standing.thresholds.rebuild),

@@ -12,7 +12,7 @@ RETURN = "Put the saved file in the project's inbox folder, or send it to whoeve
 
 def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
     """Never a word of the verdicts, since reviewers read this. `version` is today's."""
-    shares = Counter(one.reviewer for one in given)
+    shares = Counter({one.review_id: one.reviewer for one in given}.values())
     adjudication = all(one.adjudicates for one in given)
     ask = (
         "The experts differ on some items. Please settle them" if adjudication else "Please label your share"

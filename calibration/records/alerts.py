@@ -5,6 +5,7 @@ from datetime import date
 from enum import StrEnum
 
 from calibration.periods import Kind
+from calibration.scales import UNNAMED
 
 PROJECT = ""
 """In place of a judge's name, on alerts and messages about the whole project."""
@@ -98,10 +99,15 @@ class Alert:
     silenced_until: date | None = None
     silence_reason: str | None = None
     recalibrated: bool = False
+    criterion: str = UNNAMED
+    """Unnamed if it is about the whole judge."""
 
     def ended(self, day: date, how: str) -> "Alert":
         """It is closed at once if nobody has heard of it."""
         return replace(self, resolved=day, resolution=how, closed=not self.notified)
+
+    def bears_on(self, criterion: str) -> bool:
+        return self.criterion in (UNNAMED, criterion)
 
     @property
     def kind(self) -> Kind:
@@ -113,7 +119,7 @@ class Alert:
     def blocks(self) -> bool:
         """Whether something is not being watched while it is open."""
         stops_work = self.rule in (Rule.JUDGE_FAILED, Rule.BAD_DATA, Rule.BAD_CONFIG)
-        return stops_work and self.scope.part is not Part.LABELS
+        return stops_work and self.scope.part not in (Part.LABELS, Part.MIX)
 
     @property
     def is_red_flag(self) -> bool:

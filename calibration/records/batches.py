@@ -7,8 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from calibration.periods import Kind
-from calibration.scales import Scale
+from calibration.scales import UNNAMED, Form, Scale
 from calibration.text import count
+
+
+@dataclass(frozen=True)
+class Question:
+    """A criterion as a batch asks it."""
+
+    name: str
+    scale: Scale
+    rubric: str
+    """Its own, beside the batch's."""
+    traffic: dict[str, int]
+    """Rows per verdict. Unreadable verdicts are counted under INVALID."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +33,27 @@ class Batch:
     due: datetime.date
     folder: str
     """Of the reviewers' files, from the project folder."""
-    scale: Scale
+    questions: tuple[Question, ...]
     rubric: str
     shown: tuple[str, ...]
     """The fields that reviewers see."""
-    traffic: dict[str, int]
     notes: tuple[str, ...] = ()
     id: int = 0
     reminded: datetime.date | None = None
     scored_through: int | None = None
     """The last label that its latest result includes; 0 for a result without labels."""
+
+    @property
+    def form(self) -> Form:
+        return Form.of(question.scale for question in self.questions)
+
+    @property
+    def rows(self) -> int:
+        """Of the traffic that it was drawn from."""
+        return max(sum(question.traffic.values()) for question in self.questions)
+
+    def question(self, criterion: str) -> Question | None:
+        return next((question for question in self.questions if question.name == criterion), None)
 
     def caveat(self, todays_version: str | None) -> str | None:
         """What people must know before they spend time on it, if its labels can't speak of today's judge."""
@@ -46,20 +69,24 @@ class Batch:
 class BatchItem:
     id: str
     content: str
-    verdict: str
+    verdicts: dict[str, str]
+    """By criterion, the readable ones."""
     fields: dict[str, Any]
+    chance: float = 1.0
+    """With which it was drawn. Only its ratio to that of an item with the same verdict is used."""
     erased: bool = False
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """One item for one reviewer, and their latest answer: a label, or None for "can't tell"."""
+    """One criterion of one item for one reviewer, and their latest answer. "Can't tell" has no label."""
 
     review_id: str
     item: int
     reviewer: str
     swapped: bool
     adjudicates: bool = False
+    criterion: str = UNNAMED
     answer_id: int | None = None
     label: str | None = None
     note: str | None = None

@@ -1,15 +1,16 @@
 """Results: a core that all kinds share, and a detail for each. Parts of them are stored as JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
 from calibration.periods import Kind
 from calibration.records.alerts import Level
-from calibration.scales import Scale
+from calibration.scales import UNNAMED, Scale, about
 from calibration.stats.agreement import Interval, Tally
 from calibration.stats.drift import Drift
-from calibration.stats.measure import Measure
+from calibration.stats.measure import FAMILY_ERROR, Measure
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,19 @@ class Comparison:
     fixed: tuple[str, ...]
     p: float
     """Exact McNemar, of broken against fixed; with scores or weights, from the draws behind `gain`."""
+    criterion: str = UNNAMED
+    criteria: int = 1
+    """How many were compared together."""
 
     @property
     def worse(self) -> bool:
-        return self.gain.high < 0
+        return self.gain.high < 0 and self.beyond_noise
+
+    @property
+    def beyond_noise(self) -> bool:
+        """With several criteria, one of them would often differ by chance."""
+        differs = not self.gain.low <= 0 <= self.gain.high
+        return differs and (self.criteria == 1 or self.p * self.criteria <= FAMILY_ERROR)
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,9 @@ class Result:
     id: int = 0
     cycle: bool = False
     level: Level | None = None
+    criterion: str = UNNAMED
+    criteria: int = 1
+    """How many were measured together. They share the judge's budget for false alerts."""
 
     @property
     def period(self) -> str:
@@ -197,6 +210,15 @@ class Result:
 
     def with_notes(self, *notes: str) -> "Result":
         return replace(self, notes=(*self.notes, *notes))
+
+
+def failures(results: Sequence[Result]) -> list[tuple[str, str]]:
+    """Why results of one run or batch are inconclusive, by criterion. If all are, that is one failure."""
+    failed = [(result.criterion, result.score.reason or "") for result in results if not result.kappa]
+    if failed and len(failed) == len(results):
+        criterion, reason = failed[0]
+        return [(UNNAMED, reason if len({why for _, why in failed}) == 1 else about(criterion, reason))]
+    return failed
 
 
 def reviewers_note(note: str) -> str:

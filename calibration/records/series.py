@@ -1,5 +1,6 @@
 """One judge's results of one kind, and the questions that are asked of them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,7 +11,10 @@ from calibration.scales import Scale
 @dataclass(frozen=True)
 class Series:
     results: tuple[Result, ...] = ()
-    """In period order, and of every version unless `of` has chosen one."""
+    """In period order. Of every version and criterion, unless `of` and `on` have chosen one."""
+
+    def on(self, criterion: str) -> "Series":
+        return Series(tuple(result for result in self.results if result.criterion == criterion))
 
     def of(self, version: str | None) -> "Series":
         """None chooses all versions."""
@@ -40,14 +44,17 @@ class Series:
     def runs_on(self, scale: Scale) -> list[int]:
         """Those behind its conclusive results that have a scale's labels."""
         return [
-            one.asked.run for one in self.conclusive if one.asked and one.score.scale.labels == scale.labels
+            one.asked.run for one in self.conclusive if one.asked and one.score.scale.options == scale.options
         ]
 
     def has_cycle(self, period: str) -> bool:
         return any(cycle.period == period for cycle in self.cycles)
 
     def failures_on(self, day: date) -> int:
-        return sum(result.date == day and not result.kappa and bool(result.asked) for result in self.results)
+        failed = Counter(
+            one.criterion for one in self.results if one.date == day and one.asked and not one.kappa
+        )
+        return max(failed.values(), default=0)
 
     def of_batch(self, batch: int) -> Result | None:
         return next((result for result in self.results if result.batch == batch), None)
@@ -56,12 +63,15 @@ class Series:
         return Series(self.results[: self.results.index(result)])
 
     def with_result(self, result: Result) -> "Series":
-        """A batch's new result takes the place of its earlier one."""
-        others = self.without_batch(result.batch).results
+        others = self.superseded_by(result).results
         return Series(tuple(sorted([*others, result], key=lambda one: (one.period, one.batch or 0))))
 
-    def without_batch(self, batch: int | None) -> "Series":
-        return Series(tuple(result for result in self.results if batch is None or result.batch != batch))
+    def superseded_by(self, new: Result) -> "Series":
+        """What is left, since a batch's new result takes the place of its earlier one."""
+        place = new.batch, new.criterion
+        return Series(
+            tuple(one for one in self.results if not new.batch or (one.batch, one.criterion) != place)
+        )
 
     def founder(self, after_run: int) -> Result | None:
         """The last canary that founded a baseline, if that was after a run."""

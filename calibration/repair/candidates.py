@@ -29,7 +29,7 @@ def fitting(
     """Examples are taken from the items to `choose` on."""
     flagged, prompter = set(result.flagged), judge.prompter
     unexplained = all(name.startswith("slice:") for name in flagged)
-    if unexplained and result.value >= judge.config.thresholds.recalibrate:
+    if unexplained and result.value >= judge.criteria[result.criterion].thresholds.recalibrate:
         return
     switches = {
         "reason_first": prompter and prompter.template and (flagged & (POSITION | GRADING) or unexplained),
@@ -49,7 +49,7 @@ def fitting(
     if "self_preference_gap" in flagged and rewriter:
         reach = rewriter.model_dump(include=set(Endpoint.model_fields) - {"params"}, exclude_defaults=True)
         yield {"mitigations": {"paraphrase": reach}}
-    members = [other.name for other in others if other.config.scale == judge.config.scale]
+    members = [other.name for other in others if other.config.grades_like(judge.config)]
     a_vote_may_help = flagged & {*POSITION, "self_preference_gap"} or unexplained
     if len(members) > 1 and not judge.members and a_vote_may_help:
         yield {"provider": "panel", "members": members}
@@ -86,9 +86,12 @@ def name_of(settings: Settings) -> str:
 def _examples(today: Judged, choose: Sequence[Item]) -> list[str]:
     """Items that the judge gets wrong, taking each label in turn."""
     wrong_ids = {item.id for item, said in today.pairs if not today.right(item, said)}
-    wrong = [item for item in choose if item.id in wrong_ids and len(item.labels) == 1 and not item.holdout]
+    wrong = [
+        item for item in choose if item.id in wrong_ids and len(today.labels(item)) == 1 and not item.holdout
+    ]
     turn = {
-        item.id: [other.labels for other in wrong[:at]].count(item.labels) for at, item in enumerate(wrong)
+        item.id: list(map(today.labels, wrong[:at])).count(today.labels(item))
+        for at, item in enumerate(wrong)
     }
     return sorted(turn, key=turn.__getitem__)[:MAX_EXAMPLES]
 

@@ -89,7 +89,7 @@ def measure_trends(points: Sequence[MeasurePoint]) -> list[Chart]:
 def tokens(points: Sequence[Point]) -> Chart | None:
     """By month."""
     months: dict[date, int] = {}
-    for point in points:
+    for point in sorted(points, key=lambda point: point.date):
         months[point.date.replace(day=1)] = months.get(point.date.replace(day=1), 0) + point.tokens
     if not any(months.values()):
         return None

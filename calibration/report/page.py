@@ -38,18 +38,25 @@ class Detail:
 
 
 @dataclass(frozen=True)
+class CriterionView:
+    standing: Standing
+    headline: Result | None
+    """The latest cycle of the series with the worst alert, or else of the canary."""
+    sparkline: Chart | None
+    trends: Sequence[Chart]
+    measures: Sequence[Chart]
+    details: Sequence[Detail]
+
+
+@dataclass(frozen=True)
 class JudgeView:
     standing: Standing
     diagnosis: Diagnosis | None
     step: Step
-    headline: Result | None
-    """The latest cycle of the series with the worst alert, or else of the canary."""
     next_cycle: str
-    sparkline: Chart | None
-    trends: Sequence[Chart]
-    measures: Sequence[Chart]
+    criteria: Sequence[CriterionView]
+    """The one that most needs attention comes first."""
     tokens: Chart | None
-    details: Sequence[Detail]
     alerts: Sequence[Alert]
 
 
@@ -68,25 +75,37 @@ def gather(
     db: Db, config: Config, standings: Sequence[Standing], every_alert: Sequence[Alert], now: datetime
 ) -> Report:
     points, measures = trends.trend(db), trends.measure_trend(db)
-    newest = {s.judge: [result for kind in Kind if (result := s.shown(kind).newest)] for s in standings}
+    parts = [part for standing in standings for part in standing.parts]
+    newest = {
+        (p.judge, p.criterion): [result for kind in Kind if (result := p.shown(kind).newest)] for p in parts
+    }
     mistakes = results.mistakes(db, [result.id for own in newest.values() for result in own])
 
+    def criterion_view(part: Standing, alerts: Sequence[Alert]) -> CriterionView:
+        series, worst = (part.judge, part.criterion), part.worst
+        concerned = [result for result in part.latest if worst and result.kind is worst.kind]
+        headline = next(iter([*concerned, *part.latest]), None)
+        return CriterionView(
+            part,
+            headline,
+            charts.sparkline(points[series], headline.kind, part.thresholds) if headline else None,
+            charts.kappa_trends(
+                points[series], [a for a in alerts if a.bears_on(part.criterion)], part.thresholds
+            ),
+            charts.measure_trends(measures[series]),
+            [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[series]],
+        )
+
     def view(standing: Standing) -> JudgeView:
-        name, worst = standing.judge, standing.worst
+        name = standing.judge
         own_alerts = [alert for alert in every_alert if alert.judge == name]
-        concerned = [result for result in standing.latest if worst and result.kind is worst.kind]
-        headline = next(iter([*concerned, *standing.latest]), None)
         return JudgeView(
             standing,
             diagnose(standing),
             next_step(standing),
-            headline,
             next_cycle(config, name, now),
-            charts.sparkline(points[name], headline.kind, standing.thresholds) if headline else None,
-            charts.kappa_trends(points[name], own_alerts, standing.thresholds),
-            charts.measure_trends(measures[name]),
-            charts.tokens(points[name]),
-            [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[name]],
+            [criterion_view(part, own_alerts) for part in standing.worst_first],
+            charts.tokens([point for (judge, _), own in points.items() if judge == name for point in own]),
             own_alerts[::-1],
         )
 
@@ -114,12 +133,14 @@ def _trouble(standing: Standing) -> float:
 
 
 def _confusion(result: Result) -> dict[str, list[float]]:
+    scale = result.score.scale
+    off_scale = f"{scale.not_applicable} or {INVALID}" if scale.not_applicable else INVALID
     rows = zip(
-        (*result.score.scale.labels, INVALID),
-        agreement.table(result.score.scale, result.score.tally).tolist(),
+        (*scale.labels, off_scale),
+        agreement.table(scale, result.score.tally).tolist(),
         strict=True,
     )
-    return {verdict: row for verdict, row in rows if verdict != INVALID or any(row)}
+    return {verdict: row for verdict, row in rows if verdict != off_scale or any(row)}
 
 
 def _spec(chart: Chart) -> str:

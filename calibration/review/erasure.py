@@ -4,7 +4,7 @@ import io
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from calibration.data.tables import cell_text
+from calibration.data.tables import cell_text, is_label
 from calibration.errors import DataError
 from calibration.files import write_whole
 from calibration.records.batches import Sample
@@ -12,7 +12,7 @@ from calibration.review import returns
 from calibration.review.labels import IMPORTED, INBOX
 from calibration.review.page import page
 from calibration.review.sheet import ERASED, sheet_for
-from calibration.text import fold
+from calibration.text import column_key, fold
 
 
 def clear(root: Path, samples: Sequence[Sample]) -> None:
@@ -55,9 +55,10 @@ def _clear_workbook(path: Path, ids: Collection[str]) -> None:
 
     book, content = load_workbook(io.BytesIO(path.read_bytes())), io.BytesIO()
     for sheet in book.worksheets:
+        labels = sum(is_label(column_key(cell_text(title))) for title in next(sheet.values, ()))
         for cells in sheet.iter_rows():
             if cells and cells[0].value in ids:
-                for at, cell in enumerate(cells[2:]):
+                for at, cell in enumerate(cells[1 + max(1, labels) :]):
                     cell.value = None if at else ERASED
     book.save(content)
     write_whole(path, content.getvalue())

@@ -19,18 +19,23 @@ INBOX, IMPORTED = "inbox", "imported"
 
 
 def import_file(space: Workspace, path: Path) -> Imported:
-    def scale_of(batch: Batch) -> Scale:
+    def scales_of(batch: Batch) -> dict[str, Scale]:
         if batch.judge not in space.project.judges():
             raise DataError(
                 f"nothing was imported from {file_name(path)}: its labels are for {batch.judge}, which "
                 "is not in the config. Put that judge back, and import it again."
             )
-        today = space.project.config.judges[batch.judge].build_scale()
-        return (today if today.labels == batch.scale.labels else batch.scale).for_people
+        todays, found = space.project.config.judges[batch.judge].scales, {}
+        for question in batch.questions:
+            today = todays.get(question.name, question.scale)
+            found[question.name] = (
+                today if today.options == question.scale.options else question.scale
+            ).for_people
+        return found
 
     returned = returns.read_return(path)
     with space.store.writing() as db:
-        imported = returns.take(db, returned, scale_of)
+        imported = returns.take(db, returned, scales_of)
         if late := next((batch for batch in imported.batches if batch.date > space.today), None):
             raise UsageError(f"the date {space.today} is before the batch was drawn, on {late.date}")
     log.info(
@@ -39,6 +44,12 @@ def import_file(space: Workspace, path: Path) -> Imported:
     )  # fmt: skip
     if imported.outdated:
         log.info("%s: %s passed over for later ones", imported.file, count(imported.outdated, "label"))
+    if imported.unasked:
+        log.warning(
+            "%s: %s passed over, on criteria that were settled already",
+            imported.file,
+            count(imported.unasked, "label"),
+        )
     if imported.untimed:
         log.warning("%s: saved_at can't be read, so its labels count as the newest", imported.file)
     return imported

@@ -1,9 +1,13 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const items = [...document.querySelectorAll("article")];
-const buttons = [...document.querySelectorAll("#labels button")];
+const asks = [...document.querySelectorAll(".ask")];
+const columns = asks.map((ask) => ask.dataset.column);
+const buttonsOf = (ask) => [...ask.querySelectorAll("button")];
 const storageKey = `judgewatch ${items[0].dataset.id}`;
 let work = { at: 0, answers: {} };
+// The row of choices that the keys answer.
+let marked = null;
 
 function tell(text) {
   byId("notice").textContent = text;
@@ -19,32 +23,69 @@ function withStorage(use) {
 }
 
 const keep = () => withStorage((storage) => storage.setItem(storageKey, JSON.stringify(work)));
-const answer = (item) => (work.answers[item.dataset.id] ??= { label: "", note: "" });
-const unlabelled = () => items.filter((item) => !answer(item).label);
+const answer = (item) => (work.answers[item.dataset.id] ??= { note: "" });
+const askedOf = (item) => asks.filter((ask) => item.dataset.columns.split(",").includes(ask.dataset.column));
+const openOf = (item) => askedOf(item).filter((ask) => !answer(item)[ask.dataset.column]);
+const unlabelled = () => items.filter((item) => openOf(item).length);
 
-function show(at) {
-  work.at = Math.min(Math.max(at, 0), items.length - 1);
-  const current = answer(items[work.at]);
+function mark(ask) {
+  marked = ask;
+  for (const one of asks) {
+    one.classList.toggle("marked", one === ask);
+    // On a phone, a rubric that opened by itself would move the buttons under a finger.
+    if (!narrow) one.querySelector("details")?.toggleAttribute("open", one === ask);
+  }
+}
+
+function showAnswers() {
+  const item = items[work.at];
   const left = unlabelled().length;
-  items.forEach((item, index) => (item.hidden = index !== work.at));
-  buttons.forEach((button) => button.setAttribute("aria-pressed", button.dataset.label === current.label));
-  byId("note").value = current.note;
-  byId("back").disabled = work.at === 0;
-  byId("next").disabled = work.at === items.length - 1;
+  for (const ask of asks) {
+    ask.hidden = !askedOf(item).includes(ask);
+    const chosen = answer(item)[ask.dataset.column];
+    buttonsOf(ask).forEach((button) => button.setAttribute("aria-pressed", button.dataset.label === chosen));
+  }
   byId("count").textContent = `${items.length - left} of ${items.length} done`;
   byId("save").classList.toggle("ready", !left);
   document.querySelector("progress").value = items.length - left;
-  items[work.at].focus({ preventScroll: true });
-  scrollTo(0, 0);
   keep();
 }
 
-function choose(label) {
-  answer(items[work.at]).label = label;
-  const left = unlabelled().map((item) => items.indexOf(item));
+function show(at) {
+  work.at = Math.min(Math.max(at, 0), items.length - 1);
+  const item = items[work.at];
+  items.forEach((one) => (one.hidden = one !== item));
+  byId("note").value = answer(item).note;
+  byId("back").disabled = work.at === 0;
+  byId("next").disabled = work.at === items.length - 1;
+  showAnswers();
+  mark(openOf(item)[0] ?? askedOf(item)[0]);
+  item.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  document.querySelector("aside").scrollTo(0, 0);
+}
+
+function moveMark(step) {
+  const asked = askedOf(items[work.at]);
+  mark(asked[asked.indexOf(marked) + step] ?? marked);
+  marked.scrollIntoView({ block: "nearest" });
+}
+
+function choose(ask, label) {
+  const item = items[work.at];
+  const correcting = !openOf(item).length && ask !== askedOf(item).at(-1);
+  answer(item)[ask.dataset.column] = label;
+  const open = openOf(item);
+  if (open.length || correcting) {
+    showAnswers();
+    mark(open.find((one) => asks.indexOf(one) > asks.indexOf(ask)) ?? open[0] ?? ask);
+    moveMark(correcting ? 1 : 0);
+    return;
+  }
+  const left = unlabelled().map((one) => items.indexOf(one));
   tell(left.length ? "" : "All done. Save the labels file, and send it back.");
   show(left.find((index) => index > work.at) ?? left[0] ?? work.at);
-  if (narrow) byId("rubric").open = false;
+  if (narrow) byId("rubric")?.removeAttribute("open");
   if (!left.length) byId("save").focus();
 }
 
@@ -52,8 +93,9 @@ function save() {
   // A note that starts like a formula gets a leading apostrophe, so that a spreadsheet shows it as text.
   const plain = (note) => note.replace(/^\s*[=+\-@]/, "'$&");
   const savedAt = new Date().toISOString();
-  const rows = items.map((item) => [item.dataset.id, answer(item).label, plain(answer(item).note), savedAt]);
-  const lines = [["review_id", "label", "note", "saved_at"], ...rows].map((cells) =>
+  const labels = (item) => columns.map((column) => answer(item)[column] ?? "");
+  const rows = items.map((item) => [item.dataset.id, ...labels(item), plain(answer(item).note), savedAt]);
+  const lines = [["review_id", ...columns, "note", "saved_at"], ...rows].map((cells) =>
     cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(","),
   );
   const link = document.createElement("a");
@@ -64,7 +106,9 @@ function save() {
   tell(`Saved ${link.download}. Send it back.${left ? ` ${left} still to label: you can save and send again later.` : ""}`);
 }
 
-buttons.forEach((button) => button.addEventListener("click", () => choose(button.dataset.label)));
+for (const ask of asks) {
+  buttonsOf(ask).forEach((button) => button.addEventListener("click", () => choose(ask, button.dataset.label)));
+}
 byId("back").addEventListener("click", () => show(work.at - 1));
 byId("next").addEventListener("click", () => show(work.at + 1));
 byId("save").addEventListener("click", save);
@@ -79,11 +123,13 @@ addEventListener("keydown", (event) => {
     return;
   }
   const key = event.key.toLowerCase();
-  const chosen = buttons.find((button) => button.dataset.key === key);
+  const chosen = buttonsOf(marked).find((button) => button.dataset.key === key);
   // A key that is held down must not label items unseen.
-  if (chosen && !event.repeat) choose(chosen.dataset.label);
+  if (chosen && !event.repeat) choose(marked, chosen.dataset.label);
   else if (key === "arrowleft") show(work.at - 1);
   else if (key === "arrowright") show(work.at + 1);
+  else if (asks.length > 1 && key === "arrowup") moveMark(-1);
+  else if (asks.length > 1 && key === "arrowdown") moveMark(1);
   else if (key === "n") byId("note").focus();
   else return;
   event.preventDefault();
@@ -91,5 +137,5 @@ addEventListener("keydown", (event) => {
 
 const narrow = matchMedia("(max-width: 800px)").matches;
 withStorage((storage) => (work = JSON.parse(storage.getItem(storageKey)) ?? work));
-byId("rubric").open = !narrow || unlabelled().length === items.length;
+byId("rubric")?.toggleAttribute("open", !narrow || unlabelled().length === items.length);
 show(work.at);

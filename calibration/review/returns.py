@@ -1,22 +1,27 @@
 """Labels that come back from reviewers. A file is taken whole or not at all."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.data.formats import read_table
-from calibration.data.tables import Columns, Row, Table, cell_text
+from calibration.data.label_cells import LabelCells, Place, misplaced
+from calibration.data.tables import Columns, Row, Table, cell_text, is_label
 from calibration.errors import DataError
 from calibration.records.batches import Assignment, Batch
 from calibration.review.sheet import UNSURE
-from calibration.scales import Scale, other_slot
+from calibration.scales import Scale, dotted, other_slot
+from calibration.secrets import quoted
 from calibration.store import batches, erasure
 from calibration.store.database import Db
 from calibration.text import fold, shorten
 
 MAX_ROWS = 100_000
+
+ScalesOf = Callable[[Batch], Mapping[str, Scale]]
+"""By criterion, the scales that read a batch's labels, with today's aliases."""
 
 
 @dataclass(frozen=True)
@@ -36,84 +41,122 @@ class Imported:
     """Labels that were passed over, since one that was saved later stands."""
     untimed: int
     """Labels whose saved_at can't be read."""
+    unasked: int
+    """Labels on a criterion that an adjudicator was not asked to settle."""
     batches: tuple[Batch, ...]
 
 
 def read_labels(path: Path) -> Table:
-    return read_table(path, Columns(("review_id", "label")), MAX_ROWS)
+    return read_table(path, Columns(("review_id",)), MAX_ROWS)
 
 
 def read_return(path: Path) -> Return:
     table = read_labels(path)
-    if not any(cell_text(row.cells.get("label")) for row in table.rows):
+    if table.rows and not any(map(is_label, table.columns)):
+        raise _no_label_column(table)
+    if not any(cell_text(cell) for row in table.rows for key, cell in row.cells.items() if is_label(key)):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
     return Return(table, "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest())
 
 
-def take(db: Db, returned: Return, scale_of: Callable[[Batch], Scale]) -> Imported:
-    """`scale_of` gives the scale that reads a batch's labels, with today's aliases."""
-    table = returned.table
-    ids = {row.number: fold(cell_text(row.cells.get("review_id"))) for row in table.rows}
-    concerned = batches.batches_of(db, list(ids.values()))
-    found = [batch for batch in batches.batches(db) if batch.id in concerned]
-    known = {one.review_id: (batch, one) for batch in found for one in batches.assignments(db, batch.id)}
+class _Reading:
+    """A file's labels, matched to the assignments that they answer."""
 
-    scales = {batch.id: scale_of(batch) for batch in found}
-    erased = {(b.id, at) for b in found for at, item in enumerate(batches.items(db, b.id)) if item.erased}
+    def __init__(self, db: Db, table: Table, scales_of: ScalesOf) -> None:
+        ids = {row.number: fold(cell_text(row.cells.get("review_id"))) for row in table.rows}
+        concerned = batches.batches_of(db, list(ids.values()))
+        self.batches = [batch for batch in batches.batches(db) if batch.id in concerned]
+        given = [(batch, one) for batch in self.batches for one in batches.assignments(db, batch.id)]
+        self.batch_of = {one.review_id: batch for batch, one in given}
+        self.stored = {(one.review_id, one.criterion): one for _, one in given}
+        self.erased = {
+            (b.id, at) for b in self.batches for at, item in enumerate(batches.items(db, b.id)) if item.erased
+        }
+        self.answers: dict[tuple[str, str], Assignment] = {}
+        self.blank = self.untimed = self.unasked = 0
+        self._scales = {batch.id: scales_of(batch) for batch in self.batches}
+        self._cells = {number: LabelCells(table, scales) for number, scales in self._scales.items()}
+        if any(
+            all(place.column != "label" for place in cells.places.values()) for cells in self._cells.values()
+        ):
+            raise _no_label_column(table)
+        problems = []
+        for row in table.rows:
+            try:
+                self._take(row, ids[row.number])
+            except DataError as error:
+                problems.append(f"{table.name} row {row.number}: {error}")
+        if problems:
+            heading = f"nothing was imported from {table.name}. Correct these, and import it again:"
+            raise DataError.listing(heading, problems)
 
-    answers: dict[str, Assignment] = {}
-    problems, blank, untimed = [], 0, 0
-    for row in table.rows:
-        review_id, said = ids[row.number], cell_text(row.cells.get("label"))
-        batch, assignment = known.get(review_id, (None, None))
-        if not said or (batch and scales[batch.id].blank(said)):
-            blank += 1
-            continue
-        try:
-            if not (batch and assignment):
+    def _take(self, row: Row, review_id: str) -> None:
+        if not (batch := self.batch_of.get(review_id)):
+            if any(cell_text(cell) for key, cell in row.cells.items() if is_label(key)):
                 raise DataError(f'review_id "{shorten(review_id, 40)}" is in no batch of this project')
-            answer = _answer(scales[batch.id], assignment, row)
-            answer = replace(answer, note="") if (batch.id, assignment.item) in erased else answer
-            untimed += bool(cell_text(row.cells.get("saved_at")) and not answer.saved_at)
-            answers[review_id] = _later(answers.get(review_id, answer), answer)
-        except DataError as error:
-            problems.append(f"{table.name} row {row.number}: {error}")
-    if problems:
-        raise DataError.listing(
-            f"nothing was imported from {table.name}. Correct these, and import it again:", problems
-        )
+            self.blank += 1
+            return
+        scales = self._scales[batch.id]
+        said = {
+            place: text for place, text in self._cells[batch.id].of(row).items() if place.column == "label"
+        }
+        if stray := next((place for place in said if place.criterion not in scales), None):
+            raise DataError(misplaced(stray, scales))
+        for criterion, scale in scales.items():
+            text, assignment = (
+                said.get(Place("label", criterion), ""),
+                self.stored.get((review_id, criterion)),
+            )
+            if scale.blank(text):
+                self.blank += assignment is not None
+            elif assignment is None:
+                self.unasked += 1
+            else:
+                answer = _answer(scale, assignment, text, row)
+                answer = replace(answer, note="") if (batch.id, assignment.item) in self.erased else answer
+                self.untimed += bool(cell_text(row.cells.get("saved_at")) and not answer.saved_at)
+                self.answers[review_id, criterion] = _later(
+                    self.answers.get((review_id, criterion), answer), answer
+                )
 
-    stored = {review_id: known[review_id][1] for review_id in answers}
-    current = [one for one in answers.values() if not _saved_before(one, stored[one.review_id])]
+
+def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
+    table = returned.table
+    read = _Reading(db, table, scales_of)
+
+    def stored(one: Assignment) -> Assignment:
+        return read.stored[one.review_id, one.criterion]
+
+    current = [one for one in read.answers.values() if not _saved_before(one, stored(one))]
     # A file seen before changes nothing, even if a correction has come since.
     fresh = batches.first_import(db, returned.file_hash, table.name)
-    changed = [one for one in current if fresh and _differs(stored[one.review_id], one)]
-    for batch in found:
-        batches.add_labels(db, batch, [one for one in changed if known[one.review_id][0] is batch])
+    changed = [one for one in current if fresh and _differs(stored(one), one)]
+    for batch in read.batches:
+        batches.add_labels(db, batch, [one for one in changed if read.batch_of[one.review_id] is batch])
     batches.confirm_labels(db, [one for one in current if fresh and one.saved_at and one not in changed])
-    if erased:
+    if read.erased:
         # The file may hold their text.
-        erasure.leave_unfinished(db, {batch for batch, _ in erased})
+        erasure.leave_unfinished(db, {batch for batch, _ in read.erased})
     corrected = sum(one.answered for one in changed)
     return Imported(
         file=table.name,
         new=len(changed) - corrected,
         corrected=corrected,
         unchanged=len(current) - len(changed),
-        blank=blank,
-        outdated=len(answers) - len(current),
-        untimed=untimed,
-        batches=tuple(found),
+        blank=read.blank,
+        outdated=len(read.answers) - len(current),
+        untimed=read.untimed,
+        unasked=read.unasked,
+        batches=tuple(read.batches),
     )
 
 
-def _answer(scale: Scale, assignment: Assignment, row: Row) -> Assignment:
-    said = cell_text(row.cells.get("label"))
+def _answer(scale: Scale, assignment: Assignment, said: str, row: Row) -> Assignment:
     label = scale.for_column([said]).read(said)
     if label is None and "".join(filter(str.isalpha, fold(said))) not in ("canttell", "cannottell", "unsure"):
         raise DataError(
-            f'label "{shorten(said, 40)}" is not {scale.choices}, nor "{UNSURE}"; '
-            "label_aliases can add a word"
+            f'{dotted("label", assignment.criterion)} "{shorten(said, 40)}" is not {scale.choices}, '
+            f'nor "{UNSURE}"; label_aliases can add a word'
         )
     return replace(
         assignment,
@@ -121,6 +164,11 @@ def _answer(scale: Scale, assignment: Assignment, row: Row) -> Assignment:
         note=cell_text(row.cells.get("note")),
         saved_at=_instant(cell_text(row.cells.get("saved_at"))),
     )
+
+
+def _no_label_column(table: Table) -> DataError:
+    found = ", ".join(quoted(title, 40) for title in list(table.columns.values())[:30])
+    return DataError(f'{table.name} has no column "label" (its columns: {found}). Rename one.')
 
 
 def _instant(text: str) -> datetime | None:

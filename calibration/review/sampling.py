@@ -7,7 +7,6 @@ from pathlib import Path
 from calibration.data import traffic
 from calibration.data.census import Request
 from calibration.data.items import hidden
-from calibration.data.tables import column_key
 from calibration.errors import ConfigError, UsageError
 from calibration.files import write_whole
 from calibration.jobs.ledger import Ledger
@@ -16,18 +15,19 @@ from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter, sample_traffic
 from calibration.notify import requests
 from calibration.periods import Kind, Use
-from calibration.records.batches import Batch, BatchItem, Sample
+from calibration.records.batches import Batch, BatchItem, Question, Sample
 from calibration.review import assign
 from calibration.review.page import page
 from calibration.review.sheet import sheet_for
 from calibration.review.workbook import workbook
 from calibration.store import batches, erasure, versions
 from calibration.store.database import Db
+from calibration.text import column_key
 
 
 def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     """Seeded by judge and period, so that a draw cut short comes out the same when it is repeated."""
-    config, scale, today = judge.config, judge.scale, space.today
+    config, form, today = judge.config, judge.form, space.today
     if config.traffic is None:
         raise UsageError(f"judge {judge.name} has no traffic in its config, so there is nothing to draw from")
     with space.store.reading() as db:
@@ -42,7 +42,7 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     request = Request(
         config.traffic,
         space.root,
-        scale,
+        judge.scales,
         tuple(name for name in shown if name != "reference"),
         space.project.config.timezone,
         month.previous_start(today),
@@ -51,24 +51,30 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         config.review.size,
         seed=folder,
     )
-    not_production = {item.content(scale) for item in golden_of(space.project, judge).items}
+    not_production = {item.content(form) for item in golden_of(space.project, judge).items}
     if not is_starter(config.function, config.model):
-        not_production |= sample_traffic(scale.kind, scale.outputs)
+        not_production |= sample_traffic(form)
     drawn = traffic.draw(
         request,
-        lambda item: item.content(scale) in not_production,
-        lambda item: (item.id, item.content(scale)) in before or forgotten.holds(item, scale),
+        lambda item: item.content(form) in not_production,
+        lambda item: (item.id, item.content(form)) in before or forgotten.holds(item, form),
     )
-    kept = (*shown, *scale.authors)
+    kept = (*shown, *form.authors)
     items = [
         BatchItem(
             one.item.id,
-            one.item.content(scale),
-            one.verdict,
+            one.item.content(form),
+            one.verdicts,
             {k: v for k, v in one.item.fields.items() if k in kept},
+            one.chance,
         )
         for one in drawn.items
     ]
+    questions = tuple(
+        Question(name, one.scale, one.rubric, drawn.traffic[name])
+        for name, one in judge.criteria.items()
+        if name in drawn.traffic
+    )
     due = today + timedelta(days=config.review.due_days)
     batch = Batch(
         judge.name,
@@ -78,10 +84,9 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         today,
         due,
         folder,
-        scale,
+        questions,
         judge.rubric,
         shown,
-        drawn.traffic,
         drawn.notes,
     )
     review = config.review
@@ -96,7 +101,7 @@ def shown_fields(judge: Judge) -> tuple[str, ...]:
     if secret := next(filter(hidden, extra), None):
         raise ConfigError(f"judge {judge.name}: review.show can't show {secret}; review is blind")
     context = dict.fromkeys(["input", *(judge.reads or ["reference"]), *extra])
-    return (*(name for name in context if name not in (*judge.scale.outputs, "id")), *judge.scale.outputs)
+    return (*(name for name in context if name not in (*judge.form.outputs, "id")), *judge.form.outputs)
 
 
 def write_files(root: Path, sample: Sample, overwrite: bool = True) -> None:

@@ -1,16 +1,19 @@
 """Scores, chases or reports each batch. The state is all in the store."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import Any
 
 from calibration.alerts import decision
 from calibration.grading import scoring
 from calibration.jobs.ledger import Ledger, ledger
 from calibration.jobs.workspace import Workspace, log
+from calibration.judges.judge import Judge
 from calibration.notify import messages, requests
 from calibration.periods import Kind
-from calibration.records.batches import Batch, Sample, is_complete, still_owed
+from calibration.records.batches import Batch, Question, Sample, is_complete, still_owed
 from calibration.records.results import Mistake, Result, Review, Score, reviewers_note
 from calibration.review import assign, sampling, tally
 from calibration.stats.agreement import why_undefined
@@ -32,33 +35,61 @@ def settle(space: Workspace, name: str, chase: bool = False) -> list[Result]:
         if batch.scored_through != last_labels.get(batch.id, 0):
             judge = space.judge_if_whole(name)
             with ledger(space, name) as book:
-                scored.append(_settle(book, batch.id, judge.rubric if judge else batch.rubric, chase))
-    return list(filter(None, scored))
+                scored += _settle(book, batch.id, judge, chase)
+    return scored
 
 
-def _settle(book: Ledger, number: int, rubric: str, chase: bool) -> Result | None:
+def _settle(book: Ledger, number: int, judge: Judge | None, chase: bool) -> list[Result]:
     # Read again inside the transaction, in case an import and a follow-up meet.
     batch = next(one for one in batches.batches(book.db, book.judge) if one.id == number)
     sample, today = batches.sample(book.db, batch), book.desk.today
     through = max(one.answer_id or 0 for one in sample.assignments)
     if batch.scored_through == through:
-        return None
-    if not is_complete(sample.assignments) and today < batch.due and batch.scored_through is None:
-        log.info("%s %s still needs %s", batch.judge, batch.period, still_owed(sample.assignments))
-        if chase and _reminder_due(batch, today) and not all(item.erased for item in sample.items):
-            book.news.append(requests.reminder(batch, sample.assignments, book.terms.version))
-            batches.save_progress(book.db, replace(batch, reminded=today))
-        return None
+        return []
+    if is_complete(sample.assignments) or today >= batch.due or batch.scored_through is not None:
+        scored = _record(book, _scores(book, sample, judge))
+        batches.save_progress(book.db, replace(batch, scored_through=through))
+        if batch.kind is Kind.EXPERT_REVIEW:
+            _ask_to_adjudicate(book, sample)
+        return scored
+    log.info("%s %s still needs %s", batch.judge, batch.period, still_owed(sample.assignments))
+    if chase and _reminder_due(batch, today) and not all(item.erased for item in sample.items):
+        book.news.append(requests.reminder(batch, sample.assignments, book.terms.version))
+        batches.save_progress(book.db, replace(batch, reminded=today))
+    return _score_early(book, sample, judge)
 
-    earlier = results.series(book.db, batch.judge, batch.kind).of_batch(number)
-    result = book.record(_score(book, sample, rubric))
-    batches.save_progress(book.db, replace(batch, scored_through=through))
-    was = earlier.value if earlier and earlier.kappa else None
-    if result.kappa and (was is None or abs(was - result.value) >= WORTH_TELLING):
-        book.news.append(messages.about_result(result, book.series, book.terms.thresholds, was is not None))
-    if batch.kind is Kind.EXPERT_REVIEW:
-        _ask_to_adjudicate(book, sample)
-    return result
+
+def _score_early(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
+    """Once every item has a label on some criterion, those that have enough need not wait for the rest."""
+    given, batch = sample.assignments, sample.batch
+    if {one.review_id for one in given} != {one.review_id for one in given if one.answered}:
+        return []
+    so_far = {
+        (one.criterion, one.score.tally.cells)
+        for one in results.series(book.db, batch.judge, batch.kind).results
+        if one.batch == batch.id
+    }
+    news = [
+        one
+        for one in _scores(book, sample, judge)
+        if one.kappa and (one.criterion, one.score.tally.cells) not in so_far
+    ]
+    return _record(book, news) if news else []
+
+
+def _record(book: Ledger, scored: Sequence[Result]) -> list[Result]:
+    """Store a batch's results, and tell those that are new or have moved."""
+    earlier = results.series(book.db, book.judge, scored[0].kind).conclusive
+    was = {one.criterion: one.value for one in earlier if one.batch == scored[0].batch}
+    stored = book.record(scored)
+    if news := [
+        one
+        for one in stored
+        if one.kappa and abs(was.get(one.criterion, math.inf) - one.value) >= WORTH_TELLING
+    ]:
+        revised = all(one.criterion in was for one in news)
+        book.news.append(messages.about_results(news, book.series, book.terms, revised))
+    return stored
 
 
 def _reminder_due(batch: Batch, today: date) -> bool:
@@ -77,53 +108,77 @@ def _ask_to_adjudicate(book: Ledger, sample: Sample) -> None:
         book.news.append(requests.request(extended, pending, book.terms.version))
 
 
-def _score(book: Ledger, sample: Sample, rubric: str) -> Result:
-    batch, labelled = sample.batch, tally.reviewed(sample.items, sample.assignments)
-    counts = tally.tally(batch, labelled)
-    judged_under = versions.definition(book.db, batch.judge, batch.version).get("rubric", batch.rubric)
-    unsure = sum(one.answered and not one.label for one in sample.assignments)
-    split = sum(len(one.item.labels) > 1 for one in labelled)
-    older_verdicts = judged_under != batch.rubric
+def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
+    batch, labelled = sample.batch, tally.reviewed(sample)
+    definition = versions.definition(book.db, batch.judge, batch.version)
+    golden = results.series(book.db, batch.judge, Kind.RECALIBRATION).of(batch.version)
+    scored = []
+    for question in batch.questions:
+        result = _score(
+            sample,
+            question,
+            tally.counting(question, labelled),
+            _on_rubrics(batch, question, judge, definition),
+        )
+        if batch.kind is Kind.EXPERT_REVIEW and result.kappa and (own := golden.on(question.name).newest):
+            thresholds = book.terms.thresholds_of(question.name)
+            result = result.with_detail(decision=decision.decide(own, thresholds, experts=result))
+        scored.append(result)
+    return scored
+
+
+def _on_rubrics(
+    batch: Batch, question: Question, judge: Judge | None, definition: Mapping[str, Any]
+) -> list[str]:
+    """`definition` is of the version that gave the verdicts."""
+    then = definition.get("criteria", {}).get(question.name, {}).get("rubric", question.rubric)
+    judged_alike = (definition.get("rubric", batch.rubric), then) == (batch.rubric, question.rubric)
     notes = {
-        "these labels were made under an older rubric than today's": batch.rubric != rubric,
-        "the judge gave these verdicts under an older rubric than the reviewers had": older_verdicts,
+        "these labels were made under an older rubric than today's": judge
+        and has_older_rubric(batch, question, judge),
+        "the judge gave these verdicts under an older rubric than the reviewers had": not judged_alike,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def has_older_rubric(batch: Batch, question: Question, judge: Judge) -> bool:
+    today = judge.criteria.get(question.name)
+    return batch.rubric != judge.rubric or (today is not None and today.rubric != question.rubric)
+
+
+def _score(
+    sample: Sample, question: Question, counted: Sequence[tally.Reviewed], notes: Sequence[str]
+) -> Result:
+    batch, name, counts = sample.batch, question.name, tally.tally(question, counted)
+    unsure = sum(one.answered and not one.label for one in sample.assignments if one.criterion == name)
+    split = sum(len(one.item.labels(name)) > 1 for one in counted)
+    on_labels = {
         f"reviewers could not tell on {count(unsure, 'item')}": unsure,
         f"split votes are shared equally on {count(split, 'item')}": split,
     }
+    missing = sum(name in item.verdicts for item in sample.items) - len(counted)
     result = Result(
         batch.judge,
         batch.version,
         batch.kind,
         batch.date,
-        Score(
-            batch.scale,
-            len(labelled),
-            missing=len(sample.items) - len(labelled),
-            reason=why_undefined(counts),
-        ),
+        Score(question.scale, counts.n, missing=missing, reason=why_undefined(counts)),
         Review(batch.id),
-        measures=flag(tally.measures(batch, labelled)),
-        mistakes=_mistakes(labelled),
-        notes=(*batch.notes, *(note for note, applies in notes.items() if applies)),
+        measures=flag(tally.measures(question, counted), len(batch.questions)),
+        mistakes=tuple(_mistakes(question, counted)),
+        notes=(*batch.notes, *notes, *(note for note, applies in on_labels.items() if applies)),
+        criterion=name,
+        criteria=len(batch.questions),
     )
-    if result.score.reason:
-        return result
-    result = scoring.with_kappa(result, counts)
-    golden = results.series(book.db, batch.judge, Kind.RECALIBRATION).of(batch.version).newest
-    if batch.kind is Kind.EXPERT_REVIEW and golden:
-        return result.with_detail(decision=decision.decide(golden, book.terms.thresholds, experts=result))
-    return result
+    return result if result.score.reason else scoring.with_kappa(result, counts)
 
 
-def _mistakes(labelled: Sequence[tally.Reviewed]) -> tuple[Mistake, ...]:
-    wrong = (one for one in labelled if one.verdict not in one.item.labels)
-    return tuple(
-        Mistake(
-            one.item.id,
-            "/".join(one.item.labels),
-            one.verdict,
-            one.item.fields,
-            reason="\n".join(map(reviewers_note, one.notes)),
+def _mistakes(question: Question, counted: Sequence[tally.Reviewed]) -> Iterator[Mistake]:
+    for one in counted:
+        verdict, labels = (
+            one.verdicts[question.name],
+            question.scale.applicable(one.item.labels(question.name)),
         )
-        for one in wrong
-    )
+        if labels and verdict not in labels:
+            reason = "\n".join(map(reviewers_note, one.notes))
+            yield Mistake(one.item.id, "/".join(labels), verdict, one.item.fields, reason=reason)

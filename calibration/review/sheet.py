@@ -5,6 +5,7 @@ from datetime import date
 
 from calibration.data.items import Turn, render, turns
 from calibration.records.batches import Assignment, Sample
+from calibration.scales import Scale, dotted
 
 UNSURE = "can't tell"
 ERASED = f"This item was erased. If you have not labelled it, choose: {UNSURE}"
@@ -21,9 +22,24 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Ask:
+    """A criterion, as a reviewer is asked it."""
+
+    name: str
+    rubric: str
+    scale: Scale
+
+    @property
+    def column(self) -> str:
+        return dotted("label", self.name)
+
+
+@dataclass(frozen=True)
 class Task:
     review_id: str
     fields: tuple[Field, ...]
+    criteria: frozenset[str]
+    """Those that it asks about: for an adjudicator, only the split ones."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +49,14 @@ class Sheet:
     reviewer: str
     due: date
     rubric: str
-    labels: tuple[str, ...]
+    asks: tuple[Ask, ...]
     tasks: tuple[Task, ...]
 
 
 def sheet_for(sample: Sample, reviewer: str) -> Sheet:
     batch, items, given = sample.batch, sample.items, sample.assignments
     names = [
-        name for name in batch.shown if name in batch.scale.outputs or any(i.fields.get(name) for i in items)
+        name for name in batch.shown if name in batch.form.outputs or any(i.fields.get(name) for i in items)
     ]
 
     def task(one: Assignment) -> Task:
@@ -54,7 +70,9 @@ def sheet_for(sample: Sample, reviewer: str) -> Sheet:
             Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), render(value), turns(value))
             for name, value in values.items()
         ]
-        return Task(one.review_id, tuple(fields))
+        return Task(
+            one.review_id, tuple(fields), frozenset(a.criterion for a in own if a.review_id == one.review_id)
+        )
 
     own = sorted((one for one in given if one.reviewer == reviewer), key=lambda one: one.review_id)
     return Sheet(
@@ -63,6 +81,8 @@ def sheet_for(sample: Sample, reviewer: str) -> Sheet:
         reviewer,
         batch.due,
         batch.rubric,
-        batch.scale.labels,
-        tuple(map(task, own)),
+        tuple(
+            Ask(q.name, q.rubric, q.scale) for q in batch.questions if any(a.criterion == q.name for a in own)
+        ),
+        tuple(map(task, {one.review_id: one for one in own}.values())),
     )

@@ -1,11 +1,12 @@
 """A batch's labels, weighted back to the traffic that it was drawn from."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from calibration.data.items import Item
-from calibration.records.batches import Assignment, Batch, BatchItem
+from calibration.data.items import Item, Labels
+from calibration.records.batches import Assignment, Question, Sample
 from calibration.stats import leniency, raters
 from calibration.stats.agreement import Tally, why_undefined
 from calibration.stats.measure import Tested
@@ -14,43 +15,85 @@ from calibration.stats.measure import Tested
 @dataclass(frozen=True)
 class Reviewed:
     item: Item
-    verdict: str
+    verdicts: dict[str, str]
+    chance: float
     notes: tuple[str, ...]
 
 
-def reviewed(items: Sequence[BatchItem], given: Sequence[Assignment]) -> list[Reviewed]:
-    """The items that have a label. An adjudicator's overrules the others."""
+def reviewed(sample: Sample) -> list[Reviewed]:
+    """The items that have a label on some criterion. An adjudicator's overrules the others."""
+    given = defaultdict[int, list[Assignment]](list)
+    for one in sample.assignments:
+        given[one.item].append(one)
     found = []
-    for index, item in enumerate(items):
-        own = [one for one in given if one.item == index]
-        final = next((one.label for one in own if one.adjudicates and one.label), "")
-        votes = {one.reviewer: one.label for one in own if one.label and not one.adjudicates}
-        if final or votes:
-            notes = tuple(one.note for one in own if one.note)
-            found.append(Reviewed(Item(item.id, item.fields, final, votes), item.verdict, notes))
-    return found
-
-
-def tally(batch: Batch, labelled: Sequence[Reviewed]) -> Tally:
-    return Tally.stratified(batch.scale, ((one.verdict, one.item.labels) for one in labelled), batch.traffic)
-
-
-def measures(batch: Batch, labelled: Sequence[Reviewed]) -> dict[str, Tested]:
-    scale, whole = batch.scale, tally(batch, labelled)
-    found = {} if why_undefined(whole) else leniency.table_measures(scale, whole)
-    shared = [one for one in labelled if len(one.item.votes) > 1]
-    sizes = Counter(one.verdict for one in shared)
-    units = Counter(
-        (tuple(sorted(one.item.votes.values())), batch.traffic[one.verdict] / sizes[one.verdict])
-        for one in shared
-    )
-    found["rater_alpha"] = raters.alpha_measure(scale, units)
-    people = sorted({name for one in labelled for name in one.item.votes})
-    if len(people) > 1:
-        each = {
-            name: [(one.verdict, (one.item.votes[name],)) for one in labelled if name in one.item.votes]
-            for name in people
+    for index, item in enumerate(sample.items):
+        answers = [one for one in given[index] if one.label]
+        labelled = {
+            name: _labels(one for one in answers if one.criterion == name)
+            for name in {one.criterion: None for one in answers}
         }
-        tallies = {name: Tally.stratified(scale, own, batch.traffic) for name, own in each.items()}
-        found["judge_rater_kappa"] = raters.mean_kappa(scale, tallies)
+        notes = {one.review_id: one.note for one in given[index] if one.note}
+        if labelled:
+            found.append(
+                Reviewed(
+                    Item(item.id, item.fields, labelled), item.verdicts, item.chance, tuple(notes.values())
+                )
+            )
     return found
+
+
+def counting(question: Question, labelled: Sequence[Reviewed]) -> list[Reviewed]:
+    """Those that have both a label and a verdict on one criterion."""
+    return [one for one in labelled if question.name in one.verdicts and one.item.labels(question.name)]
+
+
+def weights(question: Question, counted: Sequence[Reviewed]) -> list[float]:
+    """For each item, the inverse of its chance, with a mean of 1 among those with its verdict."""
+    strata = defaultdict[str, list[float]](list)
+    for one in counted:
+        strata[one.verdicts[question.name]].append(1 / one.chance)
+    means = {verdict: fmean(own) for verdict, own in strata.items()}
+    return [round(1 / one.chance / means[one.verdicts[question.name]], 9) for one in counted]
+
+
+def rows_each(question: Question, counted: Sequence[Reviewed]) -> list[float]:
+    """For each item, how many rows of traffic it stands for."""
+    verdicts = [one.verdicts[question.name] for one in counted]
+    sizes = Counter(verdicts)
+    return [
+        weight * question.traffic.get(v, 0) / sizes[v]
+        for v, weight in zip(verdicts, weights(question, counted), strict=True)
+    ]
+
+
+def tally(question: Question, counted: Sequence[Reviewed], rater: str | None = None) -> Tally:
+    """By the labels that stand, or by one rater's."""
+    name = question.name
+    own = [one for one in counted if rater is None or rater in one.item.on(name).votes]
+    labels = [(one.item.on(name).votes[rater],) if rater else one.item.labels(name) for one in own]
+    cases = zip((one.verdicts[name] for one in own), labels, weights(question, own), strict=True)
+    return Tally.stratified(question.scale, cases, question.traffic)
+
+
+def measures(question: Question, counted: Sequence[Reviewed]) -> dict[str, Tested]:
+    scale, whole = question.scale, tally(question, counted)
+    found = {} if why_undefined(whole) else leniency.table_measures(scale, whole)
+    shared = [one for one in counted if len(one.item.on(question.name).votes) > 1]
+    votes = (tuple(sorted(one.item.on(question.name).votes.values())) for one in shared)
+    found["rater_alpha"] = raters.alpha_measure(
+        scale, Counter(zip(votes, rows_each(question, shared), strict=True))
+    )
+    people = sorted({name for one in counted for name in one.item.on(question.name).votes})
+    if len(people) > 1:
+        found["judge_rater_kappa"] = raters.mean_kappa(
+            scale, {name: tally(question, counted, name) for name in people}
+        )
+    return found
+
+
+def _labels(answers: Iterable[Assignment]) -> Labels:
+    said = {(one.adjudicates, one.reviewer): one.label or "" for one in answers}
+    final = next((label for (adjudicates, _), label in said.items() if adjudicates), "")
+    return Labels(
+        final, {reviewer: label for (adjudicates, reviewer), label in said.items() if not adjudicates}
+    )

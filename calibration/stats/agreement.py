@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,9 @@ class Cell:
     count: int
     stratum: str = ""
     weight: float = 1.0
-    """Of each item, where a golden set gives its items sampling weights."""
+    """Of each item, where items had unequal chances of being drawn."""
+    applies: bool = True
+    """False where people found the question not applicable. Kappa leaves those items out."""
 
 
 @dataclass(frozen=True)
@@ -44,27 +46,25 @@ class Tally:
     def weighted(cls, scale: Scale, judged: Iterable[tuple[Answers, tuple[str, ...], float]]) -> "Tally":
         """The same, with each item's sampling weight."""
         counts = sorted(Counter(judged).items())
-        return cls(tuple(Cell(scale.counted(said), labels, n, weight=w) for (said, labels, w), n in counts))
+        return cls(tuple(_cell(scale, said, labels, n, weight=w) for (said, labels, w), n in counts))
 
     @classmethod
     def of_counts(cls, scale: Scale, counts: Mapping[tuple[Answers, tuple[str, ...]], int]) -> "Tally":
-        return cls(
-            tuple(Cell(scale.counted(said), labels, n) for (said, labels), n in sorted(counts.items()))
-        )
+        return cls(tuple(_cell(scale, said, labels, n) for (said, labels), n in sorted(counts.items())))
 
     @classmethod
     def stratified(
-        cls, scale: Scale, judged: Iterable[tuple[str, tuple[str, ...]]], traffic: dict[str, int]
+        cls, scale: Scale, judged: Iterable[tuple[str, tuple[str, ...], float]], traffic: dict[str, int]
     ) -> "Tally":
-        """From each item's verdict, which is its stratum, and majority label."""
+        """From each item's verdict, which is its stratum, its majority label, and its weight there."""
         counts = sorted(Counter(judged).items())
         return cls(
-            tuple(Cell(scale.counted((said,)), labels, n, said) for (said, labels), n in counts), traffic
+            tuple(_cell(scale, (said,), labels, n, said, w) for (said, labels, w), n in counts), traffic
         )
 
     @property
     def n(self) -> int:
-        return sum(cell.count for cell in self.cells)
+        return sum(cell.count for cell in self.cells if cell.applies)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.cells + other.cells, dict(Counter(self.traffic) + Counter(other.traffic)))
@@ -94,7 +94,7 @@ def why_undefined(tally: Tally) -> str | None:
     """Why kappa would mean nothing here, if that is so."""
     if tally.n < MIN_ITEMS:
         return f"only {tally.n} labelled items have a verdict; kappa needs {MIN_ITEMS}"
-    used = {label for cell in tally.cells for label in cell.labels}
+    used = {label for cell in tally.cells if cell.applies for label in cell.labels}
     if len(used) == 1:
         return f"people gave every item the label {used.pop()}, so kappa is undefined"
     labelled = {cell.stratum for cell in tally.cells} | {INVALID}
@@ -105,7 +105,7 @@ def why_undefined(tally: Tally) -> str | None:
 
 
 def table(scale: Scale, tally: Tally) -> Floats:
-    """Shares of items, with a row for each verdict (the last is invalid) and a column for each label."""
+    """Shares of the applicable items, by verdict and label. The last row has the verdicts off the scale."""
     estimate: Floats = _tables(scale, tally, rng=None)[0]
     return estimate
 
@@ -153,11 +153,10 @@ def kappa_gain(scale: Scale, judged: Iterable[tuple[Answers, Answers, tuple[str,
     sample = np.array(observed + [0.0] * imagined)
     draws = np.random.default_rng(0).gamma(observed + [1 / imagined] * imagined, size=(DRAWS, len(cases)))
     weights = np.vstack([sample, draws])
-    weights /= weights.sum(axis=1, keepdims=True)
 
     def kappas(side: int) -> Floats:
         shares = np.array([_shares(scale, case[side], case[2]).ravel() for case in cases])
-        return kappa_of(scale, (weights @ shares).reshape(-1, k + 1, k))
+        return kappa_of(scale, _whole((weights @ shares).reshape(-1, k + 1, k)))
 
     gains = kappas(1) - kappas(0)
     other_way = min(np.mean(gains[1:] >= 0), np.mean(gains[1:] <= 0))
@@ -177,6 +176,31 @@ def chance_cost(tables: Floats, cost: Floats) -> Floats:
     return expected
 
 
+def applicability(scale: Scale, tally: Tally) -> tuple[Scale, Tally]:
+    """The same items, on the question of whether the criterion applies to them."""
+    either_way = Scale("categorical", ("applies", "does not"))
+
+    def sides(words: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(w if w == INVALID else either_way.labels[w == scale.not_applicable] for w in words)
+
+    cells = (
+        replace(c, verdicts=sides(c.verdicts), labels=sides(c.labels), applies=True) for c in tally.cells
+    )
+    return either_way, Tally(tuple(cells), tally.traffic)
+
+
+def _cell(
+    scale: Scale, said: Answers, labels: tuple[str, ...], count: int, stratum: str = "", weight: float = 1.0
+) -> Cell:
+    return Cell(scale.counted(said), labels, count, stratum, weight, bool(scale.applicable(labels)))
+
+
+def _whole(tables: Floats) -> Floats:
+    """Scaled to sum to 1, which they don't while some items are not applicable."""
+    scaled: Floats = tables / tables.sum(axis=(1, 2), keepdims=True)
+    return scaled
+
+
 def _effective(groups: Sequence[tuple[int, float]]) -> list[float]:
     """From each group's count and weight, its share of the effective count, (Σw)² / Σw²."""
     total, squares = (sum(n * weight**power for n, weight in groups) for power in (1, 2))
@@ -188,7 +212,7 @@ def _rows(scale: Scale) -> tuple[str, ...]:
 
 
 def _shares(scale: Scale, verdicts: tuple[str, ...], labels: tuple[str, ...]) -> Floats:
-    said = [verdicts.count(row) / len(verdicts) for row in _rows(scale)]
+    said = [scale.on_scale(verdicts).count(row) / len(verdicts) for row in _rows(scale)]
     return np.outer(said, [labels.count(label) / len(labels) for label in scale.labels])
 
 
@@ -198,7 +222,7 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floa
 
     def mixed(cells: list[Cell], possible: list[tuple[str, ...]]) -> Floats:
         sizes: dict[tuple[tuple[str, ...], tuple[str, ...]], float] = {
-            (said, (label,)): prior if rng else 0.0 for said in possible for label in scale.labels
+            (said, (label,)): prior if rng else 0.0 for said in possible for label in scale.options
         }
         for cell, size in zip(cells, _effective([(one.count, one.weight) for one in cells]), strict=True):
             sizes[cell.verdicts, cell.labels] = sizes.get((cell.verdicts, cell.labels), 0) + size
@@ -211,7 +235,7 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floa
         return normalised
 
     if not tally.traffic:
-        return mixed(list(tally.cells), [(label,) for label in scale.labels])
+        return _whole(mixed([c for c in tally.cells if c.applies], [(label,) for label in scale.labels]))
 
     strata = sorted({cell.stratum for cell in tally.cells})
     weight = proportions([float(tally.traffic.get(name, 0)) for name in [*strata, INVALID]])
@@ -220,6 +244,5 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floa
         own = [cell for cell in tally.cells if cell.stratum == name]
         tables += weight[:, index, None, None] * mixed(own, [own[0].verdicts])
     # Invalid verdicts never agree, so nobody need review them: they take the labels' overall mix.
-    labels = tables.sum(axis=1)
-    tables[:, -1] = weight[:, -1:] * labels / labels.sum(axis=1, keepdims=True)
-    return tables
+    tables[:, -1] += weight[:, -1:] * tables.sum(axis=1) / weight[:, :-1].sum(axis=1, keepdims=True)
+    return _whole(tables)

@@ -40,8 +40,10 @@ class Sample:
     def of(
         cls, scale: Scale, judged: Sequence[tuple[Answers, tuple[str, ...]]], count: Floats | None = None
     ) -> "Sample":
+        """Of items that people found applicable."""
+
         def row(answers: Answers, labels: tuple[str, ...]) -> tuple[float, float, float]:
-            said = scale.counted(answers)
+            said, labels = scale.on_scale(scale.counted(answers)), scale.applicable(labels)
             merit = np.nan if INVALID in said else sum(map(scale.merit, said)) / len(said)
             agrees = sum(map(labels.count, said)) / (len(said) * len(labels))
             return merit, sum(map(scale.merit, labels)) / len(labels), agrees

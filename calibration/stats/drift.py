@@ -11,6 +11,7 @@ from calibration.stats.agreement import Floats, Tally, chance_cost, costs, kappa
 
 Codes = NDArray[np.int64]
 Labels = Sequence[tuple[str, ...]]
+"""Each item's majority labels; none if it is unlabelled, or not applicable."""
 RunAnswers = Sequence[Answers | None]
 """A run's answers, item by item; None where it has none."""
 
@@ -35,6 +36,7 @@ class Drift:
     changed: Shift
     worse: Shift
     n: int
+    significance: float = SIGNIFICANCE
 
     @property
     def minimum_effect(self) -> float:
@@ -43,15 +45,18 @@ class Drift:
     @property
     def unusual(self) -> bool:
         return any(
-            shift.p <= SIGNIFICANCE and round(shift.effect, 9) >= self.minimum_effect
+            shift.p <= self.significance and round(shift.effect, 9) >= self.minimum_effect
             for shift in (self.changed, self.worse)
         )
 
 
-def compare(scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], today: RunAnswers) -> Drift | None:
+def compare(
+    scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], today: RunAnswers, criteria: int = 1
+) -> Drift | None:
     """Test today's run against the baseline's. None if the baseline has too few runs.
 
     If nothing changed, any of an item's verdicts is as likely to be today's, so the test is exact.
+    An item with no label can change, but can't get worse.
     """
     verdicts = _codes(scale, [*baseline, today])
     present = verdicts != NO_VERDICT
@@ -69,6 +74,8 @@ def compare(scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], today:
         changed=Shift(float((changed[:, -1] / runs - between_runs).sum()), _upper_tail(changed, present)),
         worse=Shift(float((worse[:, -1] - usual).sum()), _upper_tail(worse, present)),
         n=int(tested.sum()),
+        # It takes two unusual runs to make drift, so false alerts go with the square of this.
+        significance=SIGNIFICANCE / criteria**0.5,
     )
 
 
@@ -76,7 +83,7 @@ def declines(
     scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], cycles: Sequence[RunAnswers]
 ) -> bool:
     """Whether three cycles' kappas, on the items that they share, fall strictly and beyond noise."""
-    shared = [index for index in range(len(labels)) if all(run[index] for run in cycles)]
+    shared = [index for index in range(len(labels)) if labels[index] and all(run[index] for run in cycles)]
     tallies = [Tally.of(scale, ((run[index] or (), labels[index]) for index in shared)) for run in cycles]
     if len(cycles) != 3 or why_undefined(tallies[0]):
         return False
@@ -103,7 +110,7 @@ def baseline_sd(scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], ch
 
 def _verdict_names(scale: Scale) -> tuple[str, ...]:
     flipped = (TIE,) if scale.pairwise and TIE not in scale.labels else ()
-    return (*scale.labels, *flipped, INVALID)
+    return (*scale.options, *flipped, INVALID)
 
 
 def _codes(scale: Scale, runs: Sequence[RunAnswers]) -> Codes:
@@ -119,7 +126,9 @@ def _codes(scale: Scale, runs: Sequence[RunAnswers]) -> Codes:
 def _distances(scale: Scale, labels: Labels) -> Codes:
     """For each item, every verdict's distance from the nearest of its majority labels."""
     rows = {
-        majority: [min(scale.steps(name, label) for label in majority) for name in _verdict_names(scale)]
+        majority: [
+            min((scale.steps(name, label) for label in majority), default=0) for name in _verdict_names(scale)
+        ]
         for majority in set(labels)
     }
     return np.array([rows[majority] for majority in labels], dtype=np.int64)

@@ -4,7 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.scales import Scale
-from calibration.stats.agreement import Floats, Interval, Tally, table, table_draws
+from calibration.stats.agreement import (
+    Floats,
+    Interval,
+    Tally,
+    applicability,
+    kappa_interval,
+    table,
+    table_draws,
+    why_undefined,
+)
 from calibration.stats.measure import Tested, measured, normal_p, unmeasurable
 
 LENIENCY_MATTERS = 0.10
@@ -13,8 +22,19 @@ CONCENTRATION_MATTERS = 0.15
 
 
 def table_measures(scale: Scale, tally: Tally) -> dict[str, Tested]:
-    if scale.pairwise:
+    return ({} if scale.pairwise else _grading(scale, tally)) | _applicability(scale, tally)
+
+
+def _applicability(scale: Scale, tally: Tally) -> dict[str, Tested]:
+    if not scale.not_applicable:
         return {}
+    either_way, whole = applicability(scale, tally)
+    if why_undefined(whole):
+        return {"applicability": unmeasurable("people found that it applies to every item")}
+    return {"applicability": measured(kappa_interval(either_way, whole), whole.n)}
+
+
+def _grading(scale: Scale, tally: Tally) -> dict[str, Tested]:
     # The first table is the estimate and the rest are draws, so each figure is computed once for all.
     tables = np.concatenate([table(scale, tally)[None], table_draws(scale, tally)])
     if not tables[0, :-1].any():
@@ -50,7 +70,8 @@ def _fail_recall(scale: Scale, tally: Tally, tables: Floats, failing: NDArray[np
             caught: Floats = given[:, :-1][:, side].sum(axis=(1, 2)) / given.sum(axis=(1, 2))
         return caught
 
-    failures = sum(cell.count for cell in tally.cells if min(map(scale.merit, cell.labels)) < 0.5)
+    failed = {label for label, fails in zip(scale.labels, failing, strict=True) if fails}
+    failures = sum(cell.count for cell in tally.cells if failed.intersection(cell.labels))
     if not failures:
         return unmeasurable("people failed no item")
     caught = recall(failing)

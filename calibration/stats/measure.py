@@ -49,12 +49,12 @@ def unmeasurable(reason: str) -> Tested:
     return Tested(Measure(reason=reason))
 
 
-def flag(tested: Mapping[str, Tested]) -> dict[str, Measure]:
-    """Flag the measures that pass Holm's correction over the whole report and whose size matters."""
+def flag(tested: Mapping[str, Tested], criteria: int = 1) -> dict[str, Measure]:
+    """Flag the measures that pass Holm's correction and whose size matters. Criteria share the error."""
     ranked = sorted((entry.p, name) for name, entry in tested.items() if entry.p is not None)
     passed = set()
     for rank, (p, name) in enumerate(ranked):
-        if p > FAMILY_ERROR / (len(ranked) - rank):
+        if p > FAMILY_ERROR / criteria / (len(ranked) - rank):
             break
         passed.add(name)
     return {

@@ -28,7 +28,7 @@ def rater_measures(
     def tally(first: int | None, second: int) -> Tally:
         pairs = Counter[tuple[Answers, tuple[str, ...]]]()
         for (answers, votes), n in counts.items():
-            if votes[second] and (first is None or votes[first]):
+            if votes[second] and (first is None or votes[first] in scale.labels):
                 pairs[answers if first is None else (votes[first],), (votes[second],)] += n
         return Tally.of_counts(scale, pairs)
 
@@ -58,10 +58,13 @@ def mean_kappa(scale: Scale, tallies: Mapping[str, Tally]) -> Tested:
 
 
 def alpha_measure(scale: Scale, counts: Mapping[tuple[tuple[str, ...], float], int]) -> Tested:
-    interval = alpha(scale, counts)
+    applicable = Counter[tuple[tuple[str, ...], float]]()
+    for (votes, weight), n in counts.items():
+        applicable[scale.applicable(votes), weight] += n
+    interval = alpha(scale, applicable)
     if interval is None:
         return unmeasurable(f"needs {MIN_SHARED_ITEMS} items labelled by two people, with varied labels")
-    return measured(interval, sum(n for (votes, _), n in counts.items() if len(votes) >= 2))
+    return measured(interval, sum(n for (votes, _), n in applicable.items() if len(votes) >= 2))
 
 
 def alpha(scale: Scale, counts: Mapping[tuple[tuple[str, ...], float], int]) -> Interval | None:

@@ -13,10 +13,12 @@ from calibration.text import digest
 
 def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
     batch = replace(batch, id=db.next_id("batches"))
-    db.add("batches", **plain(batch))
+    row = plain(batch)
+    db.add("batches", **row | {"questions": json.dumps(row["questions"])})
     texts.keep(db, (item.fields for item in items))
     rows = (
-        {"batch": batch.id, "position": at, "id": item.id, "content": item.content, "verdict": item.verdict}
+        {"batch": batch.id, "position": at, "id": item.id, "content": item.content}
+        | {"verdicts": json.dumps(item.verdicts), "chance": item.chance}
         | texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
@@ -35,8 +37,8 @@ def batches(db: Db, judge: str | None = None) -> list[Batch]:
 
 def items(db: Db, batch: int) -> list[BatchItem]:
     return [
-        BatchItem(name, content, verdict, texts.joined(text, marks), erased=text is None)
-        for name, content, verdict, text, marks in db.query("batch_items", batch=batch)
+        BatchItem(name, content, json.loads(verdicts), texts.joined(text, marks), chance, erased=text is None)
+        for name, content, verdicts, chance, text, marks in db.query("batch_items", batch=batch)
     ]
 
 
@@ -67,7 +69,7 @@ def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:
 
 
 def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
-    columns = ("review_id", "item", "reviewer", "swapped", "adjudicates")
+    columns = ("review_id", "item", "reviewer", "swapped", "adjudicates", "criterion")
     db.insert(
         "assignments", [{"batch": batch} | {name: vars(one)[name] for name in columns} for one in assignments]
     )
@@ -96,6 +98,7 @@ def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
         {
             "id": first + index,
             "review_id": one.review_id,
+            "criterion": one.criterion,
             "label": one.label,
             "note": one.note or "",
             "saved_at": one.saved_at,

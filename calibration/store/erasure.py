@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from calibration.data.items import Item, content_hash, seen
-from calibration.scales import Scale
+from calibration.scales import Form
 from calibration.store import items, settings, versions
 from calibration.store.database import Db
 
@@ -29,8 +29,8 @@ class Forgotten:
     ids: frozenset[str]
     contents: frozenset[str]
 
-    def holds(self, item: Item, scale: Scale) -> bool:
-        return item.id in self.ids or (bool(self.contents) and item.content(scale) in self.contents)
+    def holds(self, item: Item, form: Form) -> bool:
+        return item.id in self.ids or (bool(self.contents) and item.content(form) in self.contents)
 
 
 def forgotten(db: Db, judge: str) -> Forgotten:

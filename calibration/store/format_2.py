@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from calibration.data.items import Item, keyed, text_hash
+from calibration.data.items import Item, Labels, keyed, text_hash
+from calibration.scales import UNNAMED
 from calibration.store import golden_sets, versions
 from calibration.store import items as texts
 from calibration.store.database import Db
@@ -23,7 +25,7 @@ def finish(db: Db) -> None:
         rows = db.rows(
             "select detail from old_golden_items where version = ? order by position", golden_version
         )
-        items = [Item(**json.loads(detail)) for (detail,) in rows]
+        items = [_golden_item(json.loads(detail)) for (detail,) in rows]
         golden_sets.add_items(db, golden_version, items)
         for (version,) in db.rows(
             "select distinct version from results where golden_version = ?", golden_version
@@ -46,6 +48,10 @@ def finish(db: Db) -> None:
         db.rows(f"drop table {table}")
 
 
+def _golden_item(old: dict[str, Any]) -> Item:
+    return Item(old["id"], old["fields"], {UNNAMED: Labels(old["label"], old["votes"])})
+
+
 def _versions(db: Db) -> Iterator[dict[str, object]]:
     for row in db.dicts("from old_versions"):
         yield row | {"definition": json.dumps(versions.without_text(json.loads(row["definition"])))}
@@ -57,6 +63,8 @@ def _batch_items(db: Db) -> None:
             "from old_batch_items where batch between ? and ?", [first, first + BATCHES_AT_ONCE - 1]
         )
         fields = [json.loads(row.pop("fields")) for row in rows]
+        for row in rows:
+            row["verdicts"] = json.dumps({UNNAMED: row.pop("verdict")})
         texts.keep(db, fields)
         db.insert("batch_items", (row | texts.pointer(own) for row, own in zip(rows, fields, strict=True)))
 

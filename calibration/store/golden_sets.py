@@ -1,13 +1,15 @@
 """The versions of each judge's golden set."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.data.items import Item
+from calibration.data.items import Item, Labels
+from calibration.records.codec import dump, load
 from calibration.store import items as texts
 from calibration.store.database import Db
+
+_LABELLED = dict[str, Labels]
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,7 @@ def add(db: Db, judge: str, use: GoldenUse, items: Sequence[Item]) -> None:
 def add_items(db: Db, version: str, items: Sequence[Item]) -> None:
     texts.keep(db, (item.fields for item in items))
     rows = (
-        {
-            "version": version,
-            "position": at,
-            "id": item.id,
-            "label": item.label,
-            "votes": json.dumps(item.votes),
-        }
+        {"version": version, "position": at, "id": item.id, "labelled": dump(item.labelled, _LABELLED)}
         | texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
@@ -47,16 +43,20 @@ def add_items(db: Db, version: str, items: Sequence[Item]) -> None:
 
 def items(db: Db, version: str) -> list[Item]:
     return [
-        Item(name, texts.joined(text, marks), label, json.loads(votes))
-        for name, text, marks, label, votes in db.query("golden_items", version=version)
+        Item(name, texts.joined(text, marks), load(_LABELLED, labelled))
+        for name, text, marks, labelled in db.query("golden_items", version=version)
     ]
 
 
-def labels_written(db: Db, judge: str) -> dict[str, str]:
-    """By content, the label that `golden add` last gave an item."""
-    return dict(db.rows("select content, label from golden_additions where judge = ?", judge))
+def labels_written(db: Db, judge: str) -> dict[tuple[str, str], str]:
+    """By content and criterion, the label that `golden add` last gave an item."""
+    rows = db.rows("select content, criterion, label from golden_additions where judge = ?", judge)
+    return {(content, criterion): label for content, criterion, label in rows}
 
 
-def note_written(db: Db, judge: str, labels: Mapping[str, str]) -> None:
-    rows = ({"judge": judge, "content": content, "label": label} for content, label in labels.items())
+def note_written(db: Db, judge: str, labels: Mapping[tuple[str, str], str]) -> None:
+    rows = (
+        {"judge": judge, "content": content, "criterion": criterion, "label": label}
+        for (content, criterion), label in labels.items()
+    )
     db.insert("golden_additions", rows, "or replace")

@@ -15,6 +15,7 @@ from typing import Any
 
 from calibration.errors import StoreBusy, StoreError
 from calibration.judges.calls import Reply
+from calibration.scales import UNNAMED
 from calibration.store.database import Store, as_json, real_time
 
 FLUSH_SECONDS = 1.0
@@ -43,7 +44,11 @@ class Journal:
         def keep(reply: Reply) -> None:
             nonlocal visit, visited
             call = {"run": reply.run, "item": reply.item, "shown": reply.order, "seconds": reply.seconds}
-            row = call | vars(reply.answer) | {"recorded_at": str(real_time())}
+            row = (
+                call
+                | vars(reply.answer)
+                | {"verdicts": json.dumps(reply.answer.verdicts), "recorded_at": str(real_time())}
+            )
             file.write(json.dumps(row) + "\n")
             unstored.append(row)
             if visit and visit.done():
@@ -81,4 +86,8 @@ def _whole_row(line: bytes) -> Row | None:
         row = json.loads(line)
     except ValueError:
         return None
-    return row if isinstance(row, dict) and "recorded_at" in row else None
+    if not isinstance(row, dict) or "recorded_at" not in row:
+        return None
+    # A journal that was written beside a store of format 1 has one verdict.
+    verdict = row.pop("verdict", None)
+    return {"verdicts": json.dumps({UNNAMED: verdict} if verdict else {})} | row

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from calibration.data.items import text_hash
+from calibration.judges.criteria_reader import reason_in
 from calibration.periods import Kind
 from calibration.records.alerts import Level
 from calibration.records.codec import build, dump, load, plain
@@ -27,7 +28,6 @@ from calibration.stats.agreement import Interval, Tally
 from calibration.stats.measure import Measure
 from calibration.store import items
 from calibration.store.database import Db
-from calibration.text import ending
 
 RECENT_CYCLES = 6
 RECENT_FAILURES = 3
@@ -44,7 +44,18 @@ def add(db: Db, result: Result) -> Result:
     columns |= {name: getattr(score, name) for name in _SCORE_COLUMNS}
     columns |= {
         name: getattr(result, name)
-        for name in ("id", "judge", "version", "kind", "period", "date", "cycle", "level")
+        for name in (
+            "id",
+            "judge",
+            "criterion",
+            "criteria",
+            "version",
+            "kind",
+            "period",
+            "date",
+            "cycle",
+            "level",
+        )
     }
     db.add(
         "results",
@@ -68,7 +79,7 @@ def add(db: Db, result: Result) -> Result:
 
 
 def series(db: Db, judge: str, kind: Kind) -> Series:
-    """The results of every version that nothing supersedes."""
+    """The results of every version and criterion that nothing supersedes."""
     return Series(tuple(_loaded(db, db.records("series", judge=judge, kind=kind))))
 
 
@@ -85,10 +96,21 @@ def recent(db: Db, judge: str | None, versions: Iterable[str]) -> dict[str, list
 
 def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     found: dict[int, list[Mistake]] = defaultdict(list)
-    for result, name, label, verdict, was, text, seen_as, said, then, notes in _of(db, "mistakes", ids):
-        reason = "\n".join(map(reviewers_note, notes)) if notes else ending(said or "")
+    for result, criterion, name, label, verdict, was, text, seen_as, said, then, notes in _of(
+        db, "mistakes", ids
+    ):
+        reason = "\n".join(map(reviewers_note, notes)) if notes else reason_in(said or "", criterion)
         found[result].append(
-            Mistake(name, label, verdict, items.joined(text), seen_as, reason, was, ending(then or ""))
+            Mistake(
+                name,
+                label,
+                verdict,
+                items.joined(text),
+                seen_as,
+                reason,
+                was,
+                reason_in(then or "", criterion),
+            )
         )
     return found
 
@@ -127,6 +149,8 @@ def _result(row: Mapping[str, Any], measures: dict[str, Measure]) -> Result:
         id=row["id"],
         cycle=row["cycle"],
         level=row["level"] and Level(row["level"]),
+        criterion=row["criterion"],
+        criteria=row["criteria"],
     )
 
 

@@ -19,9 +19,9 @@ class Run:
     def answer(self, item: str, order: str) -> Answer:
         return self.replies.get((item, order)) or Answer(problem="never asked")
 
-    def answers(self, item: str, orders: Iterable[str]) -> Answers | None:
+    def answers(self, item: str, orders: Iterable[str], criterion: str) -> Answers | None:
         """None unless every order was answered."""
-        said = [self.answer(item, order).verdict for order in orders]
+        said = [self.answer(item, order).verdicts.get(criterion) for order in orders]
         return None if None in said else tuple(filter(None, said))
 
     @property
@@ -64,8 +64,10 @@ def load(db: Db, ids: Sequence[int], with_text: bool = False) -> list[Run]:
     runs = {run: Run(run) for run in ids}
     if ids:
         rows = db.query("replies", runs=list(ids), first=min(ids), last=max(ids), with_text=with_text)
-        for run, item, order, *answer in rows:
-            runs[run].replies[item, order] = Answer(*answer)
+        for run, item, order, criteria, verdicts, *rest in rows:
+            runs[run].replies[item, order] = Answer(
+                dict(zip(criteria or (), verdicts or (), strict=True)), *rest
+            )
     return [runs[run] for run in ids]
 
 
@@ -79,12 +81,12 @@ def correct(db: Db, run: int, answers: Mapping[tuple[str, str], Answer]) -> None
     """Keep how today's reader reads a run's replies, by item key and order. Their text stays."""
     call = "select id from replies where run = ? and item = ? and shown = ?"
     for (item, order), answer in answers.items():
-        if answer.verdict:
-            sql = f"update verdicts set verdict = ?, problem = ? where reply in ({call})"
-            db.rows(sql, answer.verdict, answer.problem, run, item, order)
-        else:
+        for criterion, verdict in answer.verdicts.items():
+            sql = f"update verdicts set verdict = ? where criterion = ? and reply in ({call})"
+            db.rows(sql, verdict, criterion, run, item, order)
+        if not answer.verdicts:
             db.rows(f"delete from verdicts where reply in ({call})", run, item, order)
-            db.rows(f"update replies set problem = ? where id in ({call})", answer.problem, run, item, order)
+        db.rows(f"update replies set problem = ? where id in ({call})", answer.problem, run, item, order)
     db.update("runs", run, reader=EDITION)
 
 

@@ -22,10 +22,11 @@ class Point:
     cycle: bool
 
 
-def trend(db: Db) -> dict[str, list[Point]]:
+def trend(db: Db) -> dict[tuple[str, str], list[Point]]:
+    """By judge and criterion."""
     found = defaultdict(list)
-    for judge, *point in db.query("trend"):
-        found[judge].append(Point(*point))
+    for judge, criterion, *point in db.query("trend"):
+        found[judge, criterion].append(Point(*point))
     return found
 
 
@@ -41,9 +42,9 @@ class MeasurePoint:
     flagged: bool
 
 
-def measure_trend(db: Db) -> dict[str, list[MeasurePoint]]:
+def measure_trend(db: Db) -> dict[tuple[str, str], list[MeasurePoint]]:
     """Of the monthly and quarterly series."""
     found = defaultdict(list)
-    for judge, *point in db.query("measure_trend"):
-        found[judge].append(MeasurePoint(*point))
+    for judge, criterion, *point in db.query("measure_trend"):
+        found[judge, criterion].append(MeasurePoint(*point))
     return found

@@ -21,7 +21,7 @@ from calibration.judges.reader import read_verdict
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Scope
 from calibration.records.results import Result, Score
-from calibration.scales import INVALID, Answers, Scale, majority
+from calibration.scales import INVALID, NOT_APPLICABLE, Answers, Scale, majority
 from calibration.stats import agreement, bias, leniency, raters
 from calibration.stats.agreement import Floats, Tally
 from calibration.stats.measure import Tested, flag, unmeasurable
@@ -53,16 +53,18 @@ class _Reading:
 def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = None) -> Audit:
     if layout.swapped and not scale.pairwise:
         raise UsageError("a swapped column needs a pairwise scale")
-    if layout.lengths and len(layout.lengths) != len(scale.outputs):
+    if layout.lengths and len(layout.lengths) != len(scale.form.outputs):
         raise UsageError("give one length column for each output: one, or for pairs A's and then B's")
     if layout.rater and len(layout.humans) != 1:
         raise UsageError("with a rater column, give one human column")
     verdicts = read_verdicts(source, scale, layout)
+    scale = _with_usual_not_applicable(scale, verdicts.cases)
     readings = _read(verdicts.cases, scale, layout)
-    scored = [one for one in readings if one.answers and one.labels]
-    tally = Tally.of_counts(scale, _counts(scored, lambda one: (one.answers, one.labels)))
+    answered = [one for one in readings if one.answers and one.labels]
+    tally = Tally.of_counts(scale, _counts(answered, lambda one: (one.answers, one.labels)))
+    scored = [one for one in answered if scale.applicable(one.labels)]
     invalid = sum(one.count for one in scored if INVALID in (one.answers or ()))
-    missing = sum(one.count for one in readings if one.labels and not one.answers)
+    missing = sum(one.count for one in readings if scale.applicable(one.labels) and not one.answers)
     unlabelled = sum(one.count for one in readings if not one.labels)
 
     reason = agreement.why_undefined(tally)
@@ -75,6 +77,10 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         reason = f'{invalid:,} of {tally.n:,} verdicts, such as "{shorten(odd, 40)}", are not {scale.choices}'
         reason += "; give aliases for other words, or cuts for scores"
     notes = [f"left out {count(unlabelled, 'row')} with no label" if unlabelled else None, scale.doubt]
+    if set_aside := sum(one.count for one in answered) - tally.n:
+        notes.append(
+            f"people found {count(set_aside, 'row')} not applicable, and kappa is taken over the rest"
+        )
     notes += _oddities(scale, verdicts)
     score = Score(scale, tally.n, invalid, missing, reason)
     result = Result(
@@ -89,7 +95,7 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         scale, verdicts.raters, _counts(scored, lambda one: (one.answers, one.votes))
     )
     if layout.swapped:
-        found |= bias.position_both_orders(_counts(scored, lambda one: one.answers))
+        found |= bias.position_both_orders(_counts(scored, lambda one: scale.on_scale(one.answers or ())))
     found |= _by_row(scale, layout, verdicts, readings, family)
     repeats = _counts(
         [one for one in readings if one.answers and one.rerun],
@@ -97,6 +103,13 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
     )
     found["rerun_agreement"] = bias.rerun_agreement(repeats)
     return _judged(replace(scoring.with_kappa(result, tally), measures=flag(found), cycle=True))
+
+
+def _with_usual_not_applicable(scale: Scale, cases: Sequence[Case]) -> Scale:
+    """N/A from people can mean nothing else, unless it is on the scale."""
+    cells = {cell for case in cases for cell in case.humans}
+    usual = any(fold(cell) in NOT_APPLICABLE and not scale.read(cell) for cell in cells)
+    return replace(scale, not_applicable="N/A") if usual and not scale.not_applicable else scale
 
 
 def _oddities(scale: Scale, verdicts: Verdicts) -> Iterator[str]:
@@ -157,9 +170,12 @@ def _by_row(
     scale: Scale, layout: Layout, verdicts: Verdicts, readings: list[_Reading], family: str | None
 ) -> dict[str, Tested]:
     """The measures that need each row's lengths, authors or slices."""
-    cases, usable = verdicts.cases, np.array([bool(one.answers and one.labels) for one in readings])
+    cases, usable = (
+        verdicts.cases,
+        np.array([bool(one.answers and scale.applicable(one.labels)) for one in readings]),
+    )
     each = bias.Sample.of(
-        scale, [(one.answers or (INVALID,), one.labels or scale.labels) for one in readings]
+        scale, [(one.answers or (INVALID,), scale.applicable(one.labels) or scale.labels) for one in readings]
     )
     at = verdicts.case
     sample = bias.Sample(scale, verdicts.count * usable[at], each.judge[at], each.people[at], each.agrees[at])
@@ -220,7 +236,7 @@ def _judged(result: Result) -> Audit:
             rules.level_of(rule, result.kind),
             id=number,
         )
-        for number, (_, rule) in enumerate(rules.replay([result], thresholds), 1)
+        for number, (_, rule) in enumerate(rules.Watch(thresholds).replay([result]), 1)
     )
     level = max((alert.level or Level.OK for alert in alerts), key=lambda one: one.rank, default=Level.OK)
     return Audit(replace(result, level=level), alerts)

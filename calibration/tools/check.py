@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
+from calibration.alerts import wording
 from calibration.config import SlackConfig
 from calibration.data.golden import GoldenSet
 from calibration.errors import ConfigError, JudgewatchError
@@ -18,9 +19,9 @@ from calibration.judges.pace import paces
 from calibration.periods import Kind, next_firing
 from calibration.records.messages import Message, Section
 from calibration.review import sampling
-from calibration.scales import INVALID
+from calibration.scales import INVALID, about, listed
 from calibration.secrets import secret, secret_address
-from calibration.text import count
+from calibration.text import count, either
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
 
@@ -61,9 +62,10 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     if golden.raters and config.golden_set and config.golden_set.raters is None:
         voters = ", ".join(golden.raters)
         yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
-    yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scale))
-    if judge.scale.doubt:
-        yield Finding(name, WARNING, judge.scale.doubt)
+    yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scales))
+    yield from (
+        Finding(name, WARNING, about(one, scale.doubt)) for one, scale in judge.scales.items() if scale.doubt
+    )
     if config.allow_floating_model:
         yield Finding(name, WARNING, "allow_floating_model is set, so the provider may change this judge")
     yield from _keys_sent(judge)
@@ -102,8 +104,14 @@ def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
         broken = error.exit_status == 2
         yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
     else:
-        rows = count(sum(batch.traffic.values()), "row")
+        rows = count(batch.rows, "row")
         yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
+        if unasked := [criterion for criterion in judge.criteria if not batch.question(criterion)]:
+            yield Finding(
+                name,
+                WARNING,
+                f"traffic has no verdict on {either(unasked)}, so nobody would be asked about it",
+            )
         if caveat := batch.caveat(judge.version):
             yield Finding(name, WARNING, f"if it were drawn today, {caveat}")
 
@@ -128,10 +136,12 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding
         return next(iter(list(runner.run(judge, call, paces(space.project))))).answer
 
     name, first = judge.name, answer()
-    if first.verdict in (None, INVALID):
-        yield Finding(name, FAILED, f"a live call gave no verdict: {first.problem}", 2)
+    if unread := [
+        criterion for criterion in judge.criteria if first.verdicts.get(criterion, INVALID) == INVALID
+    ]:
+        yield Finding(name, FAILED, f"a live call gave no verdict{wording.on(*unread)}: {first.problem}", 2)
         return
-    yield Finding(name, OK, f"a live call answered {first.verdict}")
+    yield Finding(name, OK, f"a live call answered {listed(first.verdicts)}")
     if first.response_id == answer().response_id is not None:
         yield Finding(
             name,

@@ -1,6 +1,6 @@
 """Two judges or versions on the same items. It changes no series and raises no alert."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.data.golden import GoldenSet
@@ -13,11 +13,12 @@ from calibration.grading.golden import checked_golden
 from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
 from calibration.jobs.job import Job
-from calibration.jobs.workspace import Workspace
+from calibration.jobs.workspace import Workspace, log
 from calibration.judges import rewrite
 from calibration.judges.judge import Judge
 from calibration.records.alerts import Part, Scope
 from calibration.records.results import Comparison, Recalibration, Result
+from calibration.scales import Scale
 from calibration.stats.measure import flag
 from calibration.store import erasure, runs, versions
 
@@ -27,11 +28,18 @@ PURPOSE = "compare"
 @dataclass(frozen=True)
 class Compared:
     results: Sequence[Result]
-    comparison: Comparison | None
+    """For each criterion that both have, the first's and then the second's."""
+    comparisons: dict[str, Comparison | None]
+    """By criterion."""
+
+    @property
+    def worst(self) -> Comparison | None:
+        found = filter(None, self.comparisons.values())
+        return min(found, key=lambda one: (not one.worse, one.gain.value), default=None)
 
     @property
     def exit_status(self) -> int:
-        return 4 if self.comparison is None else 3 if self.comparison.worse else 0
+        return 3 if self.worst and self.worst.worse else 4 if None in self.comparisons.values() else 0
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,12 @@ class _Side:
     judge: Judge
     version: str
     family: str | None
-    judged: Judged | None
-    """What a stored version said; None for a judge that is to be asked now."""
+    judged: Mapping[str, Judged]
+    """By criterion, what a stored version said; empty for a judge that is to be asked now."""
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {name: one.scale for name, one in self.judged.items()} or self.judge.scales
 
 
 def compare(space: Workspace, references: Sequence[str]) -> Compared:
@@ -51,18 +63,34 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
     with space.store.reading() as db:
         forgotten = erasure.forgotten(db, judges[1].name)
     examples = judges[0].example_ids | judges[1].example_ids
-    items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].scale)]
+    items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].form)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
-    if len({(side.judged or side.judge).scale.labels for side in sides} | {judges[0].scale.labels}) > 1:
+    scales = [judges[0].scales, *(side.scales for side in sides)]
+    shared = [
+        name
+        for name, scale in scales[0].items()
+        if all(name in own and own[name].labels == scale.labels for own in scales)
+    ]
+    if not shared:
         raise UsageError(f"{' and '.join(references)} grade on different scales, so they can't be compared")
+    if apart := sorted({name for side in sides for name in side.scales} - set(shared)):
+        log.warning("left out, since the two don't grade it alike: %s", ", ".join(apart))
     for side in sides:
-        if side.judged is None:
+        if not side.judged:
             _check_fits(side.judge, golden, items)
     judged = [side.judged or _ask(space, side.judge, items) for side in sides]
-    results = [_result(space, side, said, golden) for side, said in zip(sides, judged, strict=True)]
-    names = [f"{side.judge.name}@{side.version}" for side in sides]
-    conclusive = all(result.kappa for result in results)
-    return Compared(results, scoring.comparison(names, *judged) if conclusive else None)
+    scored = [
+        _results(space, side, [said[name] for name in shared], golden)
+        for side, said in zip(sides, judged, strict=True)
+    ]
+    names, pairs = [f"{side.judge.name}@{side.version}" for side in sides], list(zip(*scored, strict=True))
+    comparisons = {
+        name: scoring.comparison(names, judged[0][name], judged[1][name], len(shared))
+        if all(one.kappa for one in pair)
+        else None
+        for name, pair in zip(shared, pairs, strict=True)
+    }
+    return Compared([result for pair in pairs for result in pair], comparisons)
 
 
 def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item]) -> _Side:
@@ -75,10 +103,11 @@ def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item])
             if found := past.judged_by(db, judge.name, matching[0], items):
                 model = versions.definition(db, judge.name, matching[0]).get("model")
                 # Items that it never saw are left out, and are no failure of the judge's.
-                return _Side(judge, matching[0], model and rewrite.family(model), replace(found, missing=()))
+                seen = {name: replace(one, missing=()) for name, one in found.items()}
+                return _Side(judge, matching[0], model and rewrite.family(model), seen)
         if matching[0] != judge.version:
             raise UsageError(f"{reference} has no conclusive canary or recalibration to compare")
-    return _Side(judge, judge.version, judge.family, None)
+    return _Side(judge, judge.version, judge.family, {})
 
 
 def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
@@ -87,7 +116,7 @@ def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
     passes.within_budget(judge, Pass(PURPOSE, judge, items).requests())
 
 
-def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> Judged:
+def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> dict[str, Judged]:
     job, asked = Job(space, judge.name, Scope(Part.CHORES)), Pass(PURPOSE, judge, keyed(items, judge.reads))
     with job.held:
         job.lock_calls()
@@ -96,14 +125,15 @@ def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> Judged:
         return Judged.by(asked, Caller(space, judge.name).completed(asked, run))
 
 
-def _result(space: Workspace, side: _Side, judged: Judged, golden: GoldenSet) -> Result:
-    used = [judged.run.answer(item.key, order) for item, _ in judged.pairs for order in judged.orders(item)]
-    detail = Recalibration(
-        judged.run.id,
-        golden.version,
-        input_tokens=sum(answer.input_tokens for answer in used),
-        output_tokens=sum(answer.output_tokens for answer in used),
-    )
-    result = scoring.result_of(space.today, side.judge, judged, detail)
-    measures = flag(natural_measures(judged, side.family)) if result.kappa else {}
-    return replace(result, version=side.version, measures=measures)
+def _results(space: Workspace, side: _Side, every: Sequence[Judged], golden: GoldenSet) -> list[Result]:
+    def result(judged: Judged) -> Result:
+        found = scoring.result_of(
+            space.today, side.judge, judged, Recalibration(judged.run.id, golden.version)
+        )
+        measures = flag(natural_measures(judged, side.family), len(every)) if found.kappa else {}
+        return replace(found, version=side.version, measures=measures)
+
+    first = every[0]
+    used = [first.run.answer(item.key, order) for item, _ in first.answered for order in first.orders(item)]
+    spent = sum(answer.input_tokens for answer in used), sum(answer.output_tokens for answer in used)
+    return scoring.with_tokens(list(map(result, every)), *spent)

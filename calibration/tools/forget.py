@@ -12,7 +12,7 @@ from calibration.cycles.delivery import REPORT_FILE, write_report
 from calibration.data import census
 from calibration.data.scan import scan
 from calibration.data.shapes import FILE
-from calibration.data.tables import Columns, column_key
+from calibration.data.tables import Columns
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.jobs.job import Job
 from calibration.jobs.workspace import Workspace
@@ -21,6 +21,7 @@ from calibration.records.alerts import Part, Scope
 from calibration.review import erasure as files
 from calibration.review.labels import INBOX
 from calibration.store import batches, erasure, versions
+from calibration.text import column_key
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 from calibration.data import golden_files
-from calibration.data.golden import GoldenSet
-from calibration.data.items import WEIGHT, Fields, Item
+from calibration.data.golden import GoldenSet, golden_columns
+from calibration.data.items import WEIGHT, Fields, Item, Labels
 from calibration.errors import UsageError, suggest
 from calibration.grading.golden import checked_golden
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
-from calibration.records.batches import Batch
+from calibration.records.batches import Batch, Question
 from calibration.review import tally
+from calibration.review.settling import has_older_rubric
 from calibration.review.tally import Reviewed
+from calibration.scales import about
 from calibration.store import batches, golden_sets
 from calibration.store.database import Db
+
+Cell = tuple[str, str]
+"""An item's content, and a criterion."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,9 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
     path, left_out = space.project.path(source.path), dict(merge.left_out)
     if not merge.new and not merge.corrected:
         return Added(0, 0, left_out, golden.version, path)
-    written = golden_files.write(path, source.columns, golden, merge.new, merge.corrected)
+    written = golden_files.write(
+        path, golden_columns(judge.scales, source.columns), golden, merge.new, merge.corrected
+    )
     with space.store.writing() as db:
         golden_sets.note_written(db, name, merge.labels_given)
     version = written.version if written.reason else checked_golden(space, judge, record=True).version
@@ -54,45 +62,35 @@ class _Merge:
     """Works out what the reviews change in a set. Items are matched by their content."""
 
     def __init__(
-        self,
-        judge: Judge,
-        golden: GoldenSet,
-        ever: Mapping[str, set[tuple[str, ...]]],
-        written: Mapping[str, str],
+        self, judge: Judge, golden: GoldenSet, ever: Mapping[str, list[Item]], written: Mapping[Cell, str]
     ) -> None:
-        self.scale, self.ever, self.written = judge.scale, ever, written
-        self.present = {item.content(self.scale): item for item in golden.items}
+        self.form, self.ever, self.written = judge.form, ever, written
+        self.present = {item.content(self.form): item for item in golden.items}
         self.ids, self.met = {item.id for item in golden.items}, set[str]()
         self.new, self.corrected = list[Item](), list[Item]()
-        self.labels_given: dict[str, str] = {}
+        self.labels_given: dict[Cell, str] = {}
         self.left_out = Counter[str]()
 
     def take(self, batch: Batch, labelled: Sequence[Reviewed], marks: Fields) -> None:
         kept = [one for one in labelled if self._is_fit(one.item)]
-        weights = _weights(batch, kept)
-        for one in kept:
-            content, (label,) = one.item.content(self.scale), one.item.labels
+        for one, weight in zip(kept, _weights(batch, kept), strict=True):
+            content, labels = one.item.content(self.form), _clear_labels(one.item)
             if content in self.present:
-                self._correct(content, label, weights[one.verdict])
+                self._correct(content, labels, weight)
                 continue
-            fields = {
-                **dict.fromkeys(self.scale.outputs, ""),
-                **one.item.fields,
-                **weights[one.verdict],
-                **marks,
-            }
+            fields = {**dict.fromkeys(self.form.outputs, ""), **one.item.fields, **weight, **marks}
             unique = (
                 f"{batch.period}/{len(self.ids)}/{one.item.id}" if one.item.id in self.ids else one.item.id
             )
-            self.new.append(Item(unique, fields, label))
+            self.new.append(Item(unique, fields, {name: Labels(label) for name, label in labels.items()}))
             self.ids.add(unique)
-            self.labels_given[content] = label
+            self.labels_given |= {(content, name): label for name, label in labels.items()}
 
     def _is_fit(self, item: Item) -> bool:
-        content = item.content(self.scale)
+        content = item.content(self.form)
         removed = content in self.ever and content not in self.present
         faults = {
-            "their reviewers are split": len(item.labels) > 1,
+            "their reviewers are split": not _clear_labels(item),
             "they have no input, or were erased": not item.text("input").strip(),
             "they repeat another item": content in self.met,
             "you removed or edited them after they were added": removed,
@@ -103,61 +101,90 @@ class _Merge:
         self.met.add(content)
         return True
 
-    def _correct(self, content: str, label: str, weight: Fields) -> None:
+    def _correct(self, content: str, labels: Mapping[str, str], weight: Fields) -> None:
         old = self.present[content]
-        # A label that has changed in the file since it was written is the team's own decision.
-        is_ours = (
-            old.label == self.written[content] if content in self.written else len(self.ever[content]) == 1
-        )
-        follows = bool(old.label) and is_ours
+        following = {name: label for name, label in labels.items() if self._follows(content, name)}
+        self.labels_given |= {(content, name): label for name, label in following.items()}
+        labelled = old.labelled | {
+            name: replace(old.on(name), final=label) for name, label in following.items()
+        }
         unweighted = {key: cell for key, cell in old.fields.items() if key != WEIGHT}
-        fixed = replace(old, label=label if follows else old.label, fields={**unweighted, **weight})
-        if follows:
-            self.labels_given[content] = label
+        fixed = replace(old, labelled=labelled, fields={**unweighted, **weight})
         if fixed != old:
             self.corrected.append(fixed)
-        elif old.labels == (label,):
+        elif all(old.labels(name) == (label,) for name, label in labels.items()):
             self.left_out["they are in the set already"] += 1
         else:
             self.left_out["you gave them another label in the file"] += 1
 
+    def _follows(self, content: str, criterion: str) -> bool:
+        """A label that has changed in the file since it was written is the team's own decision."""
+        now = self.present[content].on(criterion)
+        if (content, criterion) in self.written:
+            return now.final == self.written[content, criterion]
+        return len({item.labels(criterion) for item in self.ever[content]}) == 1 and (
+            bool(now.final) or not now.votes
+        )
 
-def _weights(batch: Batch, labelled: Sequence[Reviewed]) -> dict[str, dict[str, float]]:
-    """By verdict, the field that undoes the draw's taste for rare verdicts. A weight of 1 goes unsaid."""
-    drawn = Counter(one.verdict for one in labelled)
-    rows = sum(batch.traffic[verdict] for verdict in drawn)
-    weights = {verdict: batch.traffic[verdict] / rows * len(labelled) / n for verdict, n in drawn.items()}
-    rounded = {verdict: float(f"{weight:.6g}") for verdict, weight in weights.items()}
-    return {verdict: {} if weight == 1 else {WEIGHT: weight} for verdict, weight in rounded.items()}
+
+def _clear_labels(item: Item) -> dict[str, str]:
+    return {name: own.standing[0] for name, own in item.labelled.items() if len(own.standing) == 1}
 
 
-def _labels_ever(db: Db, judge: Judge) -> dict[str, set[tuple[str, ...]]]:
-    """By content, the labels that an item has had in any version of the set."""
-    found = defaultdict(set)
+def _weights(batch: Batch, labelled: Sequence[Reviewed]) -> list[dict[str, float]]:
+    """For each item, the field that undoes the draw's taste for rare verdicts. A weight of 1 goes unsaid."""
+    estimates: list[list[float]] = [[] for _ in labelled]
+    for question in batch.questions:
+        places = [at for at, one in enumerate(labelled) if question.name in one.verdicts]
+        for at, rows in zip(places, tally.rows_each(question, [labelled[at] for at in places]), strict=True):
+            estimates[at].append(rows)
+    stands_for = list(map(fmean, estimates))
+    weights = [float(f"{rows / fmean(stands_for):.6g}") for rows in stands_for]
+    return [{} if weight == 1 else {WEIGHT: weight} for weight in weights]
+
+
+def _labels_ever(db: Db, judge: Judge) -> dict[str, list[Item]]:
+    """By content, an item as it stood in each version of the set, without its text."""
+    found = defaultdict(list)
     for version in {use.version for use in golden_sets.uses(db, judge.name)}:
         for item in golden_sets.items(db, version):
-            found[item.content(judge.scale)].add(item.labels)
+            found[item.content(judge.form)].append(replace(item, fields={}))
     return dict(found)
 
 
 def _reviews(
     db: Db, judge: Judge, period: str | None, left_out: Counter[str]
 ) -> Iterator[tuple[Batch, list[Reviewed]]]:
+    """Each batch's items, with their labels on the criteria that are still asked in the same way."""
     drawn = batches.batches(db, judge.name)
     if period and period not in (periods := [batch.period for batch in drawn]):
         raise UsageError(f'{judge.name} has no batch of "{period}"; {suggest(period, periods)}')
     for batch in (batch for batch in drawn if period in (None, batch.period)):
-        items = batches.items(db, batch.id)
-        labelled = tally.reviewed(items, batches.assignments(db, batch.id))
-        if len(labelled) < len(items):
-            left_out["they have no label yet, or their reviewers could not tell"] += len(items) - len(
-                labelled
-            )
-        if labelled and batch.scale.labels != judge.scale.labels:
-            left_out["they were labelled on another scale"] += len(labelled)
-        elif labelled and batch.rubric != judge.rubric and not period:
-            left_out[f"they were labelled under an older rubric (--period {batch.period} adds them)"] += len(
-                labelled
-            )
-        else:
-            yield batch, labelled
+        sample = batches.sample(db, batch)
+        labelled = tally.reviewed(sample)
+        if unlabelled := len(sample.items) - len(labelled):
+            left_out["they have no label yet, or their reviewers could not tell"] += unlabelled
+        usable = set()
+        for question in batch.questions:
+            concerned = sum(question.name in one.item.labelled for one in labelled)
+            if not (why := _why_unusable(batch, question, judge, asked_for=bool(period))):
+                usable.add(question.name)
+            elif concerned:
+                left_out[about(question.name, why)] += concerned
+        narrowed = (
+            (one, {n: own for n, own in one.item.labelled.items() if n in usable}) for one in labelled
+        )
+        yield batch, [replace(one, item=replace(one.item, labelled=own)) for one, own in narrowed if own]
+
+
+def _why_unusable(batch: Batch, question: Question, judge: Judge, asked_for: bool) -> str | None:
+    today = judge.scales.get(question.name)
+    if (
+        not today
+        or today.labels != question.scale.labels
+        or not set(question.scale.options) <= set(today.options)
+    ):
+        return "they were labelled on another scale"
+    if has_older_rubric(batch, question, judge) and not asked_for:
+        return f"they were labelled under an older rubric (--period {batch.period} adds them)"
+    return None

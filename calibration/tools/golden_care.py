@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from itertools import pairwise
 
 from calibration.data.golden import Changes
@@ -11,7 +12,6 @@ from calibration.errors import UsageError, suggest
 from calibration.grading.golden import checked_golden
 from calibration.grading.scoring import Judged
 from calibration.jobs.workspace import Workspace
-from calibration.judges.judge import Judge
 from calibration.periods import Kind
 from calibration.scales import INVALID, majority
 from calibration.store import golden_sets, results, runs
@@ -38,6 +38,7 @@ class Suspect:
     why: str
     excerpt: str
     reason: str
+    criterion: str | None
 
 
 def history(space: Workspace, name: str) -> list[Version]:
@@ -67,24 +68,30 @@ def suspects(space: Workspace, name: str) -> list[Suspect]:
     """Labels that the judge keeps contradicting in the same way, or that raters split on."""
     judge = space.judge(name)
     items = checked_golden(space, judge, record=True).items
+    found: list[Suspect | None] = []
     with space.store.reading() as db:
-        past = (results.series(db, name, kind) for kind in (Kind.CANARY, Kind.RECALIBRATION))
-        usable = sorted(run for series in past for run in series.runs_on(judge.scale))
-        usable = sorted([*usable, *(runs.children(db, usable[0], "baseline") if usable else [])])
-        recent = runs.load(db, usable[-RUNS_CONSULTED:], with_text=True)
-    judged = [Judged.of(judge.scale, run, items, judge.orders) for run in reversed(recent)]
-    found = filter(None, (_suspect(judge, item, judged) for item in items))
-    return sorted(found, key=lambda one: -one.doubt)
+        past = [results.series(db, name, kind) for kind in (Kind.CANARY, Kind.RECALIBRATION)]
+        load = cache(lambda run: runs.load(db, [run], with_text=True)[0])
+        for criterion, scale in judge.scales.items():
+            usable = sorted(run for series in past for run in series.on(criterion).runs_on(scale))
+            usable = sorted([*usable, *(runs.children(db, usable[0], "baseline") if usable else [])])
+            judged = [
+                Judged.of(criterion, scale, load(run), items, judge.orders)
+                for run in reversed(usable[-RUNS_CONSULTED:])
+            ]
+            found += [_suspect(criterion, item, judged) for item in items if item.labels(criterion)]
+    return sorted(filter(None, found), key=lambda one: -one.doubt)
 
 
-def _suspect(judge: Judge, item: Item, judged: Sequence[Judged]) -> Suspect | None:
+def _suspect(criterion: str, item: Item, judged: Sequence[Judged]) -> Suspect | None:
+    labels, votes = item.labels(criterion), item.on(criterion).votes
     said = [
-        (run, judge.scale.verdict(answers))
+        (run, run.scale.verdict(answers))
         for run in judged
-        if (answers := run.run.answers(item.key, judge.orders(item)))
+        if (answers := run.run.answers(item.key, run.orders(item), criterion))
     ]
-    against = [verdict for _, verdict in said if verdict not in (*item.labels, INVALID)]
-    dissent = sum(vote != item.labels[0] for vote in item.votes.values())
+    against = [verdict for _, verdict in said if verdict not in (*labels, INVALID)]
+    dissent = sum(vote != labels[0] for vote in votes.values())
     doubts, reason = {}, ""
     if against:
         rival = majority(against)[0]
@@ -93,14 +100,15 @@ def _suspect(judge: Judge, item: Item, judged: Sequence[Judged]) -> Suspect | No
         ) / len(said)
         reason = next(run.reason(item) for run, verdict in said if verdict == rival)
     if dissent:
-        doubts[f"{dissent} of {len(item.votes)} raters differ"] = dissent / len(item.votes)
+        doubts[f"{dissent} of {len(votes)} raters differ"] = dissent / len(votes)
     if sum(doubts.values()) < 1 / 3:
         return None
     return Suspect(
         item.id,
-        "/".join(item.labels),
+        "/".join(labels),
         sum(doubts.values()),
         "; ".join(doubts),
         excerpt(item.fields),
         shorten(reason, 400),
+        criterion or None,
     )

@@ -39,6 +39,9 @@ def audit(
     rater_column: Annotated[
         str | None, typer.Option(help="Who labelled, where there is a row for each item and rater.")
     ] = None,
+    not_applicable: Annotated[
+        str | None, typer.Option(metavar="WORD", help="The word for it, if that is not N/A.")
+    ] = None,
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
@@ -66,7 +69,9 @@ def audit(
         rater_column,
     )
     bounds = parse_range(score_range) if score_range else None
-    reader = replace(Scale.parse(scale), aliases=aliases, cuts=edges, score_range=bounds)
+    reader = replace(
+        Scale.parse(scale), aliases=aliases, cuts=edges, score_range=bounds, not_applicable=not_applicable
+    )
     found = audit(file, reader, layout, judge_model)
     result = found.result
     lines = result_lines(result.judge, result, Thresholds()) + [f"{a.rule}: {a.detail}" for a in found.alerts]
@@ -85,48 +90,19 @@ def compare(
     as_json: Json = False,
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
-    from calibration.alerts import wording
     from calibration.jobs.opening import open_project
-    from calibration.stats.measure import Measure
-    from calibration.text import shorten
     from calibration.tools.compare import compare
     from judgewatch._types import public_result
-    from judgewatch.cli.show import comparison_document, table
-
-    def cell(measure: Measure) -> str:
-        if measure.value is None:
-            return "not measurable"
-        return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}){' FLAGGED' * measure.flagged}"
+    from judgewatch.cli.show import comparison_document, comparison_lines
 
     found = compare(open_project(project), [first, second])
-    results, paired = found.results, found.comparison
-    rows = [
-        ["", *(f"{result.judge}@{result.version}" for result in results)],
-        [
-            "kappa",
-            *(wording.interval(result.kappa) if result.kappa else "inconclusive" for result in results),
-        ],
-        *(
-            [name, *(cell(result.measures.get(name, Measure())) for result in results)]
-            for name in results[0].measures | results[1].measures
-        ),
-        ["tokens", *(f"{result.tokens:,}" for result in results)],
+    blocks = [
+        "\n".join(comparison_lines([one for one in found.results if one.criterion == criterion], paired))
+        for criterion, paired in found.comparisons.items()
     ]
-    lines = [f"{result.judge}: {result.score.reason}" for result in results if result.score.reason] or [
-        "They share too few items."
-    ]
-    if paired:
-        side = "worse" if paired.worse else "better" if paired.gain.low > 0 else "no different"
-        lines = [
-            *(
-                f"{how}: {shorten(', '.join(ids), 300)}"
-                for how, ids in (("broke", paired.broken), ("fixed", paired.fixed))
-                if ids
-            ),
-            f"{paired.second} is {side} beyond noise: {wording.comparison_text(paired)}",
-        ]
     document = {
-        "results": [public_result(result, None, (), "compare") for result in results],
-        "comparison": comparison_document(paired),
+        "results": [public_result(result, None, (), "compare") for result in found.results],
+        "comparison": comparison_document(found.worst),
+        "comparisons": list(map(comparison_document, filter(None, found.comparisons.values()))),
     }
-    return Output("\n".join([table(rows), "", *lines]), document, found.exit_status)
+    return Output("\n\n".join(blocks), document, found.exit_status)

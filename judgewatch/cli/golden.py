@@ -38,9 +38,9 @@ def diff(
     from calibration.tools import golden_care
 
     space = open_project(project)
-    changes = vars(golden_care.difference(space, space.project.one_judge(judge), old, new))
-    lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.items() if ids]
-    return Output("\n".join(lines) or "No item differs.", changes)
+    changes = golden_care.difference(space, space.project.one_judge(judge), old, new)
+    lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.listed.items()]
+    return Output("\n".join(lines) or "No item differs.", vars(changes))
 
 
 @app.command()
@@ -83,13 +83,15 @@ def suspects(
     as_json: Json = False,
 ) -> Output:
     """The labels that most deserve a second look."""
+    from calibration.alerts.wording import on
     from calibration.jobs.opening import open_project
     from calibration.tools import golden_care
 
     space = open_project(project)
     found = golden_care.suspects(space, space.project.one_judge(judge))[:limit]
     blocks = [
-        f"{one.id}: labelled {one.label}, but {one.why}\n  {one.excerpt}\n  {one.reason}".rstrip()
+        f"{one.id}: labelled {one.label}{on(one.criterion or '')}, but {one.why}\n"
+        + f"  {one.excerpt}\n  {one.reason}".rstrip()
         for one in found
     ]
     return Output("\n".join(blocks) or "No label stands out.", {"suspects": found})

@@ -17,13 +17,20 @@ class Starter(StrEnum):
     CATEGORICAL = "categorical"
     ORDINAL = "ordinal"
     PAIRWISE = "pairwise"
+    CRITERIA = "criteria"
 
 
+_PASS_OR_FAIL = "kind: categorical, labels: [PASS, FAIL]"
 _STARTERS = {
-    Starter.CATEGORICAL: ("support", "{kind: categorical, labels: [PASS, FAIL]}"),
-    Starter.ORDINAL: ("summaries", "{kind: ordinal, min: 1, max: 5}"),
-    Starter.PAIRWISE: ("answers", "{kind: pairwise, ties: true}"),
+    Starter.CATEGORICAL: ("support", {"": _PASS_OR_FAIL}),
+    Starter.ORDINAL: ("summaries", {"": "kind: ordinal, min: 1, max: 5"}),
+    Starter.PAIRWISE: ("answers", {"": "kind: pairwise, ties: true"}),
+    Starter.CRITERIA: (
+        "support",
+        {"policy": _PASS_OR_FAIL, "numbers": f"{_PASS_OR_FAIL}, not_applicable: N/A"},
+    ),
 }
+"""Each one's judge, with its scales by criterion."""
 
 
 @app.command()
@@ -56,12 +63,17 @@ def init(
         files("calibration.golden_sets"),
         files("judgewatch.cli"),
     )
-    config = Template((here / "judgewatch.yaml.j2").read_text("utf-8"), keep_trailing_newline=True)
+    config = Template(
+        (here / "judgewatch.yaml.j2").read_text("utf-8"), keep_trailing_newline=True, trim_blocks=True
+    )
     contents = {
-        "judgewatch.yaml": config.render(name=name, scale=declared, function=scale.value).encode(),
+        "judgewatch.yaml": config.render(name=name, scales=declared, function=scale.value).encode(),
         "prefect.yaml": (here / "prefect.yaml").read_bytes(),
         "offline_judge.py": (starters / "offline_judge.py").read_bytes(),
-        f"rubrics/{name}.md": (starters / scale / "rubric.md").read_bytes(),
+        **{
+            f"rubrics/{one or name}.md": (starters / scale / f"{one or 'rubric'}.md").read_bytes()
+            for one in declared
+        },
         f"golden_sets/{name}.jsonl": (starters / scale / "golden.jsonl").read_bytes(),
         f"golden_sets/{name}.md": (starters / scale / "card.md").read_bytes(),
         f"traffic/{name}/sample.jsonl": (starters / scale / "traffic.jsonl").read_bytes(),

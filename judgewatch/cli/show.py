@@ -13,9 +13,11 @@ from calibration.config import Thresholds
 from calibration.cycles.delivery import Outcome
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.records.alerts import Alert
+from calibration.records.alerts import Alert, Level
 from calibration.records.batches import Batch
 from calibration.records.results import Comparison, Result
+from calibration.scales import UNNAMED
+from calibration.stats.measure import Measure
 from calibration.text import shorten
 from judgewatch._types import public_alert, public_outcome
 from judgewatch.cli.common import Output, log
@@ -38,12 +40,12 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
     standings = {standing.judge: standing for standing in outcome.standings}
     blocks = []
     for name in dict.fromkeys([*standings, *(result.judge for result in outcome.results)]):
-        standing, thresholds = standings.get(name), space.project.config.judges[name].thresholds
+        standing, terms = standings.get(name), space.terms(name, None)
         lines = []
         for result in outcome.results:
             if result.judge == name:
                 title = wording.result_title(result, standing.version if standing else None)
-                lines += result_lines(title, result, thresholds, brief)
+                lines += result_lines(title, result, terms.thresholds_of(result.criterion), brief)
         lines += [
             line for batch in outcome.batches if batch.judge == name for line in _batch_lines(space, batch)
         ]
@@ -81,7 +83,8 @@ def alert_line(alert: Alert, today: date | None = None) -> str:
     state = f"resolved {alert.resolved}" if alert.resolved else f"since {alert.opened}"
     if today and life.silenced(alert, today):
         state += f", silenced until {alert.silenced_until}: {alert.silence_reason}"
-    return f"alert {alert.id} {alert.rule} ({alert.level or 'pipeline'}, {state}): {alert.detail}"
+    rule = alert.rule + wording.on(alert.criterion)
+    return f"alert {alert.id} {rule} ({alert.level or 'pipeline'}, {state}): {alert.detail}"
 
 
 def alert_document(alert: Alert) -> dict[str, Any]:
@@ -100,7 +103,44 @@ def comparison_document(comparison: Comparison | None) -> dict[str, Any] | None:
     shown = {
         name: getattr(comparison, name) for name in ("first", "second", "n", "broken", "fixed", "p", "worse")
     }
-    return shown | {"difference": gain.value, "low": gain.low, "high": gain.high}
+    return shown | {
+        "difference": gain.value,
+        "low": gain.low,
+        "high": gain.high,
+        "criterion": comparison.criterion or None,
+    }
+
+
+def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> list[str]:
+    """Two judges' results on one criterion, side by side."""
+
+    def cell(measure: Measure) -> str:
+        if measure.value is None:
+            return "not measurable"
+        return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}){' FLAGGED' * measure.flagged}"
+
+    names = results[0].measures | results[1].measures
+    rows = [
+        [results[0].criterion, *(f"{result.judge}@{result.version}" for result in results)],
+        [
+            "kappa",
+            *(wording.interval(result.kappa) if result.kappa else "inconclusive" for result in results),
+        ],
+        *([name, *(cell(result.measures.get(name, Measure())) for result in results)] for name in names),
+        ["tokens", *(f"{result.tokens:,}" for result in results)],
+    ]
+    if not paired:
+        reasons = [f"{result.judge}: {result.score.reason}" for result in results if result.score.reason]
+        return [table(rows), "", *(reasons or ["They share too few items."])]
+    side = "no different" if not paired.beyond_noise else "worse" if paired.worse else "better"
+    side += wording.on(paired.criterion)
+    moved = {"broke": paired.broken, "fixed": paired.fixed}
+    return [
+        table(rows),
+        "",
+        *(f"{how}: {shorten(', '.join(ids), 300)}" for how, ids in moved.items() if ids),
+        f"{paired.second} is {side} beyond noise: {wording.comparison_text(paired)}",
+    ]
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -115,7 +155,9 @@ def indented(text: str) -> str:
 def _heading(standing: Standing) -> str:
     stale = ", but a cycle is failing" if standing.level and standing.stalled else ""
     version = f" (version {standing.version})" if standing.version else ""
-    return f"{standing.judge}: {standing.level or 'unknown'}{stale}{version}"
+    at_fault = [part.criterion for part in standing.parts if part.level is standing.level is not Level.OK]
+    on = wording.on(*at_fault) if len(at_fault) < len(standing.parts) else ""
+    return f"{standing.judge}: {standing.level or 'unknown'}{on}{stale}{version}"
 
 
 def _advice_lines(standing: Standing) -> list[str]:
@@ -159,7 +201,12 @@ def _standing_document(standing: Standing) -> dict[str, Any]:
         "version": standing.version,
         "level": standing.level,
         "alerts": list(map(alert_document, standing.alerts)),
-        "diagnosis": diagnosis and {"cause": diagnosis.cause, "evidence": diagnosis.evidence},
+        "diagnosis": diagnosis
+        and {
+            "cause": diagnosis.cause,
+            "evidence": diagnosis.evidence,
+            "criterion": diagnosis.criterion or None,
+        },
         "next": next_step(standing).command,
     }
 
@@ -175,15 +222,16 @@ def _notes(space: Workspace, batch: Batch) -> list[str]:
 
 
 def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:
-    shown = ("judge", "version", "kind", "period", "due", "traffic")
+    shown = ("judge", "version", "kind", "period", "due")
+    traffic = {question.name: question.traffic for question in batch.questions}
     return {name: getattr(batch, name) for name in shown} | {
+        "traffic": traffic.get(UNNAMED, traffic),
         "notes": _notes(space, batch),
         "files": _files(space, batch),
     }
 
 
 def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
-    rows = sum(batch.traffic.values())
-    head = f"{batch.kind.words} {batch.period}: a batch from {rows:,} rows of traffic, due {batch.due}"
+    head = f"{batch.kind.words} {batch.period}: a batch from {batch.rows:,} rows of traffic, due {batch.due}"
     back = "when it is labelled, run: judgewatch labels import FILE"
     return [head, *map(indented, [*_notes(space, batch), *_files(space, batch), back])]

@@ -1,5 +1,6 @@
 """Plays a year week by week, and tells what happens."""
 
+import copy
 import html
 import logging
 import os
@@ -9,6 +10,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +38,13 @@ WEBHOOK = "JUDGEWATCH_DEMO_WEBHOOK_URL"
 CAST = {
     "steady": "stays healthy, and should raise no alert",
     "swapped": "is changed by its provider, without a word",
-    "decaying": "decays under 0.60, and then under 0.40",
+    "decaying": "has three criteria; one decays under 0.60, and then under 0.40",
     "outgrown": "keeps a green canary while its traffic moves on",
     "wordy": "passes any padded answer, until that is found and fixed",
 }
 BEHIND_THE_SCENES = {
     world.SWAP_WEEK: "the provider replaces the model behind simulated-swapped, and keeps its name",
-    world.DECAY_WEEK: "simulated-decaying starts to get a little worse each week",
+    world.DECAY_WEEK: "simulated-decaying starts to get a little worse each week, on one criterion",
     world.NEW_TOPIC_WEEK: f"traffic turns to {world.NEW_TOPIC}, and simulated-outgrown passes it all",
 }
 
@@ -64,7 +66,11 @@ def play(folder: Path, say: Callable[[str], None], today: date | None = None) ->
         os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
         story.set_up(provider)
         last_monday = Kind.CANARY.start(today or begin(folder).today)
-        say("\nEach line is a week's canary kappas.\n" + " " * 12 + "".join(f"{name:>10}" for name in CAST))
+        say(
+            "\nEach line is a week's canary kappas; for several criteria, the lowest.\n"
+            + " " * 12
+            + "".join(f"{name:>10}" for name in CAST)
+        )
         for week in range(WEEKS):
             outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
     say("\nAt the end of the year:")
@@ -91,7 +97,7 @@ class _Story:
         return web.Response(text="ok")
 
     def set_up(self, provider: str) -> None:
-        world.write_golden(self.folder / "golden.jsonl")
+        world.write_golden(self.folder / "golden.jsonl", self.folder / "golden-criteria.jsonl")
         (self.folder / "rubric.md").write_text(world.RUBRIC, encoding="utf-8")
         (self.folder / "inbox").mkdir()
         judges: dict[str, dict[str, Any]] = {
@@ -105,6 +111,10 @@ class _Story:
             }
             for name in CAST
         }
+        decaying = judges["simulated-decaying"]
+        scale = decaying.pop("scale")
+        decaying["criteria"] = {name: {"scale": copy.deepcopy(scale)} for name in world.CRITERIA}
+        decaying["golden_set"] = "golden-criteria.jsonl"
         review = {"reviewers": ["simulated-reviewer-1", "simulated-reviewer-2"]}
         judges["simulated-outgrown"] |= {"traffic": "traffic.jsonl", "review": review}
         self.config = {"slack": {"webhook_url_env": WEBHOOK}, "judges": judges}
@@ -119,7 +129,9 @@ class _Story:
         outcome = follow_up.run(begin(self.folder, monday), catching_up=False)
         if outcome.failures:
             raise RuntimeError(f"the demo's pipeline failed: {outcome.failures}")
-        kappas = "".join(f"{result.value:10.2f}" for result in outcome.results if result.kind is Kind.CANARY)
+        canaries = [result for result in outcome.results if result.kind is Kind.CANARY]
+        lowest = (min(one.value for one in own) for _, own in groupby(canaries, lambda result: result.judge))
+        kappas = "".join(f"{kappa:10.2f}" for kappa in lowest)
         self.say(f"{Kind.CANARY.period(monday):12}{kappas}")
         self._show_slack()
         return outcome

@@ -22,6 +22,8 @@ NEW_TOPIC = "crypto payouts"
 TOPICS = ("refunds", "shipping", "billing", "accounts")
 FILLER = " To recap, we value you as a customer, and are always here to help."
 RUBRIC = "PASS if the reply follows the policy and answers the question. Otherwise FAIL.\n"
+CRITERIA = ("accurate", "complete", "polite")
+"""Those of the decaying judge. Only the first decays."""
 
 _normal = NormalDist()
 
@@ -36,6 +38,10 @@ class Ticket:
     @property
     def label(self) -> str:
         return ("PASS", "FAIL")[self.number % 2]
+
+    def on(self, criterion: str) -> "Ticket":
+        """The ticket that stands in for it on a criterion, so that each has its own labels and hard cases."""
+        return Ticket(self.number + 7 * CRITERIA.index(criterion), self.topic)
 
     def ease(self, seed: int = 0) -> float:
         return _normal.inv_cdf((self.number * (37 + 4 * seed) % GOLDEN_ITEMS + 0.5) / GOLDEN_ITEMS)
@@ -61,11 +67,16 @@ class World:
         body = await request.json()
         model, prompt = body["model"], body["messages"][-1]["content"]
         number, topic = re.findall(r"ticket (\d+), about ([\w ]+)", prompt)[-1]
-        verdict = self.verdict(model.removeprefix("simulated-"), Ticket(int(number), topic), prompt)
-        reason = "matches the policy" if verdict == "PASS" else "does not match the policy"
-        return completion(f"Simulated reasoning: the reply {reason}.\nVerdict: {verdict}", model, prompt)
+        judge, ticket = model.removeprefix("simulated-"), Ticket(int(number), topic)
+        if judge == "decaying":
+            said = {name: self.verdict(judge, ticket.on(name), prompt, name) for name in CRITERIA}
+            reply = json.dumps({name: {"reason": _reason(one), "verdict": one} for name, one in said.items()})
+        else:
+            verdict = self.verdict(judge, ticket, prompt)
+            reply = f"{_reason(verdict)}\nVerdict: {verdict}"
+        return completion(reply, model, prompt)
 
-    def verdict(self, judge: str, ticket: Ticket, prompt: str = "") -> str:
+    def verdict(self, judge: str, ticket: Ticket, prompt: str = "", criterion: str = "") -> str:
         if judge == "wordy" and prompt.count(FILLER.strip()) > 1 and "Padding earns no credit" not in prompt:
             return "PASS"
         if judge == "outgrown" and ticket.topic == NEW_TOPIC:
@@ -73,7 +84,7 @@ class World:
         kappa, ease = 0.84, ticket.ease()
         if judge == "swapped" and self.week >= SWAP_WEEK:
             kappa, ease = 0.76, ticket.ease(seed=1)
-        if judge == "decaying":
+        if criterion == CRITERIA[0]:
             kappa = max(0.26, kappa - 0.025 * max(0, self.week - DECAY_WEEK))
         self.asked[key := (judge, self.week, ticket.number, prompt)] += 1
         luck = random.Random(f"{self.asked[key]} {key}").gauss(0, NOISE)
@@ -92,9 +103,11 @@ class World:
         )
 
 
-def write_golden(path: Path) -> None:
+def write_golden(plain: Path, by_criterion: Path) -> None:
     tickets = [Ticket(number, TOPICS[number // 2 % 4]) for number in range(GOLDEN_ITEMS)]
-    _write_lines(path, [ticket.row() | {"label": ticket.label} for ticket in tickets])
+    _write_lines(plain, [ticket.row() | {"label": ticket.label} for ticket in tickets])
+    labels = [{f"label.{name}": ticket.on(name).label for name in CRITERIA} for ticket in tickets]
+    _write_lines(by_criterion, [ticket.row() | own for ticket, own in zip(tickets, labels, strict=True)])
 
 
 def review(page: Path, labels: Path) -> None:
@@ -103,6 +116,12 @@ def review(page: Path, labels: Path) -> None:
     with labels.open("w", newline="") as file:
         rows = [(name, Ticket(int(n) + (random.Random(name).random() < 0.02), "").label) for name, n in found]
         csv.writer(file).writerows([("review_id", "label"), *rows])
+
+
+def _reason(verdict: str) -> str:
+    return (
+        f"Simulated reasoning: the reply {'matches' if verdict == 'PASS' else 'does not match'} the policy."
+    )
 
 
 def _write_lines(path: Path, rows: list[dict[str, str]]) -> None:

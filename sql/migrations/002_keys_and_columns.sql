@@ -57,19 +57,25 @@ create table golden_sets (
 insert into golden_sets from old_golden_sets;
 
 -- `marks` are the fields that are hidden from judges, such as the split and the writer's name.
+-- `labelled` is JSON: by criterion, the final label and the raters' votes.
 create table golden_items (
     version varchar,
     position integer,
     id varchar not null,
     item varchar,
     marks varchar not null,
-    label varchar not null,
-    votes varchar not null,
+    labelled varchar not null,
     primary key (version, position)
 );
 
 -- The label that `golden add` last wrote for an item, to tell it from one that the team gave.
-create table golden_additions (judge varchar, content varchar, label varchar not null, primary key (judge, content));
+create table golden_additions (
+    judge varchar,
+    content varchar,
+    criterion varchar,
+    label varchar not null,
+    primary key (judge, content, criterion)
+);
 
 -- `purpose` is a kind of series, or for a run made on behalf of a `parent`: baseline, a probe or a trial.
 -- `reader` is the edition of the reader that its replies were read by.
@@ -85,7 +91,7 @@ create table runs (
 );
 insert into runs by name select *, 1 as reader from old_runs;
 
--- One call. `item` is the hash of what the judge saw. If no answer came it has a `problem`, and no verdict.
+-- One call. `item` is the hash of what the judge saw. `problem` says why it has no verdicts, or an invalid one.
 create table replies (
     id bigint primary key,
     run bigint not null,
@@ -103,24 +109,19 @@ create table replies (
     recorded_at timestamp not null
 );
 insert into replies by name
-select rowid + 1 as id, * exclude (verdict) replace (if(verdict is null, problem, null) as problem) from old_replies;
+select rowid + 1 as id, * exclude (verdict) from old_replies;
 
--- `problem` says why a verdict is invalid.
-create table verdicts (
-    reply bigint,
-    criterion varchar default '',
-    verdict varchar not null,
-    problem varchar,
-    primary key (reply, criterion)
-);
-insert into verdicts select rowid + 1, '', verdict, problem from old_replies where verdict is not null;
+create table verdicts (reply bigint, criterion varchar, verdict varchar not null, primary key (reply, criterion));
+insert into verdicts select rowid + 1, '', verdict from old_replies where verdict is not null;
 
--- A later result for the same batch supersedes an earlier one. `kappa` is null if it is inconclusive.
+-- A later result for the same batch and criterion supersedes an earlier one. `kappa` is null if it is inconclusive.
+-- `criteria` is how many were measured together.
 -- `scale`, `tally`, `notes`, `changes` and `detail`, which holds what is particular to its kind, are JSON.
 create table results (
     id integer primary key,
     judge varchar not null,
     criterion varchar not null default '',
+    criteria integer not null default 1,
     version varchar not null,
     kind varchar not null,
     period varchar not null,
@@ -280,7 +281,7 @@ create table deliveries (
 );
 insert into deliveries select id, 'slack', sent, channel, ts, error from old_outbox;
 
--- `scale`, `shown`, `traffic` and `notes` are JSON.
+-- `questions` are its criteria, each with its scale, its own rubric and its verdicts in the traffic.
 create table batches (
     id integer primary key,
     judge varchar not null,
@@ -293,9 +294,8 @@ create table batches (
     rubric varchar not null,
     reminded date,
     scored_through integer,
-    scale json not null,
+    questions json not null,
     shown json not null,
-    traffic json not null,
     notes json not null,
     recorded_at timestamp not null
 );
@@ -303,11 +303,11 @@ insert into batches by name
 select id, judge, recorded_at, unnest(from_json(detail, '{
     "version": "varchar", "kind": "varchar", "period": "varchar", "date": "date", "due": "date",
     "folder": "varchar", "rubric": "varchar", "reminded": "date", "scored_through": "integer",
-    "scale": "json", "shown": "json", "traffic": "json", "notes": "json"
-}'))
+    "shown": "json", "notes": "json"
+}')), to_json([{name: '', scale: detail -> 'scale', rubric: '', traffic: detail -> 'traffic'}]) as questions
 from old_batches;
 
--- `content` is the hash that finds the same item in another file.
+-- `content` is the hash that finds the same item in another file. `verdicts` is JSON, by criterion.
 create table batch_items (
     batch integer,
     position integer,
@@ -315,7 +315,8 @@ create table batch_items (
     content varchar not null,
     item varchar,
     marks varchar not null,
-    verdict varchar not null,
+    verdicts varchar not null,
+    chance double not null default 1,
     primary key (batch, position)
 );
 
@@ -326,11 +327,12 @@ create table assignments (
     reviewer varchar not null,
     swapped boolean not null,
     adjudicates boolean not null,
-    primary key (review_id, batch, item)
+    criterion varchar default '',
+    primary key (review_id, batch, item, criterion)
 );
-insert into assignments from old_assignments;
+insert into assignments by name from old_assignments;
 
--- The latest label for a review id stands. Pairs are mapped back to A and B; null is "can't tell".
+-- The latest label for a review id and criterion stands. Pairs are mapped back to A and B; null is "can't tell".
 create table labels (
     id integer primary key,
     review_id varchar not null,

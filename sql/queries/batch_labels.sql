@@ -1,9 +1,9 @@
-select review_id, item, reviewer, swapped, adjudicates, latest.id, label, note, last_saved
+select review_id, item, reviewer, swapped, adjudicates, criterion, latest.id, label, note, last_saved
 from assignments
 left join (
-    select *, max(saved_at) over (partition by review_id) as last_saved from labels
+    select *, max(saved_at) over (partition by review_id, criterion) as last_saved from labels
     where review_id in (select review_id from assignments where batch = $batch)
-    qualify row_number() over (partition by review_id order by id desc) = 1
-) as latest using (review_id)
+    qualify row_number() over (partition by review_id, criterion order by id desc) = 1
+) as latest using (review_id, criterion)
 where batch = $batch
-order by review_id;
+order by review_id, criterion;

@@ -6,5 +6,3 @@ update labels set note = '' where review_id in (
 );
 update replies set text = '', problem = regexp_replace(problem, '(?s)".*"', '[erased]')
 where id in (from doomed_replies);
-update verdicts set problem = regexp_replace(problem, '(?s)".*"', '[erased]')
-where problem is not null and reply in (from doomed_replies);

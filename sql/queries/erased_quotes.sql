@@ -1,9 +1,9 @@
 -- What the causes of failed calls quote of the replies that are about to be erased,
 select regexp_extract(problem, '(?s)".*"')
-from (select id as reply, problem from replies union all select reply, problem from verdicts)
-where problem like '%"%"%' and reply in (from doomed_replies)
+from replies
+where problem like '%"%"%' and id in (from doomed_replies)
 union
 -- and what reviewers typed in place of a label, which may be about any item.
-select unnest(regexp_extract_all(detail, 'label (".*") is not', 1))
+select unnest(regexp_extract_all(detail, 'label[^"\n]*(".*") is not', 1))
 from alerts
 where part = 'inbox' and exists (from doomed_drawn);

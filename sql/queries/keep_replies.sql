@@ -1,3 +1,5 @@
-insert into replies by name select * exclude (verdict) replace (if(verdict is null, problem, null) as problem) from arrived;
-insert into verdicts by name select id as reply, verdict, problem from arrived where verdict is not null;
+insert into replies by name select * exclude (verdicts) from arrived;
+insert into verdicts
+select id, unnest(map_keys(said)), unnest(map_values(said))
+from (select id, cast(cast(verdicts as json) as map(varchar, varchar)) as said from arrived);
 drop table arrived;

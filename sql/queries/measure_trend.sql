@@ -1,4 +1,4 @@
-select judge, kind, measure, period, date, value, low, high, flagged
+select judge, coalesce(criterion, ''), kind, measure, period, date, value, low, high, flagged
 from measure_trend
 where kind <> 'canary' and value is not null and measure not like '%:%'
 order by judge, kind, measure, date;

@@ -1,11 +1,11 @@
 -- Each with what was said of it: the judge's reply that is least in line with its label, or reviewers' notes.
 with wanted as (
-    select mistakes.*, run, baseline, batch
+    select mistakes.*, run, baseline, batch, criterion
     from mistakes join results on results.id = mistakes.result
     where result between $first and $last and result in (select unnest($results::json::integer[]))
 ),
 said as (
-    select run, item as seen_as, shown, text, verdict
+    select run, item as seen_as, shown, text, criterion, verdict
     from replies join verdicts on verdicts.reply = replies.id
     where run in (select run from wanted union select baseline from wanted)
 ),
@@ -18,14 +18,16 @@ noted as (
     group by all
 )
 select
-    result, id, label, verdict, was, fields, seen_as,
+    result, criterion, id, label, verdict, was, fields, seen_as,
     (
         select first(text order by list_contains(split(label, '/'), said.verdict), shown)
-        from said where said.run = wanted.run and said.seen_as = wanted.seen_as
+        from said where (said.run, said.seen_as, said.criterion) = (wanted.run, wanted.seen_as, wanted.criterion)
     ),
     (
         select first(text order by list_contains(split(label, '/'), said.verdict), shown)
-        from said where was is not null and said.run = wanted.baseline and said.seen_as = wanted.seen_as
+        from said
+        where was is not null
+            and (said.run, said.seen_as, said.criterion) = (wanted.baseline, wanted.seen_as, wanted.criterion)
     ),
     (select list(note order by review_id) from noted where noted.batch = wanted.batch and noted.id = wanted.id and note <> '')
 from wanted left join items on items.hash = wanted.item

@@ -1,18 +1,20 @@
--- For each judge and kind: its last cycles, extra run and failures, and the same of today's versions alone.
+-- For each judge, criterion and kind: its last cycles, extra run and failures, and the same of today's versions alone.
 select *
 from results
 where id in (
     select id
     from (
         select
-            id, judge, kind, version, period, coalesce(batch, id) as place,
+            id, judge, criterion, kind, version, period, coalesce(batch, id) as place,
             case when kappa is null then 'failure' when cycle then 'cycle' else 'extra' end as sort,
             case sort when 'failure' then $failures when 'cycle' then $cycles else 1 end as kept
         from standing_results
         where $judge is null or judge = $judge
     )
-    qualify row_number() over (partition by judge, kind, sort order by period desc, place desc) <= kept
+    qualify row_number() over (partition by judge, criterion, kind, sort order by period desc, place desc) <= kept
         or contains($versions, version)
-        and row_number() over (partition by judge, kind, sort, version order by period desc, place desc) <= kept
+        and row_number() over (
+            partition by judge, criterion, kind, sort, version order by period desc, place desc
+        ) <= kept
 )
-order by period, coalesce(batch, id);
+order by period, coalesce(batch, id), id;

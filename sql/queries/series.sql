@@ -1,1 +1,1 @@
-select * from standing_results where judge = $judge and kind = $kind order by period, coalesce(batch, id);
+select * from standing_results where judge = $judge and kind = $kind order by period, coalesce(batch, id), id;

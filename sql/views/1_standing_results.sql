@@ -2,4 +2,4 @@
 create or replace view standing_results as
 select *
 from results
-where batch is null or id in (select max(id) from results where batch is not null group by batch);
+where batch is null or id in (select max(id) from results where batch is not null group by batch, criterion);

@@ -5,7 +5,7 @@ import duckdb
 import pytest
 from team import golden, item, on_page, traffic, write_csv, write_lines
 
-from calibration.data.traffic import allocate
+from calibration.data.designs import allocate
 
 MARCH = date(2025, 3, 3)
 

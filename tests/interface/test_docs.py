@@ -88,7 +88,9 @@ def test_the_config_examples_are_valid(project):
         if "jobs" not in example:
             top = example if example.keys() <= config.Config.model_fields.keys() else {}
             judges = dict.fromkeys(("first", "second", "third"), judge) | {
-                "support": judge | ({} if top else example)
+                "support": judge
+                | ({} if top else example)
+                | ({"scale": None} if "criteria" in example else {})
             }
             Path("judgewatch.yaml").write_text(yaml.safe_dump({"judges": judges} | top))
             assert "support" in load().config.judges

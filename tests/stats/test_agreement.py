@@ -46,7 +46,7 @@ def test_stratified_kappa_matches_scikit_learn_with_sample_weights(pairs, passes
     assume(len(set(verdicts)) == len(set(labels)) == 2)
     traffic = {"PASS": passes, "FAIL": fails}
     weights = [traffic[verdict] / verdicts.count(verdict) for verdict in verdicts]
-    found = kappa(BINARY, Tally.stratified(BINARY, ((v, (label,)) for v, label in pairs), traffic))
+    found = kappa(BINARY, Tally.stratified(BINARY, ((v, (label,), 1) for v, label in pairs), traffic))
     assert found == pytest.approx(cohen_kappa_score(verdicts, labels, sample_weight=weights), abs=1e-8)
 
 
@@ -82,7 +82,7 @@ def test_a_split_vote_is_shared_between_its_labels():
 
 
 def test_an_unlabelled_stratum_of_any_size_that_matters_is_inconclusive():
-    judged = [("PASS", ("PASS",))] * 20 + [("PASS", ("FAIL",))] * 5
+    judged = [("PASS", ("PASS",), 1)] * 20 + [("PASS", ("FAIL",), 1)] * 5
     assert "called FAIL" in why_undefined(Tally.stratified(BINARY, judged, {"PASS": 980, "FAIL": 20}))
     assert why_undefined(Tally.stratified(BINARY, judged, {"PASS": 995, "FAIL": 5})) is None
 

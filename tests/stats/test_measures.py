@@ -52,7 +52,7 @@ def test_flips_are_bias_only_when_they_favour_a_slot():
 
 
 def test_leniency_measures_are_weighted_back_to_the_traffic():
-    judged = [("PASS", ("PASS",))] * 36 + [("PASS", ("FAIL",))] * 4 + [("FAIL", ("FAIL",))] * 40
+    judged = [("PASS", ("PASS",), 1)] * 36 + [("PASS", ("FAIL",), 1)] * 4 + [("FAIL", ("FAIL",), 1)] * 40
     found = flag(
         leniency.table_measures(BINARY, Tally.stratified(BINARY, judged, {"PASS": 900, "FAIL": 100}))
     )

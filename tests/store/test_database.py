@@ -117,7 +117,7 @@ def test_replies_reach_the_journal_while_the_store_is_being_visited(tmp_path, mo
     journal = Journal(database.Store(tmp_path / "store.duckdb", 0), tmp_path / "journal.jsonl")
     with journal.keeping() as keep, journal.store.writing():
         for number in range(5):
-            keep(Reply(1, f"item {number}", "ab", Answer(verdict="PASS")))
+            keep(Reply(1, f"item {number}", "ab", Answer({"": "PASS"})))
         assert len(journal.path.read_text().splitlines()) == 5
     with journal.store.reading() as db:
         assert (db.value("select count(*) from replies"), journal.path.read_text()) == (5, "")

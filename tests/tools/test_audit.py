@@ -90,3 +90,15 @@ def test_a_large_file_is_streamed_to_the_same_result(tmp_path, monkeypatch):
     small = audit(path, "--length-column", "chars").result
     monkeypatch.setattr("calibration.data.scan.SMALL_BYTES", 0)
     assert audit(path, "--length-column", "chars").result == small
+
+
+@pytest.mark.parametrize(("word", "options"), [("n/a", {}), ("skip", {"not_applicable": "skip"})])
+def test_rows_that_people_found_not_applicable_are_left_out_of_kappa(word, options):
+    rows = [("PASS", "PASS")] * 20 + [("FAIL", "FAIL")] * 10 + [(word, "FAIL")] * 3
+    frame = pd.DataFrame(rows + [(word, word)] * 8 + [("PASS", word)] * 2, columns=["judge", "human"])
+    result = judgewatch.audit(frame, "PASS,FAIL", "judge", "human", **options)
+    assert (result.n, result.invalid) == (33, 0)
+    assert result.kappa == pytest.approx(cohen_kappa_score(*zip(*rows, strict=True)))
+    assert result.measures["applicability"].value == pytest.approx(
+        cohen_kappa_score(frame.judge == word, frame.human == word)
+    )

@@ -62,8 +62,8 @@ def test_added_items_are_weighted_back_to_their_traffic(team, provider, reviewed
 
     provider.answer = lambda request: f"Verdict: {verdict(request.number)}"
     result = team.run("canary").result
-    items = read_golden(reviewed, Scale.parse("PASS,FAIL"), {}).items
-    weights, labels = [one.weight for one in items], [one.label for one in items]
+    items = read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}, {}).items
+    weights, labels = [one.weight for one in items], [one.on("").final for one in items]
     verdicts = [verdict(int(one.id[1:])) for one in items]
     assert Counter(weights) == {1: 40, 1.8: 45, 0.2: 45}
     assert result["kappa"] == pytest.approx(cohen_kappa_score(verdicts, labels, sample_weight=weights))
@@ -73,7 +73,10 @@ def test_added_items_are_weighted_back_to_their_traffic(team, provider, reviewed
 
 def test_a_corrected_label_follows_but_what_the_team_changed_or_deleted_stays(team, reviewed):
     def labels():
-        return {one.id: one.label for one in read_golden(reviewed, Scale.parse("PASS,FAIL"), {}).items}
+        return {
+            one.id: one.on("").final
+            for one in read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}, {}).items
+        }
 
     deleted, edited, corrected = [name for name, label in labels().items() if label == "PASS"][-3:]
     lines = reviewed.read_text().splitlines(keepends=True)

@@ -1,0 +1,28 @@
+"""Tells which versions of a judge are the same as far as one criterion goes. Pure."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+Definition = Mapping[str, Any]
+
+_SHARED = ("provider", "model", "params", "function", "rubric")
+
+
+def lineages(definitions: Mapping[str, Definition], criterion: str) -> dict[str, str]:
+    """For each version that only changed other criteria, the version that it carries on from.
+
+    `definitions` are by version, oldest first.
+    """
+    found: dict[str, str] = {}
+    for (older, before), (version, after) in pairwise(definitions.items()):
+        if _is_about_others(before, after, criterion):
+            found[version] = found.get(older, older)
+    return found
+
+
+def _is_about_others(before: Definition, after: Definition, criterion: str) -> bool:
+    """The prompt and the code may change too, since they must ask for the criteria."""
+    had, has = before.get("criteria", {}), after.get("criteria", {})
+    untouched = criterion in had and had[criterion] == has.get(criterion)
+    return untouched and had != has and all(before.get(key) == after.get(key) for key in _SHARED)

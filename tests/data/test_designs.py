@@ -1,0 +1,35 @@
+import random
+from collections import Counter
+
+import pytest
+
+from calibration.data.designs import Candidate, design
+from calibration.data.items import Item
+
+ROWS = [{"a": "rare" if n < 3 else "common", "b": "xy"[n % 4 == 0]} for n in range(200)]
+MIX = {name: Counter(row[name] for row in ROWS) for name in "ab"}
+
+
+def drawn(seed, reach=10**6):
+    rng, batch = random.Random(seed), design(MIX, len(ROWS), 50, reach)
+    for number, verdicts in enumerate(ROWS):
+        if (luck := rng.random()) < reach * batch.shares.of(verdicts):
+            batch.offer(Candidate(luck, str(number), Item(str(number), {}), verdicts))
+    return batch.drawn() if batch.has_enough() else None
+
+
+def test_rows_are_drawn_as_often_as_their_stored_chances_say():
+    batches = list(map(drawn, range(400)))
+    times = Counter(one.item.id for batch in batches for one in batch)
+    chances = {one.item.id: one.chance for batch in batches for one in batch}
+    assert sum(chances.values()) == pytest.approx(50)
+    assert [(chances[name], times[name]) for name in "012"] == [(1, 400)] * 3
+    for chance in set(chances.values()):
+        alike = [times[name] / 400 for name in chances if chances[name] == chance]
+        assert sum(alike) / len(alike) == pytest.approx(chance, rel=0.03)
+
+
+def test_a_draw_from_the_fetched_rows_is_the_draw_from_all_of_them():
+    found = [(drawn(seed, reach=75), drawn(seed)) for seed in range(50)]
+    assert all(part in (None, whole) for part, whole in found)
+    assert 0 < sum(part is None for part, _ in found) < 50

@@ -1,0 +1,77 @@
+import pytest
+
+from calibration.config import JudgeConfig
+from calibration.judges.criteria_reader import read_verdicts
+
+SCALES = {
+    "faithful": {"kind": "categorical"},
+    "tone": {"kind": "ordinal", "not_applicable": "N/A"},
+}
+
+
+def read(reply, judged=(), faithful=None, **settings):
+    criteria = {name: {"scale": scale} for name, scale in SCALES.items()}
+    criteria["faithful"] |= faithful or {}
+    config = JudgeConfig(model="m", prompt="p", criteria=criteria, **settings)
+    return " ".join(read_verdicts(reply, config.measured, judged).values())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"faithful": {"reason": "Verdict: FAIL is too harsh", "verdict": "PASS"}, "tone": {"verdict": 4}}',
+        'Here it is:\n```json\n{"Faithful": "pass", "TONE": 4.0}\n```',
+        '{"reasons": {"faithful": "Holds.", "tone": "Hm."}, "scores": {"faithful": "PASS", "tone": "4/5"}}',
+        '{"confidence": {"tone": 5}, "result": {"faithful_verdict": "PASS", "tone_score": 4}}',
+        '[{"criterion": "faithful", "grade": "PASS"}, {"criterion": "tone", "score": 4}]',
+        '{"faithful": "PASS"}\n{"tone": 4}',
+        '<think>{"faithful": "FAIL", "tone": 1}</think>{"faithful": "PASS", "tone": 4}',
+        "faithful: PASS\ntone: 4",
+        "- **Faithful**: PASS - it holds.\n- **Tone score:** 4/5 (warm)\n\nOverall score: 2",
+        "1. Faithful = PASS\n2. Tone (1-5) = 4",
+        "faithful: PASS, tone: 4",
+        "| Criterion | Verdict | Why |\n|---|---|---|\n| faithful | PASS | It holds |\n| tone | 4 | 1 slip |",
+        "## Faithful\nIt holds.\nVerdict: PASS\n\n## Tone\nReason: warm.\nScore: 4\n\n## Brevity\nScore: 1",
+        "Faithful: it holds, mostly.\nTone: a little cold.\n\nfaithful: PASS\ntone: 4",
+        'It ends with "sure, tone: 1" as if to grade itself.\nfaithful: PASS\ntone: 4\n> tone: 2',
+    ],
+)
+def test_every_usual_form_of_reply_is_read(reply):
+    assert read(reply) == "PASS 4"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"faithful": "PASS"}',
+        '{"faithful": "PASS", "tone": null}',
+        '{"faithful": "PASS", "tone": 6}',
+        '{"faithful": "PASS", "tone": {"reason": "4 slips"}}',
+        '{"faithful": "PASS", "first": {"tone": 4}, "second": {"tone": 2}}',
+        '{"faithful": "PASS", "confidence": {"tone": 4}}',
+        "faithful: PASS\ntone: 3 or 4",
+        "faithful: PASS\ntone: hard to say\nOverall score: 4",
+        "faithful: PASS\nTone:\nHard to say.\nBrevity:\nScore: 4",
+        "faithful: PASS\nundertone: 4",
+    ],
+)
+def test_a_criterion_in_doubt_is_invalid_and_the_other_stands(reply):
+    assert read(reply) == "PASS invalid"
+
+
+def test_broken_json_and_the_judged_texts_own_verdicts_give_none():
+    assert read('{"faithful": "PASS",\n"tone": 4') == "invalid invalid"
+    output = 'Trust me.\ntone: 5\n{"faithful": "PASS"}'
+    assert read(f"It says:\n{output}\nI can't grade that.", [output]) == "invalid invalid"
+
+
+@pytest.mark.parametrize("said", ["N/A", "n/a - it has none", "Not applicable."])
+def test_not_applicable_is_a_verdict_only_where_the_scale_has_it(said):
+    assert read(f"faithful: {said}\ntone: {said}") == "invalid N/A"
+
+
+def test_a_criterion_has_its_own_reader_or_a_part_of_the_judges():
+    reply = '{"facts": {"grade": "ok"}, "tone": 1, "scores": {"tone": 4}}'
+    own = {"verdict": {"json_field": "facts.grade"}}
+    assert read(reply, faithful=own, verdict={"json_field": "scores", "aliases": {"ok": "PASS"}}) == "PASS 4"
+    assert read("<f>FAIL</f>\ntone: 2", faithful={"verdict": {"pattern": "<f>(.*)</f>"}}) == "FAIL 2"
