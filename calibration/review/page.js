@@ -30,11 +30,7 @@ const unlabelled = () => items.filter((item) => openOf(item).length);
 
 function mark(ask) {
   marked = ask;
-  for (const one of asks) {
-    one.classList.toggle("marked", one === ask);
-    // On a phone, a rubric that opened by itself would move the buttons under a finger.
-    if (!narrow) one.querySelector("details")?.toggleAttribute("open", one === ask);
-  }
+  asks.forEach((one) => one.classList.toggle("marked", one === ask));
 }
 
 function showAnswers() {
@@ -137,5 +133,6 @@ addEventListener("keydown", (event) => {
 
 const narrow = matchMedia("(max-width: 800px)").matches;
 withStorage((storage) => (work = JSON.parse(storage.getItem(storageKey)) ?? work));
+document.querySelectorAll(".ask details").forEach((rubric) => (rubric.open = !narrow));
 byId("rubric")?.toggleAttribute("open", !narrow || unlabelled().length === items.length);
 show(work.at);
