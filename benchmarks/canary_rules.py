@@ -57,7 +57,7 @@ def weeks(judge, start, change, seed, criteria=1):
             "simulated",
             baseline=0,
             drift=drift.compare(scale, labels, baseline, today, criteria) if week else None,
-            declining=drift.declines(scale, labels, baseline, runs[-3:]),
+            declining=drift.declines(scale, labels, baseline, runs[-3:], criteria),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
         cycles.append(replace(_scored(judge.scale_name, tally.cells), detail=detail, criteria=criteria))

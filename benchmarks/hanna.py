@@ -15,8 +15,8 @@ from benchmarks.table import seeded
 from calibration.data import designs
 from calibration.data.designs import Candidate
 from calibration.data.items import Item, Labels
+from calibration.grading import tally
 from calibration.records.batches import Question
-from calibration.review import tally
 from calibration.scales import Scale
 from calibration.stats.agreement import kappa_interval, why_undefined
 from judgewatch.demo.loopback import completion, loopback

@@ -1,6 +1,7 @@
 """The keys of judgewatch.yaml."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -23,7 +24,7 @@ from pydantic import (
 from calibration.errors import ConfigError, suggest
 from calibration.periods import disputed, first_firing
 from calibration.scales import UNNAMED, Scale
-from calibration.text import column_key, fold
+from calibration.text import column_key, either, fold
 
 MAX_CRITERIA = 12
 
@@ -182,7 +183,7 @@ class SlackConfig(Section):
 class Endpoint(Section):
     """A model, and how to reach it."""
 
-    provider: Literal["openai", "anthropic", "python", "panel"] = "openai"
+    provider: Literal["openai", "anthropic", "python", "panel", "none"] = "openai"
     model: str | None = None
     allow_floating_model: bool = False
     base_url: Url | None = None
@@ -226,22 +227,57 @@ class Mitigations(Section):
     paraphrase: Endpoint | None = None
 
 
-class GoldenConfig(Section):
-    path: str
+class Origin(Section):
+    """Where rows come from: files, or another tool's export or API."""
+
+    path: str | None = None
     columns: ColumnMap = {}
+    source: Literal["langfuse", "mlflow", "phoenix", "label_studio", "promptfoo", "inspect"] | None = None
+    url: Url | None = None
+    project: str | None = None
+    score: str | dict[str, str] | None = None
+    user_env: Variable | None = None
+    key_env: Variable | None = None
+
+    @property
+    def title(self) -> str:
+        return self.path or (f"{self.source} at {self.url}" if self.url else "the traffic query")
+
+    def score_names(self, judge: str, criteria: Iterable[str]) -> dict[str, str]:
+        """By criterion, the name under which the source keeps its scores."""
+        named = self.score if isinstance(self.score, dict) else dict.fromkeys(criteria, self.score or "")
+        return {criterion: named.get(criterion) or criterion or judge for criterion in criteria}
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        ways = [key for key in ("path", "query", "url") if key in type(self).model_fields]
+        if sum(bool(getattr(self, key)) for key in ways) != 1:
+            raise ValueError(f"give {either(ways)}, and only one")
+        if self.source and not (self.path or self.url):
+            raise ValueError("source goes with path or url")
+        if not self.source and (
+            stray := self.model_fields_set & {"url", "project", "score", "user_env", "key_env"}
+        ):
+            raise ValueError(f"{min(stray)} needs source, which names the tool")
+        if self.url and self.source not in ("langfuse", "mlflow", "phoenix"):
+            raise ValueError(f"{self.source} is read from an export: give path in place of url")
+        if self.url and re.search(r"^\w+://[^/]*@|\?", self.url):
+            raise ValueError("url takes no password or query: name the secret's variable in key_env")
+        return self
+
+
+class GoldenConfig(Origin):
     raters: tuple[str, ...] | None = None
 
 
-class TrafficConfig(Section):
-    path: str | None = None
+class TrafficConfig(Origin):
     query: str | None = None
-    columns: ColumnMap = {}
+    slices: tuple[str, ...] = Field(default=(), max_length=8)
 
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if bool(self.path) == bool(self.query):
-            raise ValueError("give path or query, one of the two")
-        return self
+    @property
+    def has_labels(self) -> bool:
+        """Whether the config says that people label in the same place."""
+        return bool(self.source) or any(column_key(name).startswith("label") for name in self.columns)
 
 
 class ReviewConfig(Section):
@@ -354,6 +390,15 @@ class JudgeConfig(Endpoint):
         return found
 
     @property
+    def watched(self) -> bool:
+        """A panel's member need not be."""
+        return bool(self.golden_set or self.traffic)
+
+    @property
+    def can_be_called(self) -> bool:
+        return self.provider != "none"
+
+    @property
     def scales(self) -> dict[str, Scale]:
         return {name: criterion.scale for name, criterion in self.measured.items()}
 
@@ -404,6 +449,17 @@ class JudgeConfig(Endpoint):
             raise ValueError(
                 f"{''.join(bare[:1])}needs a rubric for the built-in prompt, or a prompt of its own"
             )
+        if not self.can_be_called and not self.traffic:
+            raise ValueError(
+                "provider none needs traffic, since the judge's verdicts can come from nowhere else"
+            )
+        for origin in filter(None, (self.golden_set, self.traffic)):
+            if isinstance(origin.score, dict) and (unknown := origin.score.keys() - self.criteria.keys()):
+                raise ValueError(f'score is given for "{min(unknown)}", which is no criterion')
+            if isinstance(origin.score, str) and len(self.criteria) > 1:
+                raise ValueError(
+                    "with several criteria, score takes a name for each, such as {tone: politeness}"
+                )
         fixes = self.mitigations
         prompted = fixes.reason_first or fixes.length_neutral or fixes.format_neutral or fixes.examples
         if prompted and not self.chat:
@@ -456,11 +512,13 @@ class Config(Section):
             slack.check()
         in_panels = {member for judge in self.judges.values() for member in judge.members}
         for name, judge in self.judges.items():
-            if not judge.golden_set and name not in in_panels:
-                raise ValueError(f"judge {name} needs a golden_set")
+            if not judge.watched and name not in in_panels:
+                raise ValueError(f"judge {name} needs a golden_set, or traffic to draw one from")
             for member in judge.members:
                 if member not in self.judges:
                     raise ValueError(f'{name} has no member "{member}"; {suggest(member, list(self.judges))}')
+                if not self.judges[member].can_be_called:
+                    raise ValueError(f"member {member} has provider none, so {name} can't call it")
                 if self.judges[member].members or not self.judges[member].grades_like(judge):
                     raise ValueError(
                         f"member {member} must have the scale or criteria of {name}, and not be a panel"

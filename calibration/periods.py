@@ -16,6 +16,7 @@ class Kind(StrEnum):
     SPOT_CHECK = "spot_check"
     RECALIBRATION = "recalibration"
     EXPERT_REVIEW = "expert_review"
+    OUTSIDE = "outside"
 
     @property
     def quarterly(self) -> bool:
@@ -23,18 +24,21 @@ class Kind(StrEnum):
 
     @property
     def on_traffic(self) -> bool:
-        return self in (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW)
+        """Otherwise the judge is called, on the golden set."""
+        return self not in (Kind.CANARY, Kind.RECALIBRATION)
 
     @property
     def words(self) -> str:
-        return "spot-check" if self is Kind.SPOT_CHECK else self.replace("_", " ")
+        return {Kind.SPOT_CHECK: "spot-check", Kind.OUTSIDE: "outside labels"}.get(
+            self, self.replace("_", " ")
+        )
 
     def period(self, day: date) -> str:
         """The name of the period that holds `day`. Names of one kind sort in time order."""
         if self is Kind.CANARY:
             year, week, _ = day.isocalendar()
             return f"{year}-W{week:02}"
-        if self is Kind.SPOT_CHECK:
+        if not self.quarterly:
             return f"{day:%Y-%m}"
         return f"{day.year}-Q{(day.month + 2) // 3}"
 

@@ -35,10 +35,10 @@ class Project:
 
     def judges(self, names: list[str] | None = None) -> list[str]:
         """The judges named, or all that are watched: a panel's member need not be."""
-        watched = [name for name, judge in self.config.judges.items() if judge.golden_set]
+        watched = [name for name, judge in self.config.judges.items() if judge.watched]
         for name in names or ():
             if name not in watched:
-                raise UsageError(f'no judge "{name}" with a golden set; {suggest(name, watched)}')
+                raise UsageError(f'no judge "{name}" with a golden set or traffic; {suggest(name, watched)}')
         return list(dict.fromkeys(names or watched))
 
     def any_judge(self, name: str) -> str:

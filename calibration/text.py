@@ -29,6 +29,22 @@ def column_key(name: str) -> str:
     return re.sub(r"\W+", "_", fold(name)).strip("_")
 
 
+def cell_text(value: object) -> str:
+    """A cell as text, the same whichever format it came in."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
+
+
+def literal(text: str) -> str:
+    """As a string in SQL."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def digest(value: object, length: int = 16) -> str:
     """SHA-256 of canonical JSON. Stores hold these, so the recipe must never change."""
     canonical = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)

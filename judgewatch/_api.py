@@ -10,7 +10,6 @@ from typing import Any
 from calibration import project as projects
 from calibration.cycles import follow_up, whole
 from calibration.data.items import Item, item_fields, keyed
-from calibration.data.tables import cell_text
 from calibration.data.verdicts import Layout
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.jobs.opening import guarded
@@ -21,7 +20,7 @@ from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
 from calibration.scales import INVALID, UNNAMED, Scale, parse_range
-from calibration.text import column_key
+from calibration.text import cell_text, column_key
 from calibration.tools import audit as audits
 from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
 
@@ -80,6 +79,7 @@ def audit(
     range: str | Sequence[float] | None = None,
     rater_column: str | None = None,
     not_applicable: str | None = None,
+    time_column: str | None = None,
 ) -> Result:
     """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
     if isinstance(frame, str | Path):
@@ -93,6 +93,7 @@ def audit(
         same_family_column,
         _several(slice_column),
         rater_column,
+        time_column,
     )
     spelled = {cell_text(alias): cell_text(label) for alias, label in (aliases or {}).items()}
     edges = (cuts,) if isinstance(cuts, int | float) else tuple(cuts)
@@ -108,6 +109,7 @@ class Judge:
 
     def __init__(self, project: projects.Project, name: str) -> None:
         self._judge, self._paces = build_judge(project, name), paces(project)
+        self._judge.refuse_if_elsewhere()
         self.name: str = name
         self.version: str = self._judge.version
 

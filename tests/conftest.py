@@ -22,7 +22,7 @@ for name in ("JUDGEWATCH_PROJECT", "PREFECT_API_URL", "OPENAI_API_KEY", "ANTHROP
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for test in items:
-        if {"provider", "slack", "browser"} & set(test.fixturenames):
+        if {"provider", "slack", "browser", "api"} & set(test.fixturenames):
             test.add_marker("server")
     # The longest go first, so that the two workers end together.
     items.sort(key=lambda test: not test.get_closest_marker("slow"))

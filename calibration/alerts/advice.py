@@ -14,6 +14,7 @@ _COMMANDS = {
     Kind.SPOT_CHECK: "spot-check {}",
     Kind.RECALIBRATION: "recalibrate {}",
     Kind.EXPERT_REVIEW: "follow-up",
+    Kind.OUTSIDE: "labels pull {}",
 }
 
 
@@ -40,7 +41,20 @@ def _step(standing: Standing) -> Step:
         return pipeline_step((blocking or broken)[-1])
     if worst:
         return _quality_step(standing, worst)
-    return Step("Nothing.") if standing.level else _run("It has no recent cycle.", f"canary {standing.judge}")
+    if standing.level:
+        return Step("Nothing.")
+    out = standing.last_batch(Kind.SPOT_CHECK)
+    needs_people = not standing.terms.can_be_called or (
+        standing.awaits_labels and standing.series(Kind.CANARY).sound
+    )
+    if needs_people and out and out.scored_through is None:
+        return Step(
+            f"Have the batch in {out.folder} labelled; it is due on {out.due}. Until then there is no kappa."
+        )
+    return _run(
+        "It has no recent cycle.",
+        _COMMANDS[Kind.SPOT_CHECK if needs_people else Kind.CANARY].format(standing.judge),
+    )
 
 
 def pipeline_step(alert: Alert) -> Step:
@@ -57,6 +71,8 @@ def pipeline_step(alert: Alert) -> Step:
             return _run("Move to another model, then test it.", f"recalibrate {alert.judge}")
         case Rule.CYCLE_MISSED, _:
             return Step("Check that the scheduler stays up. This alert ends by itself after a day.")
+        case Rule.BAD_DATA, Part.CYCLE if alert.criterion:
+            return _run(f"Add label.{alert.criterion} to the golden set, with items of each class.", again)
         case _, Part.HISTORY:
             return Step("Restore the store, or carry on with the new history.")
         case Rule.BAD_DATA, Part.MIX:
@@ -74,6 +90,13 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
     name, diagnosis, decision = standing.judge, diagnose(standing), standing.decision
     cause, kind = diagnosis.cause if diagnosis else None, worst.kind
     newest = standing.series(kind).of(standing.version).newest
+    if kind is Kind.OUTSIDE:
+        return Step("Nothing yet: the labels of a spot-check, which are random and blind, will tell.")
+    if standing.awaits_labels and worst.level is not Level.WATCH:
+        return Step(
+            "Have its first batch labelled, which shows whether it agrees with people. "
+            "If the change was meant, accept the baseline."
+        )
     if owed.awaits_proof(standing, kind):
         return _next_result(standing, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
@@ -83,7 +106,12 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         return _next_result(
             standing, kind, "Its last kappa is above the threshold, but that has yet to hold."
         )
-    if cause is Cause.RUBRIC_UNCLEAR:
+    if not standing.terms.can_be_called and worst.level is not Level.WATCH:
+        return Step(
+            "Read the disagreements in the report, and mend the judge where it runs. "
+            "Then change model in the config, so that its results count as a new version's."
+        )
+    if cause is Cause.RUBRIC_UNCLEAR and standing.terms.can_be_called:
         return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
     can_add = newest and newest.batch in standing.batches_to_add
     if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
@@ -93,6 +121,11 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
             return _run("See whether it still agrees with people.", f"recalibrate {name}")
         if decision.action == "keep":
             return _run("It still agrees with people. Accept it as it is now.", f"baseline accept {name}")
+    if worst.rule is Rule.UNUSUAL_RUN and worst.version != standing.version:
+        return _run(
+            "The judge was edited since, so no canary can tell. If its kappa will do, accept it.",
+            f"baseline accept {name}",
+        )
     if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
         return Step(f"Nothing yet: the next {kind.words} will tell.")
     if not (decision and decision.fixes_tried):

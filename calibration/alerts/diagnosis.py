@@ -103,6 +103,8 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
     if all(alert.version != standing.version for alert in doubts):
         return "the alerts are about an earlier version; the new one's next cycles would settle them"
+    if not standing.terms.can_be_called:
+        return "the judge runs elsewhere, so no canary can show whether it or the traffic changed"
     if all(alert.kind.on_traffic for alert in doubts):
         return "a fresh canary would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):

@@ -37,7 +37,7 @@ class Evidence:
     last_scored: Sequence[Assignment]
     """Of the batch behind the series' last result; none once its text is erased, and it can't be labelled."""
     definitions: Mapping[str, Definition] = field(default_factory=dict)
-    """By version, oldest first."""
+    """By version."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,11 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
     if not terms.watched:
         return "The judge is no longer in the config, so it is not watched."
     if not terms.watches(alert.scope.kind):
-        return "Its traffic is no longer watched."
+        return (
+            "Its traffic is no longer watched."
+            if alert.kind.on_traffic
+            else "The judge is no longer called from here."
+        )
     if not _has_criterion(terms, alert):
         return f"The criterion {alert.criterion} is no longer in the config."
     if any(finding.concerns(alert) for finding in new):
@@ -118,6 +122,8 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
         return "The mix of verdicts is steady again." if steady else "It no longer holds."
     if not alert.level:
         return "Its batch, or a later one, has a result, or its text has been erased."
+    if not alert.criterion and UNNAMED not in terms.thresholds and alert.rule in THRESHOLD_RULES:
+        return "The judge has criteria now, which are measured afresh. Nothing has shown that this is mended."
     if alert.version != terms.version:
         return f"Superseded by version {terms.version}."
     worse = [
@@ -129,28 +135,26 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
 
 
 def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
-    kind, definitions = evidence.kind, dict(evidence.definitions)
-    definitions.setdefault(terms.version or "", terms.definition)
-    # The served model is the whole judge's affair, so the criterion that was measured last speaks for all.
-    newest = {one.criterion: (one.period, one.asked and one.asked.run) for one in evidence.series.conclusive}
-    speaker = max((name for name in terms.thresholds if name in newest), key=newest.__getitem__, default=None)
+    kind, todays = evidence.kind, terms.version or ""
+    used, definitions = (
+        [*(use.version for use in evidence.uses), todays],
+        {todays: terms.definition, **evidence.definitions},
+    )
+    newest, about_the_model = evidence.series.sound[-1:], []
     for criterion, thresholds in terms.thresholds.items():
-        series = evidence.series.on(criterion)
-        watch = rules.Watch(thresholds, lineages(definitions, criterion), evidence.baseline_resets)
-        for (_, rule), opener in watch.replay(series.results).items():
-            finding = Finding(
-                rule,
-                Scope.of(kind),
-                wording.finding(rule, opener, thresholds),
-                rules.level_of(rule, kind),
-                opener.version,
-            )
-            if not _still_counts(replace(evidence, series=series), watch, terms.version or "", rule, opener):
+        own = replace(evidence, series=evidence.series.on(criterion))
+        watch = rules.Watch(thresholds, lineages(used, definitions, criterion), evidence.baseline_resets)
+        for (_, rule), opener in watch.replay(own.series.results).items():
+            if not _still_counts(own, watch, todays, rule, opener):
                 continue
+            detail, level = wording.finding(rule, opener, thresholds), rules.level_of(rule, kind)
+            finding = Finding(rule, Scope.of(kind), detail, level, opener.version)
             if rule is not Rule.MODEL_CHANGED:
                 yield replace(finding, criterion=criterion)
-            elif criterion == speaker and opener.version == terms.version:
-                yield replace(finding, subject=", ".join(opener.canary.new_models))
+            elif own.series.sound[-1].canary.run == newest[0].canary.run:
+                about_the_model.append(replace(finding, subject=", ".join(opener.canary.new_models)))
+    # The served model is the whole judge's affair, so one criterion of the last run speaks for all.
+    yield from about_the_model[:1]
 
 
 def _still_counts(evidence: Evidence, watch: rules.Watch, todays: str, rule: Rule, opener: Result) -> bool:
@@ -163,7 +167,7 @@ def _still_counts(evidence: Evidence, watch: rules.Watch, todays: str, rule: Rul
     used = [lineage(use.version) for use in evidence.uses]
     if rule not in THRESHOLD_RULES:
         # Traffic may call the judge's version by a name of its own.
-        return version not in used and results[-1].version == version
+        return version not in used and evidence.series.sound[-1].version == version
     # An edit alone clears nothing: a version that came after it must have done better, no earlier.
     order = used if version in used else [lineage(result.version) for result in evidence.series.results]
     later = {lineage(todays), *takewhile(lambda other: other != version, reversed(order))}
@@ -199,9 +203,7 @@ def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     for criterion in terms.thresholds:
         now, then = last.question(criterion), before and before.question(criterion)
         if not now and last.version == terms.version:
-            detail = (
-                f"The traffic for {last.period} has no verdict on {criterion}, so nobody was asked about it."
-            )
+            detail = f"The traffic for {last.period} has too few usable verdicts to ask about it."
             yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)
         elif before and now and then and (moved := shifts(then.traffic, now.traffic)):
             mix = ", ".join(f"{verdict} {old:.0%} → {new:.0%}" for verdict, (old, new) in moved.items())

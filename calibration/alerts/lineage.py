@@ -1,6 +1,6 @@
 """Tells which versions of a judge are the same as far as one criterion goes. Pure."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,14 +9,15 @@ Definition = Mapping[str, Any]
 _SHARED = ("provider", "model", "params", "function", "rubric")
 
 
-def lineages(definitions: Mapping[str, Definition], criterion: str) -> dict[str, str]:
+def lineages(used: Sequence[str], definitions: Mapping[str, Definition], criterion: str) -> dict[str, str]:
     """For each version that only changed other criteria, the version that it carries on from.
 
-    `definitions` are by version, oldest first.
+    `used` are the versions in the order in which each was the current one, returns included.
     """
     found: dict[str, str] = {}
-    for (older, before), (version, after) in pairwise(definitions.items()):
-        if _is_about_others(before, after, criterion):
+    for at, (older, version) in enumerate(pairwise(used), 1):
+        before, after = definitions.get(older, {}), definitions.get(version, {})
+        if version not in used[:at] and _is_about_others(before, after, criterion):
             found[version] = found.get(older, older)
     return found
 

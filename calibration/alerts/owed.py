@@ -26,12 +26,16 @@ def owed(standing: Standing, kind: Kind, catching_up: bool = True) -> Debt | Non
     """Unless `catching_up`, a cycle is owed even if its time came before the judge was first seen."""
     if not standing.terms.watches(kind):
         return None
+    if kind is Kind.OUTSIDE:
+        return Debt.CYCLE  # People may label on any day.
     if kind is Kind.EXPERT_REVIEW:
         return Debt.CYCLE if _experts_are_owed(standing) else None
     calendar = Calendar(standing, kind)
     if kind is Kind.RECALIBRATION:
         if Calendar(standing, Kind.CANARY).failing:
             return None  # It would fail in the same way, at a greater cost.
+        if standing.awaits_labels:
+            return None
         if standing.terms.auto_recalibrate and _needs_recalibration(standing):
             return Debt.EXTRA
     return Debt.CYCLE if calendar.due(catching_up) and not calendar.done else None
@@ -40,7 +44,7 @@ def owed(standing: Standing, kind: Kind, catching_up: bool = True) -> Debt | Non
 def next_chance(standing: Standing, kind: Kind) -> date:
     """The first day, from today on, on which a run of this kind would count for today's version."""
     today, calendar = standing.today, Calendar(standing, kind)
-    if kind is Kind.RECALIBRATION:
+    if kind in (Kind.RECALIBRATION, Kind.OUTSIDE):
         return today
     if kind is Kind.CANARY:
         return kind.next_start(today) if calendar.has_cycle else today
@@ -93,13 +97,19 @@ class Calendar:
         """Whether this period has its cycle and nothing has failed since, or it is no use trying today."""
         return (self.has_cycle and not self.failing) or _gave_up(self.series, self.standing.today)
 
+    @property
+    def has_come(self) -> bool:
+        """Whether the schedule has fired in this period, since the judge was first seen."""
+        firing = self._firing(self.standing.today)
+        return firing <= self.standing.now and self._first_seen <= firing.date()
+
     def due(self, catching_up: bool) -> bool:
         """Whether the period's time has come. A judge added since then has nothing to catch up."""
         now, today, firing = self.standing.now, self.standing.today, self._firing(self.standing.today)
         if self.failing or self.missed or self.period in self.standing.series(self.kind).periods_tried:
             return True
         if catching_up:
-            return firing <= now and self._first_seen <= firing.date()
+            return self.has_come
         # A daily job that runs earlier than the schedule would not come again within the period.
         last_day = self.kind.next_start(today) == today + timedelta(days=1)
         return firing <= now or (last_day and firing.date() == today)
@@ -108,8 +118,9 @@ class Calendar:
     def missed(self) -> list[str]:
         """The periods just before this one in which the schedule should have run, and nothing did."""
         tried = self.standing.series(self.kind).periods_tried | self._drawn
-        # Traffic may be configured long after its judge.
-        if self.period in tried or (self.kind is Kind.SPOT_CHECK and not tried):
+        # Traffic may be configured long after its judge, and a first batch be labelled late.
+        may_start_late = self.kind is Kind.SPOT_CHECK or not self.standing.terms.has_golden_set
+        if self.period in tried or (may_start_late and not tried):
             return []
         gap: list[str] = []
         since, end = self._first_seen, self.kind.start(self.standing.today)
@@ -149,7 +160,8 @@ def _experts_are_owed(standing: Standing) -> bool:
     """A batch for each quarter that has its recalibration, and one for a version that must prove itself."""
     kind, last = Kind.EXPERT_REVIEW, standing.last_batch(Kind.EXPERT_REVIEW)
     if not Calendar(standing, kind).has_cycle:
-        return Calendar(standing, Kind.RECALIBRATION).has_cycle
+        quarterly = Calendar(standing, Kind.RECALIBRATION)
+        return quarterly.has_cycle if standing.terms.can_be_called else quarterly.has_come
     has_its_own = last is not None and last.version == standing.version
     return awaits_proof(standing, kind) and not has_its_own and next_chance(standing, kind) <= standing.today
 

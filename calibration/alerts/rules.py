@@ -84,7 +84,7 @@ class Watch:
         return max((run for other, run in resets if self.lineage(other) == self.lineage(version)), default=0)
 
     def see(self, result: Result) -> None:
-        if result.kappa is None:
+        if not result.sound:
             return
         if result.cycle:
             self.cycles.append(result)
@@ -96,6 +96,10 @@ class Watch:
             self._canary(
                 result, [cycle for cycle in series if cycle.canary.baseline == result.canary.baseline]
             )
+        elif result.kind is Kind.OUTSIDE:
+            # People label what looks wrong, so these labels can't confirm that a judge is bad.
+            self._set(Rule.DIP, result.value < self.thresholds.recalibrate)
+            return
         else:
             # An extra run stands in for its period's cycle, to resolve but never to open.
             falls = _falls([*series[-3:-1], result])
@@ -104,7 +108,8 @@ class Watch:
             opener = self.open.get(self._key(Rule.BIAS), result)
             unmeasured = {name for name, measure in result.measures.items() if measure.value is None}
             self._set(Rule.BIAS, bool(result.flagged), unmeasured.isdisjoint(opener.flagged))
-        self._thresholds(result, series)
+        if result.kappa:
+            self._thresholds(result, [cycle for cycle in series if cycle.kappa])
 
     def _canary(self, result: Result, series: list[Result]) -> None:
         for rule in BASELINE_RULES:
@@ -122,7 +127,7 @@ class Watch:
                 Rule.DECLINE, result.canary.declining, ordinary and self._in_sight(Rule.DECLINE, series)
             )
         unusual = result.canary.unusual and not self._is_open(Rule.DRIFT)
-        self._set(Rule.UNUSUAL_RUN, unusual, resolves=result.canary.run != result.canary.baseline)
+        self._set(Rule.UNUSUAL_RUN, unusual, resolves=not self._is_carried_over(Rule.UNUSUAL_RUN))
         self._models(result)
 
     def _is_accepted(self, opener: Result, result: Result) -> bool:
@@ -133,6 +138,8 @@ class Watch:
     def _models(self, result: Result) -> None:
         """Each model that is served for the first time opens the alert anew."""
         served = set(result.canary.new_models)
+        if self._is_carried_over(Rule.MODEL_CHANGED):
+            served |= self.models_told.intersection(result.canary.models)
         if not self._is_open(Rule.MODEL_CHANGED):
             self.models_told.clear()
         if served - self.models_told:
@@ -143,7 +150,7 @@ class Watch:
     def _in_sight(self, rule: Rule, series: list[Result]) -> bool:
         """Whether the items that showed an open alert are still tested against the same baseline."""
         opener = self.open.get(self._key(rule), series[-1])
-        if opener.version != series[-1].version:
+        if self._is_carried_over(rule):
             return False
         lost = sum(cycle.canary.changes_lost for cycle in series if cycle.period > opener.period)
         return opener.canary.drift is None or lost < opener.canary.drift.minimum_effect
@@ -158,7 +165,7 @@ class Watch:
         )
 
         running = 2 if kind.quarterly else 3
-        floor, latest = self.thresholds.rebuild, self.cycles[-running:]
+        floor, latest = self.thresholds.rebuild, [cycle for cycle in self.cycles if cycle.kappa][-running:]
         sunk = result.cycle and len(latest) == running and all(cycle.value < floor for cycle in latest)
         self._set(Rule.BELOW_REBUILD, sunk, _recovered(result, series, floor))
 
@@ -188,6 +195,11 @@ class Watch:
             self.open.setdefault(self._key(rule), self.last)
         elif resolves and may_resolve(self.last):
             self.open.pop(self._key(rule), None)
+
+    def _is_carried_over(self, rule: Rule) -> bool:
+        """Whether it opened before another criterion changed, so that today's baseline can't test it."""
+        opener = self.open.get(self._key(rule))
+        return opener is not None and self.last is not None and opener.version != self.last.version
 
     def _is_open(self, rule: Rule) -> bool:
         return self._key(rule) in self.open

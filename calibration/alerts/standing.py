@@ -23,6 +23,8 @@ class Terms:
     version: str | None = None
     watched: bool = False
     has_traffic: bool = False
+    has_golden_set: bool = True
+    can_be_called: bool = True
     auto_recalibrate: bool = False
     thresholds: Mapping[str, Thresholds] = field(default_factory=lambda: {UNNAMED: Thresholds()})
     """For each of today's criteria."""
@@ -35,7 +37,9 @@ class Terms:
         return self.thresholds.get(criterion) or Thresholds()
 
     def watches(self, kind: Kind | None) -> bool:
-        return self.watched and (self.has_traffic or not (kind and kind.on_traffic))
+        return self.watched and (
+            kind is None or (self.has_traffic if kind.on_traffic else self.can_be_called)
+        )
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,14 @@ class Standing:
     def stalled(self) -> bool:
         """Whether its level may be out of date, because a cycle can't run."""
         return any(alert.blocks for alert in self.alerts)
+
+    @property
+    def awaits_labels(self) -> bool:
+        """Whether its golden set is its first batch, and that has yet to give a kappa."""
+        first_kinds = (Kind.CANARY, Kind.SPOT_CHECK)
+        return not self.terms.has_golden_set and not any(
+            r.kappa and r.kind in first_kinds for r in self.results
+        )
 
     def series(self, kind: Kind) -> Series:
         return Series(tuple(result for result in self.results if result.kind is kind))

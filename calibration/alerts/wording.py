@@ -8,6 +8,9 @@ from calibration.stats.agreement import Interval
 from calibration.stats.measure import Measure
 from calibration.text import count
 
+OUTSIDE_CAVEAT = (
+    "These labels were made elsewhere, and are neither random nor blind: people label what looks wrong."
+)
 _POSITION = (
     "set order: both (a flip is a tie) or random (it favours no system); "
     "if one is set already, try reason_first, a panel or another model"
@@ -58,6 +61,19 @@ def measure_text(measure: Measure) -> str:
     return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}), n = {measure.n:,}{beside}"
 
 
+def pass_rates(result: Result) -> list[str]:
+    """Production's, corrected for the judge's errors: in all, and for each slice that has enough labels."""
+    found = []
+    for name, one in result.measures.items():
+        if name.partition(":")[0] == "pass_rate" and one.value is not None:
+            where = f" for {name.partition(':')[2]}" if ":" in name else ""
+            rate = f"{one.value:.0%} ({one.low:.0%} to {one.high:.0%})"
+            found.append(
+                f"pass rate{where}: {rate} by people's labels; the judge says {one.parts['judge']:.0%}"
+            )
+    return found
+
+
 def line_for(kappa: float, thresholds: Thresholds) -> float:
     """The threshold to show a kappa against."""
     return thresholds.rebuild if kappa < thresholds.rebuild else thresholds.recalibrate
@@ -76,13 +92,15 @@ def result_title(result: Result, current_version: str | None) -> str:
 
 def kappa_text(result: Result, thresholds: Thresholds) -> str:
     if result.kappa is None:
-        return f"inconclusive: {result.score.reason}"
+        return f"{'no kappa yet' if result.sound else 'inconclusive'}: {result.score.reason}"
     line = line_for(result.value, thresholds)
     side = "under" if result.value < line else "meets"
     plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
     return (
         f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}, "
         f"{side} the threshold of {line:.2f}"
+        + " (not a random or blind sample)"
+        * (result.kind is Kind.OUTSIDE)
     )
 
 
@@ -106,7 +124,7 @@ def decision_text(decision: Decision) -> str:
 def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | None = None) -> str:
     """Why a result opened an alert."""
     where = where or f"{result.kind.words} {result.period}"
-    kappa = figure(result.value, thresholds)
+    kappa = figure(result.value, thresholds) if result.kappa else ""
     moved = ""
     if result.kind is Kind.CANARY and (drift := result.canary.drift):
         moved = (
@@ -114,6 +132,8 @@ def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | Non
             f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
         )
     match rule:
+        case Rule.DIP if result.kind is Kind.OUTSIDE:
+            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. {OUTSIDE_CAVEAT}"
         case Rule.DIP:
             return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. It may still be noise."
         case Rule.UNUSUAL_RUN:

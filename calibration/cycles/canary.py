@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.cycles.steps import Engine, cleared_to_run
+from calibration.cycles import spot_check
+from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
 from calibration.grading import baseline, passes, rereading, retirement, scoring
 from calibration.grading.asking import Caller
 from calibration.grading.baseline import Baseline
@@ -14,6 +15,7 @@ from calibration.grading.scoring import Judged
 from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
+from calibration.judges.judge import Judge
 from calibration.periods import Kind
 from calibration.records.results import Canary, Result
 from calibration.store import results, runs
@@ -43,7 +45,10 @@ class Plan:
 
 def run(job: Job, engine: Engine, if_due: bool = False) -> None:
     space, name = job.space, job.name
+    if not may_be_called(job, by_hand=not if_due):
+        return
     job.lock_calls()
+    spot_check.draw_first(job, engine)
     if planned := engine.step(plan, name)(space, name, if_due):
         engine.step(ask, name)(Caller(space, name, engine.cluster), planned)
         job.results += engine.step(assess, name)(space, planned)
@@ -69,7 +74,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         begun = {one.id: one for one in [*founding, todays]}
         passes.within_budget(judge, sum(map(asked.requests, begun.values())))
     usual = Baseline(founder, [one.id for one in founding], cycles)
-    last = max((result.id for result in series.conclusive), default=None)
+    last = max((result.id for result in series.sound), default=None)
     have_cycle = frozenset(name for name in judge.criteria if series.on(name).has_cycle(KIND.period(today)))
     return Plan(asked, golden.version, run, begun, usual, have_cycle, last)
 
@@ -78,7 +83,8 @@ def ask(caller: Caller, plan: Plan) -> None:
     """Today's run first, so that a judge that is down costs no baseline and spoils none."""
     caller.complete(plan.asked, [plan.begun[plan.run]])
     (today,) = caller.load([plan.run])
-    if not scoring.all_fail(Judged.by(plan.asked, today)) and not plan.baseline.new_models(today):
+    usable = any(_can_be_tested(plan.asked.judge, one) for one in Judged.by(plan.asked, today).values())
+    if usable and not plan.baseline.new_models(today):
         caller.complete(plan.asked, [run for run in plan.begun.values() if run.id != plan.run], "baseline")
     if any(answer.verdicts for answer in today.replies.values()):
         retirement.check(caller.space, plan.asked.judge)
@@ -96,9 +102,10 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
         scored = []
         for criterion, judged in Judged.by(plan.asked, today).items():
             result = scoring.result_of(space.today, judge, judged, Canary(plan.run, plan.golden_version))
-            if result.kappa and cached:
+            if _can_be_tested(judge, judged) and cached:
                 result = scoring.inconclusive(result, CACHED)
-            elif result.kappa:
+            elif _can_be_tested(judge, judged):
+                result = result if result.kappa else scoring.inconclusive(result, _awaiting_labels(judged))
                 result = baselines[criterion].test(
                     result, plan.asked, judged, loaded, criterion not in plan.have_cycle
                 )
@@ -108,6 +115,16 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
         )
         book.note_run(scored)
         return book.record(scoring.with_tokens(scored, *spent))
+
+
+def _can_be_tested(judge: Judge, judged: Judged) -> bool:
+    """A first batch is watched for changed verdicts while it awaits its labels."""
+    return not judged.failure if judge.config.golden_set else judged.answered_well
+
+
+def _awaiting_labels(judged: Judged) -> str:
+    why = f"have too few labels ({judged.failure})" if judged.pairs else "await their labels"
+    return f"its {len(judged.answered)} items {why}, and are watched for changed verdicts meanwhile"
 
 
 def _founding_runs(db: Db, asked: Pass, made: Sequence[Run], today: date) -> list[Run]:

@@ -31,7 +31,7 @@ class Outcome:
     @property
     def failures(self) -> list[str]:
         """What went wrong with the pipeline, as against with a judge's quality or a late reviewer."""
-        failed = [f"{one.judge}: {one.score.reason}" for one in self.results if one.asked and not one.kappa]
+        failed = [f"{one.judge}: {one.score.reason}" for one in self.results if one.asked and not one.sound]
         return [str(problem) for problem in self.problems if not problem.locked_out] + list(
             dict.fromkeys(failed)
         )

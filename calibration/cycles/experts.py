@@ -4,6 +4,7 @@ from calibration.alerts.owed import owed
 from calibration.alerts.standing import Standing
 from calibration.errors import DataError, NoTraffic
 from calibration.jobs import outbox, standings
+from calibration.jobs.identity import current_judge
 from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace, log
@@ -28,17 +29,19 @@ def draw(space: Workspace, name: str) -> Sample | str:
         return str(error).rstrip(".")
 
 
-def catch_up(job: Job) -> None:
+def catch_up(job: Job, even_if_early: bool = False) -> None:
+    """`even_if_early` draws the quarter's batch of a judge that has no recalibration to wait for."""
     space, name = job.space, job.name
     job.lock_calls()
+    current_judge(space, name)
     standing = standings.one(space, name)
-    if not owed(standing, KIND):
+    if not (owed(standing, KIND) or (even_if_early and not this_quarters(standing))):
         return
     sample = draw(space, name)
     if isinstance(sample, str):
         log.info("%s: the experts' batch must wait: %s", name, sample)
     # A second batch in a quarter is there to test today's version, and no other.
     elif sample.batch.version == standing.version or not this_quarters(standing):
-        sampling.write_files(space.root, sample)
+        sampling.write_batch(space, sample)
         with ledger(space, name) as book:
             job.batches.append(sampling.hand_out(book, sample))

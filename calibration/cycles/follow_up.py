@@ -22,7 +22,7 @@ from calibration.jobs.workspace import Workspace, log
 from calibration.notify import messages
 from calibration.periods import Kind
 from calibration.records.alerts import PROJECT, Part, Rule, Scope
-from calibration.review import labels, settling
+from calibration.review import labels, outside, settling
 from calibration.secrets import scrub, secret_address
 from calibration.store import settings
 from calibration.waiting import within
@@ -104,6 +104,8 @@ def _pay(job: Job, engine: Engine, kind: Kind, debt: Debt) -> None:
             recalibration.run(job, engine, if_due=debt is Debt.CYCLE, automatic=debt is Debt.EXTRA)
         case Kind.EXPERT_REVIEW:
             experts.catch_up(job)
+        case Kind.OUTSIDE:
+            outside.pull_lately(job)
 
 
 def _heartbeat(space: Workspace, outcome: Outcome) -> Outcome:

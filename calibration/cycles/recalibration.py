@@ -7,7 +7,8 @@ from datetime import timedelta
 from calibration.alerts import decision
 from calibration.alerts.standing import Standing
 from calibration.cycles import experts
-from calibration.cycles.steps import Engine, cleared_to_run
+from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
+from calibration.errors import UsageError
 from calibration.grading import bias_audit, passes, past, scoring
 from calibration.grading.asking import Caller
 from calibration.grading.golden import checked_golden
@@ -58,6 +59,9 @@ def run(
 ) -> None:
     """If it is `automatic`, nobody is watching the terminal for its decision."""
     space, name = job.space, job.name
+    if not may_be_called(job, by_hand=not if_due):
+        experts.catch_up(job, even_if_early=True)
+        return
     job.lock_calls()
     if planned := engine.step(plan, name)(space, name, if_due):
         caller = Caller(space, name, engine.cluster)
@@ -76,6 +80,12 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
     judge, today = space.judge(name), space.today
     if not (standing := cleared_to_run(space, name, KIND, if_due)):
         return None
+    if standing.awaits_labels:
+        if if_due:
+            return None
+        raise UsageError(
+            f"{name} has no golden set, and its first batch has no kappa yet. Have that labelled first."
+        )
     golden = checked_golden(space, judge, record=True)
     whole, *audit = passes.recalibration(judge, golden)
     # Replies from before a red flag say nothing of the judge that raised it.
@@ -203,5 +213,5 @@ def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:
     drawn = experts.draw(space, name)
     if isinstance(drawn, str):
         return _ExpertsTurn(standing, batch, why_none=drawn)
-    sampling.write_files(space.root, drawn)
+    sampling.write_batch(space, drawn)
     return _ExpertsTurn(standing, drawn.batch, drawn)

@@ -23,6 +23,17 @@ def run(job: Job, engine: Engine, if_due: bool = False) -> None:
         job.batches.append(engine.step(hand_out, name)(space, sample))
 
 
+def draw_first(job: Job, engine: Engine) -> None:
+    """A judge with no golden set needs a batch before its first canary."""
+    space, name = job.space, job.name
+    if space.project.config.judges[name].golden_set:
+        return
+    with space.store.reading() as db:
+        drawn = batches.batches(db, name)
+    if not drawn:
+        run(job, engine)
+
+
 def plan(space: Workspace, name: str, if_due: bool = False) -> bool:
     """Whether there is anything to do."""
     has_nothing_to_draw = if_due and not space.project.config.judges[name].traffic
@@ -43,7 +54,7 @@ def draw(space: Workspace, name: str) -> Sample:
         stored = next((batches.sample(db, batch) for batch in months), None)
     outbox.send_early(space)
     sample = stored or sampling.draw(space, space.judge(name), KIND)
-    sampling.write_files(space.root, sample, overwrite=not stored)
+    sampling.write_batch(space, sample, overwrite=not stored)
     return sample
 
 

@@ -9,9 +9,11 @@ from calibration.alerts.standing import Standing
 from calibration.errors import UsageError
 from calibration.jobs import standings
 from calibration.jobs.identity import current_judge
+from calibration.jobs.job import Job
 from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace
+from calibration.jobs.workspace import Workspace, log
 from calibration.judges.cluster import Cluster
+from calibration.judges.judge import runs_elsewhere
 from calibration.periods import Kind
 from calibration.records.alerts import Rule, Scope
 
@@ -33,6 +35,14 @@ class Engine:
 
 
 DIRECT = Engine()
+
+
+def may_be_called(job: Job, by_hand: bool) -> bool:
+    """A person is told why a judge that runs elsewhere is passed over."""
+    judge = job.space.project.config.judges[job.name]
+    if by_hand and not judge.can_be_called:
+        log.warning("%s", runs_elsewhere(job.name))
+    return judge.can_be_called
 
 
 def cleared_to_run(space: Workspace, name: str, kind: Kind, if_due: bool) -> Standing | None:

@@ -8,6 +8,7 @@ from calibration.cycles.steps import DIRECT, Engine
 from calibration.errors import UsageError
 from calibration.jobs.job import Job, watch
 from calibration.jobs.workspace import Workspace
+from calibration.judges.judge import runs_elsewhere
 from calibration.periods import Kind
 from calibration.records.alerts import Scope
 
@@ -26,6 +27,9 @@ def cycle(
     # Every project has the spot-check's flow, but only a person asks for one by mistake.
     if not chosen and not if_due and engine is DIRECT:
         raise UsageError("no judge has traffic in its config, so there is nothing to draw from")
+    elsewhere = [name for name in chosen if not space.project.config.judges[name].can_be_called]
+    if kind is Kind.CANARY and elsewhere == chosen and not if_due and engine is DIRECT:
+        raise UsageError(runs_elsewhere(chosen[0]))
     run = {
         Kind.CANARY: partial(canary.run, if_due=if_due),
         Kind.SPOT_CHECK: partial(spot_check.run, if_due=if_due),
@@ -37,4 +41,5 @@ def cycle(
             run(job, engine)
         return job
 
-    return engine.step(deliver)(space, engine.for_each(chosen, one_judge), needs_level=not drawing)
+    jobs = engine.for_each(chosen, one_judge)
+    return engine.step(deliver)(space, jobs, needs_level=not drawing and elsewhere != chosen)

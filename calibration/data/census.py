@@ -1,25 +1,30 @@
 """Counts a month's traffic by version and verdict, and accounts for the rows that can't be used."""
 
-import glob
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from calibration.config import TrafficConfig
-from calibration.data import times
+from calibration.data import formats, times
 from calibration.data.scan import Scan
-from calibration.data.shapes import FILE, literal, name
+from calibration.data.shapes import FILE, name
+from calibration.data.sources.feed import Feed
+from calibration.data.sources.reading import Source
+from calibration.data.tables import Columns, is_label
 from calibration.errors import DataError, NoTraffic
-from calibration.periods import Use
+from calibration.periods import Kind, Use
 from calibration.scales import Form, Scale, dotted
-from calibration.text import column_key, count, shorten
+from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
 ALWAYS_DISTINCT = 1_000_000
 """Up to this many rows are searched for repeats; more only if a sample of their ids shows any."""
 NAMED = 3
+EVER = date(2000, 1, 1)
+"""The start of a window that has none."""
 
 INSIDE, OUTSIDE, NO_TIME, BAD_TIME, UNREADABLE = "inside", "outside", "no time", "bad time", "unreadable"
 
@@ -40,10 +45,36 @@ class Request:
     """Oldest first; the last is today's version."""
     size: int
     seed: str
+    judge: str = ""
 
     @property
     def title(self) -> str:
-        return self.source.path or "the traffic query"
+        return self.source.title
+
+    @property
+    def span(self) -> str:
+        one_month = Kind.SPOT_CHECK.next_start(self.start) == self.end
+        return (
+            f"from {self.start:%B %Y}"
+            if one_month
+            else f"from before {self.end}"
+            if self.start == EVER
+            else f"from {self.start} on"
+        )
+
+    def columns(self, required: Sequence[str]) -> Columns:
+        """People's labels, and the judge's reasons, may be in no row yet."""
+        renamed = self.source.columns | {
+            name: name
+            for name in self.source.slices
+            if column_key(name) not in map(column_key, self.source.columns)
+        }
+        sparse = tuple(
+            key
+            for key in map(column_key, renamed)
+            if is_label(key) or key == "rater" or key.startswith("reason")
+        )
+        return Columns(tuple(dict.fromkeys(required)), renamed, tuple(self.scales), sparse)
 
     @property
     def form(self) -> Form:
@@ -91,8 +122,7 @@ class _Group:
 
 
 def take(source: Scan, request: Request) -> Census:
-    """Also defines the view `traffic`: the source, with each row's place in time, version and verdict."""
-    _open(source, request)
+    """Also defines the view `traffic`: with each row's place in time, version and verdict."""
     groups = _count(source, request, times.plain_time())
     if any(group.place == BAD_TIME for group in groups):
         groups = _count(source, request, times.any_time(source, request.title, request.holds))
@@ -103,7 +133,7 @@ def take(source: Scan, request: Request) -> Census:
     by_place[UNREADABLE] += source.unread_lines
     timed = any(by_place[place] for place in (INSIDE, OUTSIDE, BAD_TIME))
     place = INSIDE if timed else NO_TIME
-    notes = list(_left_out(source, by_place, timed))
+    notes = [*_left_out(source, by_place, timed), *source.notes]
     if not by_place[place]:
         raise _nothing(request, by_place, notes, bool(source.unread_files))
 
@@ -113,7 +143,9 @@ def take(source: Scan, request: Request) -> Census:
     versions, repeats = _distinct(source, request, place, usable)
     no_id = sum(group.rows for group in every_row_once if group.place == place and not group.has_id)
     notes += [f"{count(no_id, 'row')} with no id: left out"] * bool(no_id)
-    notes += [f"{count(repeats, 'repeated row')}: counted once"] * bool(repeats)
+    notes += [f"{count(repeats, 'repeated row')}: counted once"] * bool(
+        repeats and "rater" not in source.wanted
+    )
 
     def of_the_month(fault: str) -> int:
         """A file's rows of unknown time are taken to be spread over the months as its others are."""
@@ -128,21 +160,22 @@ def take(source: Scan, request: Request) -> Census:
     return Census(place, versions, faults, tuple(notes))
 
 
-def files(pattern: str, folder: Path) -> list[Path]:
-    pattern = str(Path(pattern).expanduser())
-    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
-    paths = [folder / name for name in sorted(names) or [pattern]]
-    return [path for path in paths if path.is_file() and not path.name.startswith("~$")]
-
-
-def _open(source: Scan, request: Request) -> None:
-    source.connection.execute(f"set timezone = {literal(request.timezone)}")
-    if request.source.query:
-        source.of_query(request.title, request.source.query)
-        return
-    if not (paths := files(request.title, request.folder)):
+def open_source(scan: Scan, request: Request) -> None:
+    """Defines the view `source`."""
+    origin = request.source
+    scan.connection.execute(f"set timezone = {literal(request.timezone)}")
+    if origin.source:
+        start, end = (
+            datetime.combine(day, time(), ZoneInfo(request.timezone)) for day in (request.start, request.end)
+        )
+        names = origin.score_names(request.judge, request.scales)
+        Feed(Source(origin, request.folder), scan, names, request.scales, (start, end)).fill()
+    elif origin.query:
+        scan.of_query(request.title, origin.query)
+    elif paths := formats.files(request.title, request.folder):
+        scan.of_files(paths)
+    else:
         raise NoTraffic(f"no file matches {request.title}")
-    source.of_files(paths)
 
 
 def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
@@ -266,7 +299,7 @@ def _nothing(
     request: Request, by_place: dict[str, Counter[str]], notes: Sequence[str], files_unread: bool
 ) -> DataError | NoTraffic:
     total = sum(files.total() for files in by_place.values())
-    found = f"none of the {total:,} rows of {request.title} is from {request.start:%B %Y}"
+    found = f"none of the {total:,} rows of {request.title} is {request.span}"
     message = "; ".join([found if total else f"{request.title} has no rows", *notes])
     if by_place[BAD_TIME] or by_place[NO_TIME]:
         return DataError(f"{message}. Write times as 2026-03-14T09:30:00Z.")

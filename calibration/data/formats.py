@@ -1,14 +1,17 @@
 """Reads a table from a file in any of the formats."""
 
+import glob
 import io
 import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from calibration.data import delimited, json_text, tables
+from calibration.data import delimited, json_text, paths, tables
 from calibration.data.tables import MAX_FILE_BYTES, Columns, Row, Stream, Table, Unread, find_header
 from calibration.errors import DataError
 from calibration.text import file_name
@@ -29,7 +32,22 @@ def read_table(path: Path, columns: Columns, max_rows: int) -> Table:
             if len(rows) == max_rows:
                 raise DataError(f"{table.name} is over the limit of {max_rows:,} rows")
             rows.append(row)
+    for key, theirs in columns.expected.items():
+        matched = any(not row.cells.keys().isdisjoint(columns.keys_of(key)) for row in rows)
+        if rows and len(paths.parse(theirs)) > 1 and not matched:
+            raise DataError(paths.matches_nothing(table.name, theirs, examples(path)))
     return Table(table.name, table.columns, rows)
+
+
+def records(path: Path) -> Iterator[Row | Unread]:
+    """With every column, and with JSON's keys as they are."""
+    is_json = path.suffix.lower() in json_text.SUFFIXES
+    return json_text.records(path) if is_json else stream(path, Columns(())).rows
+
+
+def examples(path: Path, rows: int = tables.EXAMPLE_ROWS) -> list[dict[str, Any]]:
+    with readable(path):
+        return [row.cells for row in islice(records(path), rows) if isinstance(row, Row)]
 
 
 def stream(path: Path, columns: Columns) -> Stream:
@@ -51,6 +69,13 @@ def readable(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise DataError(f"{file_name(path)} can't be read: {error.strerror}") from None
+
+
+def files(pattern: str, folder: Path) -> list[Path]:
+    pattern = str(Path(pattern).expanduser())
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    found = [folder / name for name in sorted(names) or [pattern]]
+    return [path for path in found if path.is_file() and not path.name.startswith("~$")]
 
 
 def file_size(path: Path) -> int:

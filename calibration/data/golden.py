@@ -3,19 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from calibration.data.formats import read_table
 from calibration.data.golden_labels import GoldenLabels
 from calibration.data.items import WEIGHT, Item, content_hash, item_fields
 from calibration.data.label_cells import Place
-from calibration.data.tables import Columns, Row, Table, cell_text
+from calibration.data.tables import Columns, Row, Table
 from calibration.errors import DataError
 from calibration.scales import UNNAMED, Form, Scale, about, as_number
 from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
-from calibration.text import count, digest, fold
+from calibration.text import cell_text, count, digest, fold
 
 MAX_ROWS = 20_000
 ADVISED_SIZE = 100
@@ -28,14 +28,15 @@ class GoldenSet:
 
     file: str
     version: str
-    columns: tuple[str, ...]
+    columns: Mapping[str, str]
+    """Each key, with the name that the file gives it."""
     items: tuple[Item, ...]
     rows: tuple[int, ...]
     """The row in the file of each item."""
-    unlabelled: tuple[int, ...]
-    not_voting: tuple[str, ...]
+    unlabelled: tuple[int, ...] = ()
+    not_voting: tuple[str, ...] = ()
     """Columns that hold labels, but whose names suggest that they are no rater's."""
-    strays: dict[Place, int]
+    strays: dict[Place, int] = field(default_factory=dict)
     """The first row with each label that is for none of the judge's criteria."""
 
     @property
@@ -78,12 +79,14 @@ def read_golden(
     path: Path, scales: Mapping[str, Scale], renamed: Mapping[str, str], raters: Sequence[str] | None = None
 ) -> GoldenSet:
     """`scales` are the judge's, by criterion."""
-    columns = golden_columns(scales, renamed)
-    table = read_table(path, columns, MAX_ROWS)
+    return of_table(read_table(path, golden_columns(scales, renamed), MAX_ROWS), scales, raters)
+
+
+def of_table(table: Table, scales: Mapping[str, Scale], raters: Sequence[str] | None) -> GoldenSet:
     if not table.rows:
         raise DataError(f"{table.name} has no rows")
     found = GoldenLabels(table, scales, raters)
-    apart = {"id", WEIGHT, *found.keys, *columns.keys_of("verdict")[1:]}
+    apart = {"id", WEIGHT, *found.keys, *golden_columns(scales, {}).keys_of("verdict")[1:]}
     items, rows, unlabelled = [], [], []
     for row, labelled in zip(table.rows, found.rows, strict=True):
         if labelled.keys().isdisjoint(scales):
@@ -95,7 +98,7 @@ def read_golden(
     return GoldenSet(
         table.name,
         version_of(items),
-        tuple(table.columns),
+        table.columns,
         tuple(items),
         tuple(rows),
         tuple(unlabelled),

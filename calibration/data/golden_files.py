@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,11 @@ from typing import Any
 from calibration.data import delimited, json_text
 from calibration.data.golden import GoldenSet, version_of
 from calibration.data.items import WEIGHT, Item
-from calibration.data.tables import Columns, cell_text, is_label
+from calibration.data.paths import parse, path_key
+from calibration.data.tables import Columns, is_label
 from calibration.files import write_whole
 from calibration.scales import dotted
-from calibration.text import column_key
+from calibration.text import cell_text, column_key
 
 BOM = "\ufeff"
 
@@ -34,7 +35,7 @@ def write(
 ) -> Written:
     """`corrected` are items of the set, by id, with another label or weight."""
     by_id = {item.id: item for item in corrected}
-    whole = [*(by_id.get(item.id, item) for item in golden.items), *new]
+    whole = merged(golden, new, corrected)
     edits = {
         row: _finals(by_id[item.id], golden.columns) | {WEIGHT: by_id[item.id].fields.get(WEIGHT)}
         for item, row in zip(golden.items, golden.rows, strict=True)
@@ -42,14 +43,17 @@ def write(
     }
     rows, suffix = [_row(item, golden.columns) for item in new], path.suffix.lower()
     misfit: str | None = "its format can't be added to"
-    if suffix in delimited.SUFFIXES:
+    if any(
+        len(parse(theirs)) > 1 and path_key(theirs) not in map(column_key, golden.columns.values())
+        for theirs in columns.renamed.values()
+    ):
+        misfit = "its columns are paths into nested values"
+    elif suffix in delimited.SUFFIXES:
         misfit = _misfit([*rows, *edits.values()], golden, delimited.dialect_of(path, columns))
     elif suffix in json_text.LINES_SUFFIXES and _has_a_row_a_line(path, golden):
         misfit = None
     if misfit:
-        path = path.with_name(f"{path.stem}-{version_of(whole)}.jsonl")
-        write_whole(path, "".join(_json_line(_row(item)) for item in whole).encode())
-        return Written(path, version_of(whole), misfit)
+        return write_new(path, whole, misfit)
     text = path.read_bytes().decode()
     lines = io.StringIO(text.removeprefix(BOM), newline="").readlines()
     lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else "\n"
@@ -61,7 +65,20 @@ def write(
     return Written(path, version_of(whole))
 
 
-def _row(item: Item, columns: Sequence[str] = ()) -> dict[str, Any]:
+def merged(golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]) -> list[Item]:
+    by_id = {item.id: item for item in corrected}
+    return [*(by_id.get(item.id, item) for item in golden.items), *new]
+
+
+def write_new(wished: Path, items: Sequence[Item], reason: str) -> Written:
+    """As JSON Lines. If that name is taken, the set's version is added to it."""
+    version = version_of(items)
+    path = wished.with_name(f"{wished.stem}-{version}.jsonl") if wished.exists() else wished
+    write_whole(path, "".join(_json_line(_row(item)) for item in items).encode())
+    return Written(path, version, reason)
+
+
+def _row(item: Item, columns: Collection[str] = ()) -> dict[str, Any]:
     row = {"id": item.id, **item.fields, **_finals(item, columns)}
     for rater in sorted({rater for own in item.labelled.values() for rater in own.votes}):
         votes = {name: own.votes[rater] for name, own in item.labelled.items() if rater in own.votes}
@@ -69,13 +86,13 @@ def _row(item: Item, columns: Sequence[str] = ()) -> dict[str, Any]:
     return row
 
 
-def _finals(item: Item, columns: Sequence[str]) -> dict[str, Any]:
+def _finals(item: Item, columns: Collection[str]) -> dict[str, Any]:
     return _label_cells(
         "label", {name: own.final for name, own in item.labelled.items() if own.final}, columns
     )
 
 
-def _label_cells(column: str, labels: Mapping[str, str], columns: Sequence[str]) -> dict[str, Any]:
+def _label_cells(column: str, labels: Mapping[str, str], columns: Collection[str]) -> dict[str, Any]:
     """In the dotted columns that the file has, and otherwise in one object."""
     flat = [name for name in labels if not name or column_key(dotted(column, name)) in columns]
     nested = {name: label for name, label in labels.items() if name not in flat}
@@ -91,7 +108,8 @@ def _has_a_row_a_line(path: Path, golden: GoldenSet) -> bool:
 def _misfit(rows: Sequence[Cells], golden: GoldenSet, dialect: delimited.Dialect) -> str | None:
     """Why the rows can't go into a CSV or TSV file, if that is so."""
     if lacking := {key for row in rows for key in row} & {"label", "split"} - set(golden.columns):
-        return f"it has no column {min(lacking)}"
+        nested = next((row["label"] for row in rows if isinstance(row.get("label"), dict)), [""])
+        return f"it has no column {dotted('label', min(nested)) if 'label' in lacking else 'split'}"
     texts = (cell_text(cell) for row in rows for key, cell in row.items() if not is_label(column_key(key)))
     if any(text.startswith(("=", "+", "-", "@")) for text in texts):
         return "a new text starts with =, +, - or @, which a spreadsheet would take for a formula"
@@ -105,15 +123,15 @@ def _json_line(row: Cells) -> str:
 def _as_json_lines(
     lines: Sequence[str], columns: Columns, edits: Mapping[int, Cells], rows: Sequence[Cells]
 ) -> Iterator[str]:
-    def merged(record: Cells, cells: Cells) -> str:
+    def changed_row(record: Cells, cells: Cells) -> str:
         spelled = {column_key(own): own for own in record}
         named = {columns.theirs(key): cell for key, cell in cells.items()}
         changed = {**record, **{spelled.get(column_key(key), key): cell for key, cell in named.items()}}
         return _json_line({key: cell for key, cell in changed.items() if cell is not None})
 
     for number, line in enumerate(lines, 1):
-        yield merged(json.loads(line), edits[number]) if number in edits else line
-    yield from (merged({}, row) for row in rows)
+        yield changed_row(json.loads(line), edits[number]) if number in edits else line
+    yield from (changed_row({}, row) for row in rows)
 
 
 def _as_delimited(
@@ -123,13 +141,13 @@ def _as_delimited(
     edits: Mapping[int, Cells],
     rows: Sequence[Cells],
 ) -> Iterator[str]:
-    places = columns.places("the golden set", dialect.header)
+    places = {key: at for key, (at, _) in columns.places("the golden set", dialect.header).items()}
     widens = WEIGHT not in places and any(cells.get(WEIGHT) for cells in [*edits.values(), *rows])
     if widens:
         places[WEIGHT] = len(dialect.header)
         dialect = replace(dialect, header=(*dialect.header, WEIGHT))
 
-    def merged(old: Sequence[str], cells: Cells) -> str:
+    def changed_row(old: Sequence[str], cells: Cells) -> str:
         row, line = [*old, *[""] * (len(dialect.header) - len(old))], io.StringIO()
         for name, cell in cells.items():
             if column_key(name) in places:
@@ -143,10 +161,10 @@ def _as_delimited(
     for number, old in enumerate(reader, 1):
         text, start = "".join(lines[start : reader.line_num]), reader.line_num
         if number in edits:
-            text = merged(old, edits[number])
+            text = changed_row(old, edits[number])
         elif widens and number > dialect.header_row and len(old) == places[WEIGHT]:
             is_header = (*old, WEIGHT) == dialect.header
             body = text.rstrip("\r\n")
             text = body + dialect.separator + WEIGHT * is_header + text[len(body) :]
         yield text
-    yield from (merged((), row) for row in rows)
+    yield from (changed_row((), row) for row in rows)

@@ -8,9 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from calibration.data.tables import cell_text
 from calibration.scales import Form, majority
-from calibration.text import digest, fold, shorten
+from calibration.text import cell_text, digest, fold, shorten
 
 Fields = Mapping[str, Any]
 

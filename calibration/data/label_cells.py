@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import yaml
 
-from calibration.data.tables import Row, Table, cell_text, is_label
+from calibration.data.tables import Row, Table, is_label
 from calibration.errors import DataError, suggest
 from calibration.scales import UNNAMED, dotted
-from calibration.text import column_key, shorten
+from calibration.text import cell_text, column_key, shorten
 
 
 @dataclass(frozen=True)

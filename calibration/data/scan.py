@@ -4,7 +4,7 @@ import json
 import tempfile
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import Any, TextIO
 import duckdb
 
 from calibration.data import delimited, formats, json_text, shapes
-from calibration.data.shapes import FILE, Shape, literal, name
-from calibration.data.tables import Columns, Unread
+from calibration.data.paths import matches_nothing, parse, path_key
+from calibration.data.shapes import FILE, Shape, name
+from calibration.data.tables import EXAMPLE_ROWS, Columns, Unread
 from calibration.errors import DataError
 from calibration.secrets import quoted
-from calibration.text import column_key, file_name, storable
+from calibration.text import file_name, literal, storable
 
 SMALL_BYTES = 4 * 2**20
 """Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""
@@ -50,6 +51,9 @@ class Scan:
     """By file, its first fault."""
     unread_files: list[str] = field(default_factory=list)
     """Why each was left out."""
+    notes: list[str] = field(default_factory=list)
+    texts: Callable[[Sequence[str]], dict[str, dict[str, Any]]] | None = None
+    """Where the view has no long texts: fetches them, by the rows' `trace`."""
 
     def rows(self, sql: str, parameters: Any = None) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
@@ -80,6 +84,7 @@ class Scan:
         if len(self.unread_files) == len(paths):
             raise DataError(self.unread_files[0])
         self._finish(parts)
+        self._refuse_idle_paths(file_name(paths[-1]), lambda: formats.examples(paths[-1]))
 
     def _finish(self, parts: Sequence[str]) -> None:
         every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*self.wanted, FILE))
@@ -92,6 +97,17 @@ class Scan:
         self._finish(
             [f"select {', '.join(f'{sql} as {name(key)}' for key, sql in picks.items())} from {relation}"]
         )
+        examples = f"select to_json(one) from {relation} as one limit {EXAMPLE_ROWS}"
+        self._refuse_idle_paths(title, lambda: [json.loads(row) for (row,) in self.rows(examples)])
+
+    def _refuse_idle_paths(self, title: str, examples: Callable[[], list[dict[str, Any]]]) -> None:
+        for key, theirs in self.columns.expected.items():
+            if key in self.wanted and len(parse(theirs)) > 1:
+                own = ", ".join(name(one) for one in self.columns.keys_of(key) if one in self.wanted)
+                if not self.rows(f"select 1 from source where coalesce({own}) is not null limit 1") and (
+                    rows := examples()
+                ):
+                    raise DataError(matches_nothing(title, theirs, rows))
 
     def _picks(self, title: str, relation: str) -> Mapping[str, str]:
         return shapes.typed_picks(title, self.rows(f"describe from {relation}"), self.columns, self.wanted)
@@ -156,9 +172,7 @@ class Scan:
                     whole = file.tell()
                 file.seek(whole)
                 file.truncate()
-        types = ", ".join(f"{name(key)}: 'varchar'" for key in (*self.wanted, FILE))
-        options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
-        return f"from read_json({literal(formats.literal_path(copy))}, {options})"
+        return f"from {shapes.text_lines(copy, (*self.wanted, FILE))}"
 
     def _copy(self, path: Path, copy: TextIO) -> None:
         table, file = formats.stream(path, self.columns), storable(str(path))
@@ -194,7 +208,7 @@ def scan(
     seconds: float = threading.TIMEOUT_MAX,
 ) -> Iterator[Scan]:
     """With bounded memory and time. Its failures are DataErrors, and a query's paths start at `folder`."""
-    wanted = tuple(dict.fromkeys(map(column_key, [*columns.required, *optional])))
+    wanted = tuple(dict.fromkeys(map(path_key, [*columns.required, *optional])))
     with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
         settings: dict[str, Any] = {
             "memory_limit": f"{MEMORY_MEGABYTES}MB",

@@ -1,15 +1,14 @@
 """How DuckDB can stream a large file. Files of one shape are read together, so cost follows the bytes."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from calibration.data import delimited, json_text
+from calibration.data import delimited, json_text, paths
 from calibration.data.formats import literal_path
-from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns
-from calibration.text import column_key, file_name, storable
+from calibration.data.paths import Steps
+from calibration.data.tables import EXAMPLE_ROWS, MAX_ITEM_CHARACTERS, Columns
+from calibration.text import column_key, file_name, literal, storable
 
 FILE = "_file"
 """The column that holds each row's path. No column's key starts with an underscore."""
@@ -27,20 +26,16 @@ class Shape:
     """The keys that the files are known to have."""
     condition: str = "true"
 
-    def relation(self, paths: Sequence[Path], more_options: str = "") -> str:
-        files = ", ".join(literal(literal_path(path)) for path in paths)
+    def relation(self, files: Sequence[Path], more_options: str = "") -> str:
+        listed = ", ".join(literal(literal_path(path)) for path in files)
         # A folder named time=2026-02-28 would otherwise override that column.
         options = f"filename = '{FILE}', hive_partitioning = false{self.options}{more_options}"
         picks = "".join(f"{sql} as {name(key)}, " for key, sql in self.picks)
-        return f"select {picks}{FILE} from {self.function}([{files}], {options}) where {self.condition}"
+        return f"select {picks}{FILE} from {self.function}([{listed}], {options}) where {self.condition}"
 
 
 def name(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def typed_picks(
@@ -48,23 +43,34 @@ def typed_picks(
 ) -> dict[str, str]:
     """For a relation whose columns have names and types."""
     picks = {}
-    for key, at in columns.places(title, [row[0] for row in described]).items():
+    for key, (at, steps) in columns.places(title, [row[0] for row in described]).items():
         column, kind = described[at][:2]
         nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "JSON"))
         if key in wanted:
-            picks[key] = f"to_json({name(column)}) ->> '$'" if nested else f"cast({name(column)} as varchar)"
+            text = f"(to_json({name(column)}) ->> '$')" if nested else f"cast({name(column)} as varchar)"
+            picks[key] = paths.in_sql(text, steps)
     return picks
+
+
+def text_lines(path: Path, keys: Sequence[str]) -> str:
+    """SQL for JSON Lines that judgewatch wrote, with each key as text."""
+    types = ", ".join(f"{name(key)}: 'varchar'" for key in keys)
+    options = f"format = 'newline_delimited', columns = {{{types}}}, hive_partitioning = false"
+    return f"read_json({literal(literal_path(path))}, {options})"
 
 
 def of_parquet(picks: Mapping[str, str]) -> Shape:
     return Shape("read_parquet", ", union_by_name = true", tuple(picks.items()), frozenset(picks))
 
 
-def of_json_keys(spellings: Mapping[str, str], found: frozenset[str], forgiving: bool) -> Shape:
+def of_json_keys(spellings: Mapping[str, tuple[str, Steps]], found: frozenset[str], forgiving: bool) -> Shape:
     """A line that can't be read becomes a row of nulls, if `forgiving`."""
-    types = ", ".join(f"{name(own)}: 'varchar'" for own in dict.fromkeys(spellings.values()))
+    types = ", ".join(
+        f"{name(own)}: 'varchar'" for own in dict.fromkeys(own for own, _ in spellings.values())
+    )
     options = f", format = 'newline_delimited', columns = {{{types}}}, ignore_errors = {forgiving}"
-    return Shape("read_json", options, tuple((key, name(own)) for key, own in spellings.items()), found)
+    picks = tuple((key, paths.in_sql(name(own), steps)) for key, (own, steps) in spellings.items())
+    return Shape("read_json", options, picks, found)
 
 
 def of_json_lines(path: Path, columns: Columns, wanted: Sequence[str], forgiving: bool) -> Shape | None:
@@ -72,16 +78,22 @@ def of_json_lines(path: Path, columns: Columns, wanted: Sequence[str], forgiving
     lines = list(_sampled_lines(path))
     if json_text.is_document(path) or None in lines:
         return None
-    keys: dict[str, None] = {}
-    for line in filter(None, lines):
-        with suppress(ValueError, RecursionError, AttributeError):
-            keys |= dict.fromkeys(json.loads(line).keys())
-    header = list(map(storable, keys))
+    sampled = [
+        row
+        for line in filter(None, lines)
+        if isinstance(row := paths.opened(line.decode(errors="replace")), dict)
+    ]
+    header = list(dict.fromkeys(storable(key) for row in sampled for key in row))
     if len(header) < 2 or len(set(map(column_key, header))) < len(header):
         return None
-    found = {key: header[at] for key, at in columns.places(file_name(path), header).items() if key in wanted}
-    unseen = {key: key for key in wanted if key not in map(column_key, header)}
-    return of_json_keys(dict(sorted((unseen | found).items())), frozenset(found), forgiving)
+    places = columns.places(file_name(path), header, sampled[:EXAMPLE_ROWS])
+    found = {key: (header[at], steps) for key, (at, steps) in places.items() if key in wanted}
+    named = {key: paths.parse(columns.theirs(key)) for key in wanted}
+    unseen = {key: (str(steps[0]), steps[1:]) for key, steps in named.items()}
+    unseen = {key: pick for key, pick in unseen.items() if column_key(pick[0]) not in map(column_key, header)}
+    return of_json_keys(
+        {key: (unseen | found)[key] for key in sorted(unseen | found)}, frozenset(found), forgiving
+    )
 
 
 def of_delimited(path: Path, columns: Columns, wanted: Sequence[str]) -> Shape | None:
@@ -89,7 +101,9 @@ def of_delimited(path: Path, columns: Columns, wanted: Sequence[str]) -> Shape |
     dialect = delimited.dialect_of(path, columns)
     if columns.lacking(dialect.header):
         return None
-    places = {key: at for key, at in columns.places(file_name(path), dialect.header).items() if key in wanted}
+    places = {
+        key: own for key, own in columns.places(file_name(path), dialect.header).items() if key in wanted
+    }
     # Nothing is sniffed: DuckDB's guesses turn 007 into 7 and can drop rows without a word.
     types = ", ".join(f"c{at}: 'varchar'" for at in range(len(dialect.header)))
     quote = literal('"' if dialect.quoting else "")
@@ -99,8 +113,8 @@ def of_delimited(path: Path, columns: Columns, wanted: Sequence[str]) -> Shape |
         f"max_line_size = {2 * MAX_ITEM_CHARACTERS}"
     )
     # A row that is empty, or is the header again, has no cell that differs from the header's.
-    has_data = " or ".join(f"c{at} <> {literal(dialect.header[at])}" for at in places.values())
-    picks = tuple((key, f"c{at}") for key, at in places.items())
+    has_data = " or ".join(f"c{at} <> {literal(dialect.header[at])}" for at, _ in places.values())
+    picks = tuple((key, paths.in_sql(f"c{at}", steps)) for key, (at, steps) in places.items())
     return Shape("read_csv", options, picks, frozenset(places), has_data)
 
 

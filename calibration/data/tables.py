@@ -1,23 +1,25 @@
 """Tables, whatever file they came from: their columns' keys, and every row accounted for."""
 
-import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any
 
+from calibration.data import paths
+from calibration.data.paths import Steps, path_key
 from calibration.errors import DataError
 from calibration.scales import dotted
 from calibration.secrets import quoted
-from calibration.text import column_key, storable
+from calibration.text import cell_text, column_key, storable
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_ITEM_CHARACTERS = 2_000_000
 MAX_NESTING = 50
 HEADER_SEARCH_ROWS = 30
+EXAMPLE_ROWS = 20
 UNDECODED = re.compile("[\udc80-\udcff]")
 """What bytes that are not UTF-8 become in text read with surrogateescape."""
 
@@ -57,78 +59,107 @@ class Stream:
 
 
 @dataclass(frozen=True)
+class Pick:
+    """A file's column by its key, and the path from there to the value."""
+
+    column: str
+    steps: Steps = ()
+
+
+@dataclass(frozen=True)
 class Columns:
-    """The columns that a table must have, and the file's own names for any that it calls otherwise."""
+    """The columns that a table must have, and the file's own names or paths for any that differ."""
 
     required: tuple[str, ...]
     renamed: Mapping[str, str] = field(default_factory=dict)
     criteria: tuple[str, ...] = ()
     """Labels and verdicts may have a column for each of these, such as `label.tone`."""
+    sparse: tuple[str, ...] = ()
+    """Renamed ones that a file need not have."""
 
     def lacking(self, header: Iterable[object]) -> list[str]:
-        present = self.ours({column_key(cell_text(name)): True for name in header})
-        wanted = {name: name for name in self.required} | dict(self.renamed)
+        present = self.picks(tuple(column_key(cell_text(name)) for name in header))
+        wanted = {name: name for name in self.required} | self.expected
         return [theirs for ours, theirs in wanted.items() if present.keys().isdisjoint(self.keys_of(ours))]
+
+    @property
+    def expected(self) -> dict[str, str]:
+        """The renamed ones that a file must have, by key."""
+        return {ours: theirs for ours, theirs in self._named.items() if ours not in self.sparse}
 
     def keys_of(self, name: str) -> list[str]:
         """The column's own key, and then those of its criteria."""
-        key = column_key(name)
-        by_criterion = key == "verdict" or is_label(key)
+        key = path_key(name)
+        by_criterion = key in ("verdict", "reason") or is_label(key)
         return [key, *(column_key(dotted(key, one)) for one in self.criteria if one and by_criterion)]
 
-    def places(self, file: str, header: Sequence[object]) -> dict[str, int]:
-        """Where in the header each column is, by the key under which it is read."""
+    def places(
+        self, file: str, header: Sequence[object], examples: Iterable[Mapping[str, Any]] = ()
+    ) -> dict[str, tuple[int, Steps]]:
+        """By the key under which each column is read: where it is in the header, and the path from there."""
         if lacking := self.lacking(header):
+            if len(paths.parse(lacking[0])) > 1 and (rows := list(examples)):
+                raise DataError(paths.matches_nothing(file, lacking[0], rows))
             found = ", ".join(quoted(name, 40) for name in header[:30] if name) or "none"
             raise DataError(
                 f'{file} has no column "{lacking[0]}" (its columns: {found}). Rename one, or map it.'
             )
-        keys = [column_key(cell_text(name)) for name in header]
+        keys = tuple(column_key(cell_text(name)) for name in header)
         if twice := next((key for key in keys if key and keys.count(key) > 1), None):
             raise DataError(f'{file} has two columns named "{twice}". Rename or remove one.')
-        return self.ours({key: at for at, key in enumerate(keys)})
+        return {ours: (keys.index(pick.column), pick.steps) for ours, pick in self.picks(keys).items()}
 
     def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
-        """The same values, under the keys by which they are read."""
-        taken = {*self._mapped, *self._mapped.values()}
-        kept = {key: value for key, value in theirs.items() if key and key not in taken}
-        return kept | {ours: theirs[own] for ours, own in self._mapped.items() if own in theirs}
+        """A row's values, under the keys by which they are read."""
+        return {
+            ours: paths.follow(theirs[one.column], one.steps)
+            for ours, one in self.picks(tuple(theirs)).items()
+        }
 
     def theirs(self, name: str) -> str:
         """The file's own name for a column."""
-        named = {column_key(ours): own for ours, own in self.renamed.items()}
         column, _, criterion = name.partition(".")
-        return named.get(column_key(name)) or dotted(named.get(column, column), criterion)
+        return self._named.get(path_key(name)) or dotted(self._named.get(column, column), criterion)
 
     @cached_property
-    def _mapped(self) -> dict[str, str]:
-        """`verdict: grade` also makes `grade.tone` the column `verdict.tone`."""
-        named = {column_key(ours): column_key(own) for ours, own in self.renamed.items()}
+    def picks(self) -> Callable[[tuple[str, ...]], dict[str, Pick]]:
+        """From the keys that a file or a row has. Most rows have the same."""
+        return lru_cache(256)(self._picks)
+
+    def _picks(self, keys: tuple[str, ...]) -> dict[str, Pick]:
+        # `verdict: grade` also makes `grade.tone` the column `verdict.tone`.
         implied = {
-            key: own + key.removeprefix(ours) for ours, own in named.items() for key in self.keys_of(ours)
+            key: Pick(path_key(theirs) + key.removeprefix(ours))
+            for ours, theirs in self._named.items()
+            for key in self.keys_of(ours)
         }
-        return implied | named
+        mapped = {
+            ours: pick for ours, pick in implied.items() if pick.column in keys and ours not in self._named
+        }
+        for ours, theirs in self._named.items():
+            ways = [
+                implied[ours],
+                *(Pick(column_key(key), rest) for key, rest in paths.splits(paths.parse(theirs))),
+            ]
+            if pick := next((way for way in ways if way.column in keys), None):
+                mapped[ours] = pick
+        taken = {pick.column for pick in mapped.values() if not (pick.steps and pick.column in self.required)}
+        return {key: Pick(key) for key in keys if key and key not in {*taken, *self._named}} | mapped
+
+    @cached_property
+    def _named(self) -> dict[str, str]:
+        return {path_key(ours): theirs for ours, theirs in self.renamed.items()}
 
 
 def is_label(key: str) -> bool:
     return key == "label" or key.startswith("label_")
 
 
-def cell_text(value: object) -> str:
-    """A cell as text, the same whichever format it came in."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value)
-
-
 def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -> Stream:
     """From rows whose cells are under the file's own keys, which may differ from row to row."""
     header: dict[str, str] = {}
     found: dict[str, str] = {}
+    examples: list[dict[str, Any]] = []
 
     def rows() -> Iterator[Row | Unread]:
         for record in records:
@@ -136,6 +167,8 @@ def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -
                 yield record
                 continue
             keyed = {column_key(own): value for own, value in record.cells.items()}
+            if len(examples) < EXAMPLE_ROWS:
+                examples.append(record.cells)
             if not keyed.keys() <= header.keys():
                 header.update({column_key(own): storable(own) for own in record.cells})
             if len(keyed) < len(record.cells):
@@ -145,7 +178,7 @@ def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -
             if isinstance(row, Unread) or any(map(cell_text, row.cells.values())):
                 yield row
         if titles := list(header.values()):
-            found.update({key: titles[at] for key, at in columns.places(name, titles).items()})
+            found.update({key: titles[at] for key, (at, _) in columns.places(name, titles, examples).items()})
         else:
             found.update({key: key for key in columns.required})
 
@@ -181,9 +214,13 @@ def from_grid(name: str, grid: Iterator[Sequence[object] | Unread], columns: Col
                 )
             elif any(map(cell_text, cells)) and cells != header:
                 padded = [*cells[:width], *[""] * (width - len(cells))]
-                yield checked_row(name, number, {key: padded[index] for key, index in places.items()})
+                yield checked_row(
+                    name,
+                    number,
+                    {key: paths.follow(padded[at], steps) for key, (at, steps) in places.items()},
+                )
 
-    return Stream(name, {key: cell_text(header[index]) for key, index in places.items()}, rows())
+    return Stream(name, {key: cell_text(header[at]) for key, (at, _) in places.items()}, rows())
 
 
 def checked_row(name: str, number: int, cells: dict[str, Any]) -> Row | Unread:

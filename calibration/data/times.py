@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from calibration.data.scan import Scan
-from calibration.data.shapes import literal
 from calibration.errors import DataError
+from calibration.text import literal
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _PLAIN = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%y", "%d-%b-%Y", "%d.%m.%y", "%d.%m.%Y")

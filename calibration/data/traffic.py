@@ -3,26 +3,33 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from calibration.data import census, designs
 from calibration.data.census import Census, Request
 from calibration.data.designs import Candidate, Drawn, Shares
 from calibration.data.items import Item, item_fields
+from calibration.data.paths import path_key
 from calibration.data.scan import Scan, Unscannable, scan
-from calibration.data.shapes import literal, name
-from calibration.data.suites import check_traffic, warm_up
-from calibration.data.tables import MAX_ITEM_CHARACTERS, Columns, Unread, cell_text, checked_row
+from calibration.data.shapes import name
+from calibration.data.sources.feed import TRACE
+from calibration.data.spelled import Spelled
+from calibration.data.suites import MOSTLY, check_traffic, warm_up
+from calibration.data.tables import MAX_ITEM_CHARACTERS, Unread, checked_row
 from calibration.errors import DataError, NoTraffic
-from calibration.scales import INVALID, TIE, Scale, about, dotted
+from calibration.scales import INVALID, dotted
 from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
-from calibration.text import count, fold, shorten
+from calibration.text import cell_text, count, literal
 from calibration.waiting import within
 
 DEADLINE_SECONDS = 1800
 MAX_CANDIDATES = 100_000
 HASHES = 2**64
 
+MAX_SLICE_VALUES = 12
+
+T = TypeVar("T")
 Test = Callable[[Item], bool]
 
 
@@ -32,43 +39,9 @@ class Draw:
     items: tuple[Drawn, ...]
     traffic: dict[str, dict[str, int]]
     """For each criterion that has verdicts, the rows with each. Unreadable ones are counted under INVALID."""
+    slices: dict[str, dict[str, dict[str, int]]]
+    """The same, by criterion and then by slice, such as `area=billing`."""
     notes: tuple[str, ...]
-
-
-class _Verdicts:
-    """One criterion's verdicts in the month's rows."""
-
-    def __init__(self, criterion: str, scale: Scale, spellings: Counter[str]) -> None:
-        self.criterion, self.scale, self.spellings = criterion, scale, spellings
-        self._reader = scale.for_column(spellings)
-        meanings = {one: self._meaning(one) for one in spellings if not self._reader.blank(one)}
-        self.unreadable = [spelling for spelling, verdict in meanings.items() if verdict == INVALID]
-        self.readable = {spelling: verdict for spelling, verdict in meanings.items() if verdict != INVALID}
-        self.mix = Counter[str]()
-        for spelling, verdict in self.readable.items():
-            self.mix[verdict] += spellings[spelling]
-        self.invalid = sum(spellings[spelling] for spelling in self.unreadable)
-        self.blank = spellings.total() - self.mix.total() - self.invalid
-
-    @property
-    def off_scale(self) -> str:
-        examples = ", ".join(f'"{shorten(spelling, 30)}"' for spelling in self.unreadable[:3])
-        return f"a {dotted('verdict', self.criterion)} that is not {self.scale.choices} (such as {examples})"
-
-    def notes(self) -> list[str]:
-        outliers = self.scale.outliers(self.spellings)
-        wild = f"scores such as {', '.join(outliers[:3])} are far from the rest; set verdict.range"
-        said = {
-            about(self.criterion, f"{count(self.blank, 'row')} with no verdict: left out"): self.blank,
-            f"{count(self.invalid, 'row')} with {self.off_scale}: counted as never agreeing": self.invalid,
-            about(self.criterion, wild): outliers,
-        }
-        return [note for note, applies in said.items() if applies]
-
-    def _meaning(self, spelling: str) -> str:
-        # A judge that asks in both orders says tie for a flip, even where people can't.
-        flip = self.scale.pairwise and fold(spelling) == TIE
-        return self._reader.read(spelling) or (TIE if flip else INVALID)
 
 
 @dataclass
@@ -90,7 +63,7 @@ class _Fetched:
             self.rows[cell] += stands_for
             self.golden[cell] += stands_for * golden
 
-    def production(self, said: _Verdicts) -> dict[str, int]:
+    def production(self, said: Spelled) -> dict[str, int]:
         def rows(verdict: str) -> int:
             cell = said.criterion, verdict
             return round(said.mix[verdict] * (1 - self.golden[cell] / max(1, self.rows[cell])))
@@ -100,17 +73,22 @@ class _Fetched:
 
 def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
     """A batch from one version's rows, leaving out golden and reviewed ones."""
+    return patiently(request, lambda wary: _draw(request, golden, reviewed, wary), meanwhile=warm_up)
 
-    def work() -> Draw:
+
+def patiently(request: Request, read: Callable[[bool], T], meanwhile: Callable[[], object] = tuple) -> T:
+    """Within the deadline. `read` is told whether to be wary of damaged files."""
+
+    def work() -> T:
         try:
-            return _draw(request, golden, reviewed, wary=False)
+            return read(False)
         except Unscannable:
-            if request.source.query:
+            if request.source.query or request.source.source:
                 raise
-            return _draw(request, golden, reviewed, wary=True)
+            return read(True)
 
     try:
-        return within(DEADLINE_SECONDS, work, meanwhile=warm_up)
+        return within(DEADLINE_SECONDS, work, meanwhile)
     except TimeoutError:
         raise DataError(
             f"{request.title} was not read within {DEADLINE_SECONDS / 60:g} minutes. "
@@ -120,18 +98,31 @@ def draw(request: Request, golden: Test, reviewed: Test) -> Draw:
 
 def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
     form = request.form
-    required = tuple(dict.fromkeys(("id", "verdict", "input", *form.outputs, *request.fields)))
-    columns = Columns(required, request.source.columns, tuple(request.scales))
-    optional = ("time", "version", "reference", *form.authors, *columns.keys_of("verdict"))
+    slices = tuple(map(path_key, request.source.slices))
+    columns = request.columns(("id", "verdict", "input", *form.outputs, *request.fields, *slices))
+    optional = [
+        "time",
+        "version",
+        "reference",
+        *form.authors,
+        *columns.keys_of("verdict"),
+        *columns.keys_of("reason"),
+    ]
+    optional += [TRACE] * bool(request.source.source)
     with scan(request.title, columns, optional, request.folder, True, DEADLINE_SECONDS) as source:
         source.wary = wary
+        census.open_source(source, request)
         counted = census.take(source, request)
         version = _latest_with_enough(counted, request)
         every = [
-            _Verdicts(name, scale, counted.versions[version][name]) for name, scale in request.scales.items()
+            Spelled(name, scale, counted.versions[version][name]) for name, scale in request.scales.items()
         ]
-        asked = [said for said in every if said.mix]
-        fetched = _Fetch(source, request, counted, version, asked).until_enough(golden, reviewed)
+        # One criterion's verdicts may be broken while the others' are whole.
+        whole = [said for said in every if said.mix and said.invalid <= (1 - MOSTLY) * counted.rows[version]]
+        asked = whole or [said for said in every if said.mix]
+        fetch = _Fetch(source, request, counted, version, asked)
+        fetched = fetch.with_texts(golden, reviewed)
+        by_slice = {said.criterion: fetch.slices(said) for said in asked}
 
     no_verdict = "no verdict"
     if (first := every[0]).criterion:
@@ -139,7 +130,7 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
             f" by criterion, as an object or in columns such as {dotted('verdict', first.criterion)}"
         )
     unusable = counted.faults | {no_verdict: min(said.blank for said in every)}
-    unusable |= {said.off_scale: said.invalid for said in every}
+    unusable |= {said.off_scale: said.invalid for said in whole or every}
     check_traffic(
         request.title, form, fetched.outlines, counted.rows[version] + sum(counted.faults.values()), unusable
     )
@@ -152,7 +143,7 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
         raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
     traffic = {said.criterion: fetched.production(said) for said in asked}
-    return Draw(version, tuple(fetched.drawn), traffic, tuple(notes))
+    return Draw(version, tuple(fetched.drawn), traffic, by_slice, tuple(notes))
 
 
 def _latest_with_enough(counted: Census, request: Request) -> str:
@@ -177,9 +168,41 @@ class _Fetch:
     request: Request
     counted: Census
     version: str
-    asked: list[_Verdicts]
+    asked: list[Spelled]
+    texts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Those fetched so far, from a source that keeps them apart."""
 
-    def until_enough(self, golden: Test, reviewed: Test) -> _Fetched:
+    def with_texts(self, golden: Test, reviewed: Test) -> _Fetched:
+        """A text may show an item to be golden, and then the next takes its place."""
+        while True:
+            found = self._until_enough(golden, reviewed)
+            lacking = [one.item.text(TRACE) for one in found.drawn if not self._has_text(one.item)]
+            if not (self.source.texts and lacking):
+                return found
+            self.texts.update(self.source.texts(lacking))
+
+    def slices(self, said: Spelled) -> dict[str, dict[str, int]]:
+        """For each column's commonest values."""
+        found: dict[str, dict[str, int]] = {}
+        for column in self.request.source.slices:
+            value, spellings = f"trim({name(path_key(column))})", defaultdict[str, Counter[str]](Counter)
+            month = f"from traffic where _place = $1 and _version = $2 and id <> '' and {value} <> ''"
+            commonest = (
+                f"select {value} {month} group by all order by count(*) desc, 1 limit {MAX_SLICE_VALUES}"
+            )
+            counts = f"select {value}, {self.request.spellings[said.criterion]}, count(distinct id) {month}"
+            counts += f" and {value} in ({commonest})"
+            for own, spelling, rows in self.source.rows(
+                f"{counts} group by all order by all", [self.counted.place, self.version]
+            ):
+                spellings[own][spelling] = rows
+            found |= {f"{column}={own}": said.counts(counted) for own, counted in spellings.items()}
+        return found
+
+    def _has_text(self, item: Item) -> bool:
+        return not self.source.texts or item.text(TRACE) in self.texts
+
+    def _until_enough(self, golden: Test, reviewed: Test) -> _Fetched:
         """Reaches further each time that too many of the rows can't be drawn."""
         mix, size = {said.criterion: said.mix for said in self.asked}, self.request.size
         reach = 2 * size + 50
@@ -194,7 +217,8 @@ class _Fetch:
                 elif (item.id, content := item.content(self.request.form)) not in seen:
                     seen.add((item.id, content))
                     is_golden = golden(item)
-                    found.note(item, verdicts, stands_for, is_golden)
+                    if self._has_text(item):
+                        found.note(item, verdicts, stands_for, is_golden)
                     if is_golden or reviewed(item):
                         design.withdraw(stands_for * shares.of(verdicts))
                     else:
@@ -210,9 +234,9 @@ class _Fetch:
         spellings = [self.request.spellings[said.criterion] for said in self.asked]
         terms = [f"{shares.base!r}::double"]
         for column, said in zip(spellings, self.asked, strict=True):
-            own = shares.terms[said.criterion]
+            term = shares.terms[said.criterion]
             cases = " ".join(
-                f"when {literal(one)} then {own[v]!r}::double" for one, v in said.readable.items()
+                f"when {literal(one)} then {term[v]!r}::double" for one, v in said.readable.items()
             )
             terms.append(f"case {column} {cases} else 0 end")
         keys = [
@@ -226,7 +250,9 @@ class _Fetch:
             [self.request.seed, self.counted.place, self.version],
         )
         for own_luck, spelled, own_id, *cells in iter(fetched.fetchone, None):
-            row = checked_row(self.request.title, 0, dict(zip(keys, cells, strict=True)))
+            own: dict[str, Any] = dict(zip(keys, cells, strict=True))
+            own |= {key: cell for key, cell in self.texts.get(own.get(TRACE, ""), {}).items() if key in own}
+            row = checked_row(self.request.title, 0, own)
             item = None if isinstance(row, Unread) else Item(cell_text(own_id), item_fields(row.cells))
             meanings = ((said, said.readable.get(one)) for said, one in zip(self.asked, spelled, strict=True))
             yield own_luck, item, {said.criterion: verdict for said, verdict in meanings if verdict}

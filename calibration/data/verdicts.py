@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.data import times
+from calibration.data.paths import parse, path_key
 from calibration.data.scan import Scan, scan
-from calibration.data.shapes import literal, name
+from calibration.data.shapes import name
+from calibration.data.sources.feed import Feed, all_time
+from calibration.data.sources.reading import Source
 from calibration.data.tables import Columns
 from calibration.errors import DataError
-from calibration.scales import Scale
+from calibration.scales import UNNAMED, Scale
 from calibration.secrets import quoted
 from calibration.stats.agreement import Floats
-from calibration.text import column_key
+from calibration.text import count, literal
 
 MAX_NAMED_RATERS = 12
 MAX_LABELS_OF_AN_ITEM = 100
@@ -33,6 +37,7 @@ class Layout:
     slices: tuple[str, ...] = ()
     rater: str | None = None
     """Where there is a row for each item and rater."""
+    time: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Case:
     humans: tuple[str, ...]
     authors: tuple[str, ...]
     slices: tuple[str, ...]
+    month: str
     count: int
 
 
@@ -63,31 +69,54 @@ class Verdicts:
     """A name for each of a case's labels; none if there are too many raters to tell apart."""
     repeated_ids: int
     """Rows whose id an earlier row has."""
+    notes: tuple[str, ...]
 
 
 def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
-    """`source` is a path or a DataFrame."""
+    """`source` is a path, a DataFrame, or another tool's export or API."""
     named = [layout.judge, *layout.humans, layout.swapped, layout.rerun, *layout.lengths, layout.same_family]
-    by_rater = ["id", layout.rater] if layout.rater else []
-    required = tuple(dict.fromkeys(filter(None, [*named, *layout.slices, *by_rater])))
-    title = source.name if isinstance(source, Path) else "the DataFrame"
-    with scan(title, Columns(required), ("id", "input", *scale.form.outputs, *scale.form.authors)) as table:
-        table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
+    required = list(filter(None, [*named, *layout.slices, *(["id", layout.rater] if layout.rater else [])]))
+    renamed = {one: one for one in required if len(parse(one)) > 1}
+    if layout.time and not (isinstance(source, Source) and layout.time == "time"):
+        renamed["time"] = layout.time
+    optional, title = ["id", "time", "input", *scale.form.outputs, *scale.form.authors], "the DataFrame"
+    if isinstance(source, Source):
+        title, renamed = source.origin.title, renamed | source.origin.columns
+    elif isinstance(source, Path):
+        title = source.name
+    with scan(title, Columns(tuple(dict.fromkeys(required)), renamed), optional) as table:
+        table.rows("set timezone = 'UTC'")
+        if isinstance(source, Source):
+            Feed(source, table, source.origin.score_names("", [UNNAMED]), {UNNAMED: scale}, all_time()).fill()
+            if not table.rows("select 1 from source where label is not null limit 1"):
+                raise DataError(f"{title} has no label from a person on that score. {source.tool.advice}")
+        else:
+            table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
+        table.rows(f"create view dated as select *, {_month_sql(table, title, layout)} as _month from source")
         if layout.rater:
             labels, raters = _gather_raters(table, title, layout)
             return _reduce(table, title, scale, replace(layout, humans=labels), raters)
-        table.rows("create view items as from source")
+        table.rows("create view items as from dated")
         return _reduce(table, title, scale, layout, layout.humans)
+
+
+def _month_sql(table: Scan, title: str, layout: Layout) -> str:
+    if not layout.time:
+        return "''"
+    instant = times.any_time(table, title, matters=lambda _: "true")
+    ((unread, example),) = table.rows(f"select count(*), min(time) from source where ({instant}) is null")
+    if unread:
+        such_as = f" (such as {quoted(example, 40)})" if example else ""
+        table.notes.append(f"{count(unread, 'row')} with no readable time{such_as}: in no month's kappa")
+    return f"strftime({instant}, '%Y-%m')"
 
 
 def _gather_raters(table: Scan, title: str, layout: Layout) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Makes `items`, with a row for each id. Returns its columns of labels, and the raters' names."""
-    judge, human, rater = (
-        name(column_key(one or "")) for one in (layout.judge, *layout.humans, layout.rater)
-    )
+    judge, human, rater = (name(path_key(one or "")) for one in (layout.judge, *layout.humans, layout.rater))
     table.rows(
         f"create view rated as select * replace (trim(id) as id, nullif(trim({human}), '') as {human}), "
-        f"lower(trim({rater})) as _rater from source"
+        f"lower(trim({rater})) as _rater from dated"
     )
     clashes = {
         "a labelled row has no id or no rater": f"from rated where {human} is not null "
@@ -125,12 +154,12 @@ def _gather_raters(table: Scan, title: str, layout: Layout) -> tuple[tuple[str, 
 
 def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple[str, ...]) -> Verdicts:
     def text(column: str | None) -> str:
-        return f"coalesce({name(column_key(column))}, '')" if column else "''"
+        return f"coalesce({name(path_key(column))}, '')" if column else "''"
 
     lists = (layout.humans, scale.form.authors, layout.slices)
     cells = [*map(text, (layout.judge, layout.swapped, layout.rerun, layout.same_family))]
-    cells += [text(column) for columns in lists for column in columns]
-    sizes = [name(column_key(column)) for column in layout.lengths]
+    cells += [*(text(column) for columns in lists for column in columns), "coalesce(_month, '')"]
+    sizes = [name(path_key(column)) for column in layout.lengths]
     if not sizes and table.found.issuperset(scale.form.outputs):
         sizes = [f"cast(length({text(output)}) as varchar)" for output in scale.form.outputs]
     ranked = scale.pairwise and table.found.issuperset([*scale.form.authors, "input"])
@@ -174,7 +203,17 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple
     for *row, total in table.rows(f"select {keys}, total from cases order by case_index"):
         cell = tuple(map(str.strip, row))
         cases.append(
-            Case(cell[0], cell[1], cell[2], cell[3], cell[4:first], cell[first:second], cell[second:], total)
+            Case(
+                cell[0],
+                cell[1],
+                cell[2],
+                cell[3],
+                cell[4:first],
+                cell[first:second],
+                cell[second:-1],
+                cell[-1],
+                total,
+            )
         )
     lengths = np.column_stack([arrays[f"length{at}"] for at in range(len(sizes))]) if sizes else None
     return Verdicts(
@@ -185,4 +224,5 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple
         np.asarray(arrays["prompt"]),
         raters,
         repeated_ids,
+        tuple(table.notes),
     )

@@ -73,25 +73,30 @@ class Baseline:
         def answers(run: Run) -> drift.RunAnswers:
             return [run.answers(item.key, asked.orders(item), criterion) for item in asked.items]
 
-        first, *others = (loaded[run] for run in self.members)
-        sound = (
-            run for run in others if not Judged.of(criterion, scale, run, asked.items, asked.orders).garbled
-        )
+        members = [loaded[run] for run in self.members]
+        sound = [
+            run for run in members if not Judged.of(criterion, scale, run, asked.items, asked.orders).garbled
+        ]
+        usual = sound or members[:1]
         earlier = [loaded[run] for run in self.last_cycles]
-        base, last_cycles = list(map(answers, [first, *sound])), list(map(answers, [*earlier, today.run]))
+        base, last_cycles = list(map(answers, usual)), list(map(answers, [*earlier, today.run]))
         verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
         tested = (
             drift.compare(scale, labels, base, last_cycles[-1], result.criteria) if self.founder else None
         )
-        lost = _changes_lost(asked, criterion, first, earlier[-1]) if earlier else 0
-        measures = scoring.free_measures(today) | {"rerun_agreement": bias.rerun_agreement(Counter(verdicts))}
+        lost = _changes_lost(asked, criterion, usual[0], earlier[-1]) if earlier else 0
+        measures = (scoring.free_measures(today) if result.kappa else {}) | {
+            "rerun_agreement": bias.rerun_agreement(Counter(verdicts))
+        }
         usually = {item.id: majority(said) for item, said in zip(asked.items, verdicts, strict=True)}
         mistakes = _broken_first(today, usually if self.founder else {})
         result = result.with_detail(
             baseline=self.founding[0],
             drift=tested,
             changes_lost=lost,
-            declining=bool(tested) and is_cycle and drift.declines(scale, labels, base, last_cycles),
+            declining=bool(tested)
+            and is_cycle
+            and drift.declines(scale, labels, base, last_cycles, result.criteria),
             new_models=self.new_models(today.run),
         )
         return replace(result, measures=flag(measures, result.criteria), mistakes=mistakes).with_notes(

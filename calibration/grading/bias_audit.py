@@ -12,8 +12,8 @@ from calibration.grading.passes import RERUN, ROTATED, Pass
 from calibration.grading.scoring import Judged
 from calibration.judges import rewrite
 from calibration.records.results import Result
-from calibration.stats import agreement, bias
-from calibration.stats.measure import Tested, measured, unmeasurable
+from calibration.stats import bias
+from calibration.stats.measure import Tested, kappa_measure, unmeasurable
 from calibration.stats.probes import example_agreement
 from calibration.store.runs import Run
 
@@ -67,11 +67,7 @@ def written_by(family: str | None, model: str | None) -> float:
 
 def _holdout(judged: Judged) -> dict[str, Tested]:
     apart = replace(judged, answered=tuple(pair for pair in judged.answered if pair[0].holdout)).tally
-    if not apart.n:
-        return {}
-    if reason := agreement.why_undefined(apart):
-        return {"holdout_kappa": unmeasurable(reason)}
-    return {"holdout_kappa": measured(agreement.kappa_interval(judged.scale, apart), apart.n)}
+    return {"holdout_kappa": kappa_measure(judged.scale, apart)} if apart.n else {}
 
 
 def _stability(whole: Pass, judged: Judged, three_runs: Sequence[Run]) -> dict[str, Tested]:

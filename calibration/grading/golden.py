@@ -4,7 +4,7 @@ from calibration.data import suites
 from calibration.data.golden import GoldenSet
 from calibration.data.label_cells import misplaced
 from calibration.errors import DataError
-from calibration.grading import passes
+from calibration.grading import first_batch, passes
 from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge, golden_of
 from calibration.store import erasure, golden_sets, items, settings, versions
@@ -14,7 +14,11 @@ from calibration.text import column_key
 
 def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> GoldenSet:
     """Without forgotten items. It has passed its suite now or before. `record` makes it the current one."""
-    whole = golden_of(space.project, judge)
+    if judge.config.golden_set:
+        whole = golden_of(space.project, judge)
+    else:
+        with space.store.reading() as db:
+            whole = first_batch.as_golden(db, judge)
     for warning in whole.warnings():
         log.warning("%s", warning)
 
@@ -27,7 +31,8 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
         golden = whole.without(lambda item: forgotten.holds(item, judge.form))
         canary = passes.canary(judge, golden).items
         stamp = f"passed {suites.golden_stamp(golden, judge.scales, canary)}"
-        passed, new = settings.get(db, stamp), unrecorded(db)
+        # A batch passed the traffic's suite, and need have no labels yet.
+        passed, new = settings.get(db, stamp) or not judge.config.golden_set, unrecorded(db)
     if not passed:
         suites.check_golden(golden, judge.scales, canary)
     if new:

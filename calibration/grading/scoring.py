@@ -80,6 +80,10 @@ class Judged:
         return len(self.missing) > MAX_MISSING * (len(self.answered) + len(self.missing))
 
     @property
+    def answered_well(self) -> bool:
+        return bool(self.answered) and not (self.incomplete or self.garbled)
+
+    @property
     def failure(self) -> str | None:
         """Why this run says nothing of the judge's agreement, if that is so."""
         if self.incomplete:
@@ -130,7 +134,12 @@ def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Resul
         Kind.CANARY if isinstance(detail, Canary) else Kind.RECALIBRATION,
         today,
         score,
-        replace(detail, resumable=judged.incomplete and not judged.garbled, models=judged.run.models),
+        replace(
+            detail,
+            resumable=judged.incomplete and not judged.garbled,
+            models=judged.run.models,
+            lacks_labels=judged.answered_well and bool(score.reason),
+        ),
         notes=tuple(filter(None, [judged.scale.doubt])),
         criterion=judged.criterion,
         criteria=len(judge.criteria),

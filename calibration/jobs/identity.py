@@ -72,7 +72,9 @@ def _called(definition: Mapping[str, Any]) -> list[Any]:
 
 
 def _golden_paths(space: Workspace) -> dict[str, str]:
-    return {name: own.golden_set.path for name, own in space.project.config.judges.items() if own.golden_set}
+    """Where each judge's golden set is, or else the traffic that it is drawn from."""
+    origins = {name: own.golden_set or own.traffic for name, own in space.project.config.judges.items()}
+    return {name: origin.title for name, origin in origins.items() if origin}
 
 
 def _renames(space: Workspace, db: Db) -> dict[str, str]:

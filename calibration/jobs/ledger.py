@@ -22,6 +22,11 @@ from calibration.scales import UNNAMED
 from calibration.store import alerts, golden_sets, letters, results, settings, versions
 from calibration.store.database import Db
 
+_FAIL_TOGETHER: dict[Kind | None, tuple[Kind, ...]] = {
+    Kind.RECALIBRATION: (Kind.CANARY,),
+    Kind.OUTSIDE: (Kind.SPOT_CHECK, Kind.CANARY),
+}
+
 
 @dataclass(frozen=True)
 class _Setting:
@@ -62,12 +67,10 @@ class Ledger:
 
     def raise_(self, rule: Rule, scope: Scope, detail: str, criterion: str = UNNAMED) -> None:
         """Open an alert about a failure, or bring the open one's detail up to date."""
-        if (
-            scope.kind is Kind.RECALIBRATION
-            and rule is not Rule.CYCLE_MISSED
-            and self._open(rule, Scope.of(Kind.CANARY), criterion)
-        ):
-            return  # A dead key or a bad golden set stops the canary as well, and one alert will do.
+        # A dead key, a bad golden set or a source that is down stops two cycles, and one alert will do.
+        twins = _FAIL_TOGETHER.get(scope.kind, ()) if rule is not Rule.CYCLE_MISSED else ()
+        if any(self._open(rule, Scope.of(twin), criterion) for twin in twins):
+            return
         same = self._open(rule, scope, criterion)
         self.save(
             replace(same, detail=detail)
@@ -103,10 +106,12 @@ class Ledger:
         kind, failed = scored[0].kind, dict(failures(scored))
         if UNNAMED not in failed:
             self.succeeded(Scope.of(kind), but=failed)
+        unlabelled = {
+            one.criterion for one in scored if one.criterion and one.asked and one.asked.lacks_labels
+        }
         for criterion, reason in failed.items():
-            self.raise_(
-                Rule.JUDGE_FAILED, Scope.of(kind), f"The {kind.words} is inconclusive: {reason}", criterion
-            )
+            rule = Rule.BAD_DATA if criterion in unlabelled else Rule.JUDGE_FAILED
+            self.raise_(rule, Scope.of(kind), f"The {kind.words} is inconclusive: {reason}", criterion)
 
     def record(self, scored: Sequence[Result]) -> list[Result]:
         """Store a run's results, and apply the rules. A period's first with a kappa is its cycle."""
@@ -115,7 +120,10 @@ class Ledger:
         changes = cache(self._changes)
         for result in scored:
             others = stored.superseded_by(result).on(result.criterion).of(result.version)
-            result = replace(result, cycle=result.kappa is not None and not others.has_cycle(result.period))
+            result = replace(
+                result,
+                cycle=result.sound and not any(_is_cycle_before(one, result) for one in others.results),
+            )
             earlier = stored.with_result(result).before(result)
             # A new criterion's first result says what changed too.
             if before := earlier.on(result.criterion).newest or earlier.newest:
@@ -181,6 +189,11 @@ class Ledger:
             changes = Changes.between(*(golden_sets.items(self.db, one.golden) for one in (before, after)))
             found.append(f"new golden set {after.golden} ({changes})")
         return tuple(found)
+
+
+def _is_cycle_before(other: Result, result: Result) -> bool:
+    """A canary's first kappa is a cycle, even if its week had one while the labels were awaited."""
+    return other.cycle and other.period == result.period and bool(other.kappa or not result.kappa)
 
 
 @contextmanager

@@ -76,7 +76,9 @@ def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
 
 def stamp(terms: Terms) -> str:
     thresholds = {criterion: dict(own) for criterion, own in terms.thresholds.items()}
-    return digest([findings.EDITION, terms.version, terms.watched, terms.has_traffic, thresholds])
+    return digest(
+        [findings.EDITION, terms.version, terms.watched, terms.has_traffic, terms.can_be_called, thresholds]
+    )
 
 
 def changes(

@@ -65,13 +65,15 @@ class Workspace(Desk):
 
     def terms(self, name: str, last_version: str | None) -> Terms:
         config = self.project.config.judges.get(name)
-        if not config or not config.golden_set:
+        if not config or not config.watched:
             return super().terms(name, last_version)
         judge = self.judge_if_whole(name)
         return Terms(
             version=judge.version if judge else last_version,
             watched=True,
             has_traffic=bool(config.traffic),
+            has_golden_set=bool(config.golden_set),
+            can_be_called=config.can_be_called,
             auto_recalibrate=config.auto_recalibrate,
             thresholds={name: criterion.thresholds for name, criterion in config.measured.items()},
             schedules=self.project.config.schedules,

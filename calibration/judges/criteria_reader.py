@@ -1,18 +1,21 @@
 """Reads a verdict for each criterion out of one reply. One that can't be read is invalid by itself."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from calibration.config import Criterion
-from calibration.data.tables import MAX_NESTING, cell_text
+from calibration.data.tables import MAX_NESTING
 from calibration.judges.json_spans import Span, json_spans
 from calibration.judges.reader import JSON_KEYS, MAX_STATEMENTS, is_quoted, line_before, read_verdict
 from calibration.judges.spelling import stated
 from calibration.judges.thinking import answer_in
 from calibration.scales import INVALID, UNNAMED, Scale
-from calibration.text import column_key, ending, visible
+from calibration.text import cell_text, column_key, ending, visible
 
 _VERDICT_KEYS = (*map(column_key, JSON_KEYS), "value", "answer", "result")
 _NAMING_KEYS = ("criterion", "name", "metric", "dimension")
@@ -60,7 +63,7 @@ class _Answer:
                 and text != reply.strip()
             ):
                 reply = reply.replace(text, " ")
-        answer = answer_in(reply)
+        self._answer = answer = answer_in(reply)
         self._spans = list(json_spans(answer))
         edges = [0, *(edge for span in self._spans for edge in (span.start, span.end)), len(answer)]
         self._prose = "\n".join(answer[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
@@ -69,7 +72,8 @@ class _Answer:
         if len(self._spans) > MAX_STATEMENTS:
             return INVALID
         for span in reversed(self._spans):
-            if values := _values(span, criterion):
+            is_broken = span.value is None and not criterion.verdict.json_field
+            if values := self._in_broken_json(span, criterion) if is_broken else _values(span, criterion):
                 labels = {_label(value, criterion.scale) for value in values} - {INVALID}
                 return labels.pop() if len(labels) == 1 else INVALID
         return INVALID if criterion.verdict.json_field else self._in_prose(criterion)
@@ -80,14 +84,36 @@ class _Answer:
         mentions = list(self._mention.finditer(prose))
         if len(mentions) > MAX_STATEMENTS:
             return INVALID
-        for found, following in zip(mentions, [*mentions[1:], None], strict=False):
-            if column_key(found["name"]) == column_key(criterion.name) and not is_quoted(
-                line_before(prose, found.start("name"))
-            ):
-                section = prose[found.end() : following.start() if following else None]
-                label = _in_section(section, criterion)
+        ends = [*(found.start() for found in mentions[1:]), len(prose)]
+        sections = [
+            (column_key(found["name"]), prose[found.end() : end])
+            for found, end in zip(mentions, ends, strict=False)
+            if not is_quoted(line_before(prose, found.start("name")))
+        ]
+        # Where criteria have their verdicts on their own lines, a verdict further down is about them all.
+        line_each = any(
+            len(_head(text).split()) == 1 and not text.partition("\n")[2].strip() for _, text in sections[:-1]
+        )
+        for name, section in sections:
+            if name == column_key(criterion.name):
+                label = _in_section(
+                    section.partition("\n")[0] if line_each and _head(section) else section, criterion
+                )
                 verdict = verdict if label == INVALID else label
         return verdict
+
+    def _in_broken_json(self, span: Span, criterion: Criterion) -> list[Any]:
+        """A slip in one criterion's object leaves the others whole. A bare value is not trusted there."""
+        key = rf'(?i)[{{,]\s*"{re.escape(criterion.name)}"\s*:\s*(?={{)'
+        starts = [
+            found.end()
+            for found in islice(re.finditer(key, self._answer[span.start : span.end]), MAX_STATEMENTS)
+        ]
+        found = []
+        for start in starts:
+            with suppress(ValueError, RecursionError):
+                found.append(json.JSONDecoder(strict=False).raw_decode(self._answer, span.start + start)[0])
+        return found
 
 
 def _values(span: Span, criterion: Criterion) -> list[Any]:
@@ -129,11 +155,14 @@ def _label(value: Any, scale: Scale) -> str:
     return stated(cell_text(value), scale)
 
 
+def _head(section: str) -> str:
+    """The rest of a table's row, or of a line with several criteria, says nothing more of this one."""
+    return section.partition("\n")[0].partition("|")[0].strip("*_ \t,;")
+
+
 def _in_section(section: str, criterion: Criterion) -> str:
     first_line, _, rest = section.partition("\n")
-    # The rest of a table's row, or of a line with several criteria, says nothing more of this one.
-    head = first_line.partition("|")[0].strip("*_ \t,;")
-    if (label := stated(head, criterion.scale)) != INVALID:
+    if (label := stated(_head(section), criterion.scale)) != INVALID:
         return label
     own, *_ = _ANOTHER_SUBJECT.split(rest, maxsplit=1)
     return read_verdict(f"{first_line}\n{own}", criterion.scale, criterion.verdict)

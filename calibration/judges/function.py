@@ -9,7 +9,6 @@ from typing import Any
 
 from calibration.config import VerdictConfig
 from calibration.data.items import Fields
-from calibration.data.tables import cell_text
 from calibration.errors import ConfigError
 from calibration.judges import host
 from calibration.judges.calls import Answer, CallFailed, Fault, Grader
@@ -18,6 +17,7 @@ from calibration.judges.judge import Judge
 from calibration.judges.process import Ended, FunctionProcess
 from calibration.scales import INVALID, UNNAMED
 from calibration.secrets import quoted
+from calibration.text import cell_text
 
 BEFORE_VERDICT = "\nVerdict: "
 MIN_LOAD_SECONDS = 10

@@ -8,9 +8,9 @@ from typing import Any
 
 from calibration.config import Criterion, Endpoint, JudgeConfig, Order
 from calibration.data.formats import file_size
-from calibration.data.golden import GoldenSet, read_golden
+from calibration.data.golden import MAX_ROWS, GoldenSet, golden_columns, of_table, read_golden
 from calibration.data.items import Item, keyed
-from calibration.errors import ConfigError, DataError, suggest
+from calibration.errors import ConfigError, DataError, UsageError, suggest
 from calibration.judges import rewrite
 from calibration.judges.prompts import Example, Prompter, make_prompter, whole_rubric
 from calibration.project import Project
@@ -94,12 +94,23 @@ class Judge:
         paraphrases = len(self.form.outputs) if self.config.mitigations.paraphrase else 0
         return paraphrases + (sum(member.requests_per_call for member in self.members) or 1)
 
+    def refuse_if_elsewhere(self) -> None:
+        if not self.config.can_be_called:
+            raise UsageError(runs_elsewhere(self.name))
+
     def orders(self, item: Item) -> tuple[str, ...]:
         """The orders in which production shows an item."""
         return orders(self.config.order if self.form.pairwise else "fixed", item.key)
 
     def scored(self, golden: GoldenSet) -> list[Item]:
         return [item for item in golden.items if item.id not in self.example_ids]
+
+
+def runs_elsewhere(name: str) -> str:
+    return (
+        f"{name} has provider none: it runs elsewhere, so judgewatch can't call it. "
+        "It is measured by spot-checks, expert reviews and labels pull."
+    )
 
 
 def orders(order: Order, key: str) -> tuple[str, ...]:
@@ -148,16 +159,28 @@ def build_judge(project: Project, name: str, config: JudgeConfig | None = None) 
 
 def golden_of(project: Project, judge: Judge) -> GoldenSet:
     """A judge's golden set, keyed by what it sees, and not yet checked by the suite."""
-    source = judge.config.golden_set
-    if source is None:
+    origin = judge.config.golden_set
+    if origin is None:
         raise ConfigError(f"judge {judge.name} has no golden_set")
-    golden = read_golden(project.path(source.path), judge.scales, source.columns, source.raters)
+    if origin.source:
+        from calibration.data.sources import golden_rows
+        from calibration.data.sources.reading import Source
+
+        columns = golden_columns(judge.scales, origin.columns)
+        table = golden_rows.table(Source(origin, project.root), judge.name, judge.scales, columns, MAX_ROWS)
+        return as_seen_by(judge, of_table(table, judge.scales, origin.raters))
+    return as_seen_by(
+        judge, read_golden(project.path(origin.title), judge.scales, origin.columns, origin.raters)
+    )
+
+
+def as_seen_by(judge: Judge, golden: GoldenSet) -> GoldenSet:
     own_template = bool(judge.prompter and judge.prompter.template)
     for name in judge.reads or ():
         if name not in golden.columns and (own_template or name != "reference"):
             raise ConfigError(
                 f"judge {judge.name}: its prompt uses {{{{ {name} }}}}, which is not a column of "
-                f"{golden.file}; {suggest(name, golden.columns)}"
+                f"{golden.file}; {suggest(name, list(golden.columns))}"
             )
     return replace(golden, items=tuple(keyed(golden.items, judge.reads)))
 

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from calibration.config import VerdictConfig
-from calibration.data.tables import cell_text
 from calibration.judges.json_spans import Span, json_spans
 from calibration.judges.spelling import MARKUP, spelled, stated
 from calibration.judges.thinking import answer_in
 from calibration.scales import INVALID, Scale
-from calibration.text import fold, visible
+from calibration.text import cell_text, fold, visible
 
 MAX_STATEMENTS = 500
 

@@ -40,14 +40,14 @@ def about_alerts(
     for part in at_fault[:CRITERIA_SHOWN] or standing.worst_first[:1]:
         own = [alert for alert in rated if alert.bears_on(part.criterion)]
         result, shown = (
-            next((one for one in results if one.criterion == part.criterion), None),
+            next((one for one in reversed(results) if one.criterion == part.criterion), None),
             series.on(part.criterion),
         )
         if not (result and any(alert.scope == Scope.of(result.kind) for _, alert in notices)):
             # A reminder shows the series that it is about, and not whichever happened to run today.
             result = part.shown(own[-1].kind).newest if own else None
             shown = part.series(result.kind) if result else Series()
-        if result and result.kappa:
+        if result and result.sound:
             sections += result_sections(result, shown, part.thresholds)
             sections += [_mistakes_section(result, item_text)] if own and result.mistakes else []
         trends += [_trend(part, shown.cycles)] if own and len(shown.cycles) > 1 else []
@@ -87,7 +87,7 @@ def result_sections(
     trend = ", ".join(
         f"{cycle.period} {wording.figure(cycle.value, thresholds)}" for cycle in series.cycles[-6:]
     )
-    weighted = ("pass_rate", "leniency_gap", "fail_recall", "rater_alpha") if result.batch else ()
+    weighted = ("leniency_gap", "fail_recall", "rater_alpha") if result.batch else ()
     measures = [
         f"{name} {wording.measure_text(measure)}"
         for name, measure in result.measures.items()
@@ -98,7 +98,9 @@ def result_sections(
         f"Last cycles{on}": trend if len(series.cycles) > 1 and not brief else "",
         "What changed": "; ".join(result.changes),
         f"Against the version before{on}": result.comparison and wording.comparison_text(result.comparison),
-        about(result.criterion, "On the whole traffic"): "" if brief else "\n".join(measures),
+        about(result.criterion, "On the whole traffic"): ""
+        if brief
+        else "\n".join([*wording.pass_rates(result), *measures]),
         "Notes": "\n".join(result.notes),
         f"Decision{on}": result.decision and wording.decision_text(result.decision),
     }

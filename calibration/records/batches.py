@@ -3,7 +3,7 @@
 import datetime
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from calibration.periods import Kind
@@ -21,6 +21,8 @@ class Question:
     """Its own, beside the batch's."""
     traffic: dict[str, int]
     """Rows per verdict. Unreadable verdicts are counted under INVALID."""
+    slices: dict[str, dict[str, int]] = field(default_factory=dict)
+    """The same for each slice, such as `area=billing`."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ class BatchItem:
     fields: dict[str, Any]
     chance: float = 1.0
     """With which it was drawn. Only its ratio to that of an item with the same verdict is used."""
+    slices: tuple[str, ...] = ()
+    reasons: dict[str, str] = field(default_factory=dict)
+    """The judge's, by criterion."""
     erased: bool = False
 
 
@@ -87,6 +92,8 @@ class Assignment:
     swapped: bool
     adjudicates: bool = False
     criterion: str = UNNAMED
+    elsewhere: bool = False
+    """Nobody was asked for it: it stands for a label that was made in another tool."""
     answer_id: int | None = None
     label: str | None = None
     note: str | None = None
@@ -99,6 +106,17 @@ class Assignment:
 
 
 @dataclass(frozen=True)
+class OwnIdLabel:
+    """A label that names its item by the item's own id. A pair's sides are the item's own."""
+
+    id: str
+    criterion: str
+    rater: str
+    label: str | None
+    """None for "can't tell"."""
+
+
+@dataclass(frozen=True)
 class Sample:
     """A batch, with its items and who was given which."""
 
@@ -107,11 +125,21 @@ class Sample:
     assignments: Sequence[Assignment]
 
 
+def unanswered(given: Sequence[Assignment]) -> list[Assignment]:
+    """A label made elsewhere lets off whoever was asked for it."""
+    done = {(one.item, one.criterion) for one in given if one.elsewhere}
+    return [
+        one
+        for one in given
+        if not one.answered and (one.adjudicates or (one.item, one.criterion) not in done)
+    ]
+
+
 def is_complete(given: Sequence[Assignment]) -> bool:
     """Whether all its labels are back. Splits may still await their adjudication."""
-    return all(one.answered or one.adjudicates for one in given)
+    return all(one.adjudicates for one in unanswered(given))
 
 
 def still_owed(given: Sequence[Assignment]) -> str:
-    left = Counter(one.reviewer for one in given if not one.answered)
+    left = Counter(one.reviewer for one in unanswered(given))
     return ", ".join(f"{name} ({count(n, 'label')})" for name, n in sorted(left.items()))

@@ -103,6 +103,8 @@ class Asked:
     models: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    lacks_labels: bool = False
+    """The answers were in order, and it is the labels that give no kappa."""
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,19 @@ class Result:
         return self.cycle and self.kappa is not None
 
     @property
+    def sound(self) -> bool:
+        """Whether it has a kappa, or is a canary that was tested for drift while its labels are awaited."""
+        return self.kappa is not None or (
+            isinstance(self.detail, Canary) and self.detail.baseline is not None
+        )
+
+    @property
+    def place(self) -> tuple[str, object] | None:
+        """A later result in the same place supersedes it."""
+        what = self.period if self.kind is Kind.OUTSIDE else self.batch
+        return (self.criterion, what) if what else None
+
+    @property
     def flagged(self) -> list[str]:
         return [name for name, measure in self.measures.items() if measure.flagged]
 
@@ -214,7 +229,7 @@ class Result:
 
 def failures(results: Sequence[Result]) -> list[tuple[str, str]]:
     """Why results of one run or batch are inconclusive, by criterion. If all are, that is one failure."""
-    failed = [(result.criterion, result.score.reason or "") for result in results if not result.kappa]
+    failed = [(result.criterion, result.score.reason or "") for result in results if not result.sound]
     if failed and len(failed) == len(results):
         criterion, reason = failed[0]
         return [(UNNAMED, reason if len({why for _, why in failed}) == 1 else about(criterion, reason))]

@@ -25,6 +25,10 @@ class Series:
         return [result for result in self.results if result.kappa]
 
     @property
+    def sound(self) -> list[Result]:
+        return [result for result in self.results if result.sound]
+
+    @property
     def cycles(self) -> list[Result]:
         return [result for result in self.results if result.counts]
 
@@ -48,11 +52,11 @@ class Series:
         ]
 
     def has_cycle(self, period: str) -> bool:
-        return any(cycle.period == period for cycle in self.cycles)
+        return any(one.cycle and one.period == period for one in self.results)
 
     def failures_on(self, day: date) -> int:
         failed = Counter(
-            one.criterion for one in self.results if one.date == day and one.asked and not one.kappa
+            one.criterion for one in self.results if one.date == day and one.asked and not one.sound
         )
         return max(failed.values(), default=0)
 
@@ -67,17 +71,14 @@ class Series:
         return Series(tuple(sorted([*others, result], key=lambda one: (one.period, one.batch or 0))))
 
     def superseded_by(self, new: Result) -> "Series":
-        """What is left, since a batch's new result takes the place of its earlier one."""
-        place = new.batch, new.criterion
-        return Series(
-            tuple(one for one in self.results if not new.batch or (one.batch, one.criterion) != place)
-        )
+        """What is left, since a batch's or a month's new result takes the place of its earlier one."""
+        return Series(tuple(one for one in self.results if not new.place or one.place != new.place))
 
     def founder(self, after_run: int) -> Result | None:
         """The last canary that founded a baseline, if that was after a run."""
-        founders = (one for one in reversed(self.conclusive) if one.canary.run == one.canary.baseline)
+        founders = (one for one in reversed(self.sound) if one.canary.run == one.canary.baseline)
         return next((one for one in founders if one.canary.run > after_run), None)
 
     def on_baseline(self, baseline: int | None) -> list[Result]:
         """The canary's cycles that were tested against one baseline."""
-        return [cycle for cycle in self.cycles if cycle.canary.baseline == baseline]
+        return [one for one in self.results if one.cycle and one.canary.baseline == baseline]

@@ -42,7 +42,7 @@ def fitting(
     if flagged & POSITION:
         yield from ({"order": order} for order in ("both", "random"))
     examples = [*judge.config.mitigations.examples, *_examples(today, choose)]
-    if prompter and (flagged & GRADING or unexplained) and examples:
+    if prompter and judge.config.golden_set and (flagged & GRADING or unexplained) and examples:
         yield {"mitigations": {"examples": examples}}
     others = _other_families(project, judge)
     rewriter = next((other.config for other in others if other.config.chat), None)
@@ -99,7 +99,9 @@ def _examples(today: Judged, choose: Sequence[Item]) -> list[str]:
 def _other_families(project: Project, judge: Judge) -> list[Judge]:
     """The first of the project's judges in each model family but this one's."""
     first: dict[str | None, Judge] = {}
-    for name in (name for name, config in project.config.judges.items() if not config.members):
+    for name in (
+        name for name, config in project.config.judges.items() if config.can_be_called and not config.members
+    ):
         with suppress(JudgewatchError):
             other = build_judge(project, name)
             first.setdefault(other.family, other)

@@ -48,7 +48,7 @@ def kappa_trends(points: Sequence[Point], alerts: Sequence[Alert], thresholds: T
     return [
         Chart(
             "kappa",
-            f"{kind.words.capitalize()} kappa",
+            f"{kind.words.capitalize()} kappa" + " (not a random or blind sample)" * (kind is Kind.OUTSIDE),
             [point.date for point in cycles],
             [point.period for point in cycles],
             [point.kappa for point in cycles],
@@ -67,23 +67,41 @@ def kappa_trends(points: Sequence[Point], alerts: Sequence[Alert], thresholds: T
     ]
 
 
-def measure_trends(points: Sequence[MeasurePoint]) -> list[Chart]:
-    """For each measure with more than one point."""
-    series = {key: list(group) for key, group in groupby(points, lambda point: (point.kind, point.measure))}
+def pass_rates(points: Sequence[MeasurePoint]) -> list[Chart]:
+    """Production's, by month: in all, and for each slice."""
     return [
-        Chart(
-            "measure",
-            f"{measure} ({Kind(kind).words})",
-            [point.date for point in own],
-            [point.period for point in own],
-            [point.value for point in own],
-            [point.low for point in own],
-            [point.high for point in own],
-            alerts=[Mark(point.date, "flagged") for point in own if point.flagged],
+        _measure_chart(
+            f"Pass rate{name.replace('pass_rate', '').replace(':', ' for ', 1)}, by people's labels", own
         )
-        for (kind, measure), own in series.items()
-        if len(own) > 1
+        for (kind, name), own in _by_measure(points).items()
+        if kind == Kind.SPOT_CHECK and name.startswith("pass_rate")
     ]
+
+
+def measure_trends(points: Sequence[MeasurePoint]) -> list[Chart]:
+    """For each other measure with more than one point."""
+    return [
+        _measure_chart(f"{name} ({Kind(kind).words})", own)
+        for (kind, name), own in _by_measure(points).items()
+        if len(own) > 1 and not (kind == Kind.SPOT_CHECK and name.startswith("pass_rate"))
+    ]
+
+
+def _by_measure(points: Sequence[MeasurePoint]) -> dict[tuple[str, str], list[MeasurePoint]]:
+    return {key: list(group) for key, group in groupby(points, lambda point: (point.kind, point.measure))}
+
+
+def _measure_chart(title: str, own: Sequence[MeasurePoint]) -> Chart:
+    return Chart(
+        "measure",
+        title,
+        [point.date for point in own],
+        [point.period for point in own],
+        [point.value for point in own],
+        [point.low for point in own],
+        [point.high for point in own],
+        alerts=[Mark(point.date, "flagged") for point in own if point.flagged],
+    )
 
 
 def tokens(points: Sequence[Point]) -> Chart | None:

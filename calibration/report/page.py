@@ -44,6 +44,7 @@ class CriterionView:
     """The latest cycle of the series with the worst alert, or else of the canary."""
     sparkline: Chart | None
     trends: Sequence[Chart]
+    pass_rates: Sequence[Chart]
     measures: Sequence[Chart]
     details: Sequence[Detail]
 
@@ -92,6 +93,7 @@ def gather(
             charts.kappa_trends(
                 points[series], [a for a in alerts if a.bears_on(part.criterion)], part.thresholds
             ),
+            charts.pass_rates(measures[series]),
             charts.measure_trends(measures[series]),
             [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[series]],
         )
@@ -121,7 +123,8 @@ def write(report: Report, path: Path) -> None:
 
 
 def next_cycle(config: Config, name: str, now: datetime) -> str:
-    kinds = [Kind.CANARY, Kind.RECALIBRATION, *([Kind.SPOT_CHECK] if config.judges[name].traffic else [])]
+    judge = config.judges[name]
+    kinds = [Kind.CANARY, Kind.RECALIBRATION] * judge.can_be_called + [Kind.SPOT_CHECK] * bool(judge.traffic)
     when, kind = min((next_firing(getattr(config.schedules, kind), now), kind) for kind in kinds)
     return f"{kind.words}, {when:%Y-%m-%d}"
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from calibration.records.batches import Assignment, Batch, BatchItem
 from calibration.scales import majority
@@ -37,6 +38,12 @@ def adjudications(batch: Batch, items: Sequence[BatchItem], given: Sequence[Assi
         for (index, criterion), own in sorted(labels.items())
         if (index, criterion) not in pending and len(majority(own)) > 1
     ]
+
+
+def elsewhere(batch: Batch, items: Sequence[BatchItem], index: int, rater: str, criterion: str) -> Assignment:
+    """What stands for a rater's label from another tool."""
+    own = _assignment(batch, items, index, f"elsewhere/{rater}", criterion)
+    return replace(own, reviewer=rater, swapped=False, elsewhere=True)
 
 
 def _assignment(

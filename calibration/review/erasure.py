@@ -4,7 +4,7 @@ import io
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from calibration.data.tables import cell_text, is_label
+from calibration.data.tables import is_label
 from calibration.errors import DataError
 from calibration.files import write_whole
 from calibration.records.batches import Sample
@@ -12,13 +12,13 @@ from calibration.review import returns
 from calibration.review.labels import IMPORTED, INBOX
 from calibration.review.page import page
 from calibration.review.sheet import ERASED, sheet_for
-from calibration.text import column_key, fold
+from calibration.text import cell_text, column_key, fold
 
 
 def clear(root: Path, samples: Sequence[Sample]) -> None:
     gone = review_ids(samples)
     for sample in samples:
-        for reviewer in {one.reviewer for one in sample.assignments}:
+        for reviewer in {one.reviewer for one in sample.assignments if not one.elsewhere}:
             own = root / sample.batch.folder / f"{reviewer}.html"
             if own.exists():
                 write_whole(own, page(sheet_for(sample, reviewer)))

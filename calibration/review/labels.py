@@ -4,25 +4,40 @@ from datetime import date
 from pathlib import Path
 
 from calibration.data.formats import readable
-from calibration.errors import DataError, UsageError
+from calibration.errors import DataError, NoTraffic, UsageError
 from calibration.jobs.job import Job, watch
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace, log
 from calibration.records.alerts import PROJECT, Part, Scope
 from calibration.records.batches import Batch
-from calibration.review import returns
-from calibration.review.returns import Imported
+from calibration.review import outside, own_ids, returns
+from calibration.review.returns import Imported, Return
 from calibration.scales import Scale
 from calibration.text import count, file_name
 
 INBOX, IMPORTED = "inbox", "imported"
 
 
-def import_file(space: Workspace, path: Path) -> Imported:
+def import_file(job: Job, path: Path, judge: str | None = None) -> set[str]:
+    """Returns the judges that its labels are for. `judge` says whose they are if the file has only `id`."""
+    space, returned = job.space, returns.read_return(path)
+    if "review_id" in returned.table.columns:
+        return {batch.judge for batch in _by_review_id(space, returned).batches}
+    name = space.project.one_judge(judge) if judge else own_ids.whose(space, returned.table)
+    labels = own_ids.labels_in(returned.table, space.judge(name).scales)
+    try:
+        job.results += outside.import_by_id(space, name, labels)
+    except (DataError, NoTraffic) as error:
+        raise DataError(f"nothing was imported from {file_name(path)}: {error}") from None
+    log.info("%s: %s for %s", file_name(path), count(len(labels), "label"), name)
+    return {name}
+
+
+def _by_review_id(space: Workspace, returned: Return) -> Imported:
     def scales_of(batch: Batch) -> dict[str, Scale]:
         if batch.judge not in space.project.judges():
             raise DataError(
-                f"nothing was imported from {file_name(path)}: its labels are for {batch.judge}, which "
+                f"nothing was imported from {returned.table.name}: its labels are for {batch.judge}, which "
                 "is not in the config. Put that judge back, and import it again."
             )
         todays, found = space.project.config.judges[batch.judge].scales, {}
@@ -33,7 +48,6 @@ def import_file(space: Workspace, path: Path) -> Imported:
             ).for_people
         return found
 
-    returned = returns.read_return(path)
     with space.store.writing() as db:
         imported = returns.take(db, returned, scales_of)
         if late := next((batch for batch in imported.batches if batch.date > space.today), None):
@@ -61,7 +75,7 @@ def read_inbox(space: Workspace) -> list[Job]:
     with watch(space, PROJECT, Scope(Part.INBOX)) as whole:
         for path in _waiting(folder):
             with watch(space, PROJECT, Scope(Part.INBOX, file=file_name(path))) as job:
-                import_file(space, path)
+                import_file(job, path)
                 _put_away(path, space.today)
             jobs.append(job)
         left = set(map(file_name, _waiting(folder)))

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.data.formats import read_table
 from calibration.data.label_cells import LabelCells, Place, misplaced
-from calibration.data.tables import Columns, Row, Table, cell_text, is_label
+from calibration.data.tables import Columns, Row, Table, is_label
 from calibration.errors import DataError
 from calibration.records.batches import Assignment, Batch
 from calibration.review.sheet import UNSURE
@@ -16,7 +17,7 @@ from calibration.scales import Scale, dotted, other_slot
 from calibration.secrets import quoted
 from calibration.store import batches, erasure
 from calibration.store.database import Db
-from calibration.text import fold, shorten
+from calibration.text import cell_text, fold, shorten
 
 MAX_ROWS = 100_000
 
@@ -47,7 +48,15 @@ class Imported:
 
 
 def read_labels(path: Path) -> Table:
-    return read_table(path, Columns(("review_id",)), MAX_ROWS)
+    """Its rows have a `review_id`, or else the item's own `id`."""
+    try:
+        return read_table(path, Columns(("review_id",)), MAX_ROWS)
+    except DataError as error:
+        with suppress(DataError):
+            by_id = read_table(path, Columns(("id",)), MAX_ROWS)
+            if "review_id" not in by_id.columns:
+                return by_id
+        raise error from None
 
 
 def read_return(path: Path) -> Return:
@@ -151,13 +160,19 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
     )
 
 
-def _answer(scale: Scale, assignment: Assignment, said: str, row: Row) -> Assignment:
+def read_label(scale: Scale, criterion: str, said: str) -> str | None:
+    """None for "can't tell"."""
     label = scale.for_column([said]).read(said)
     if label is None and "".join(filter(str.isalpha, fold(said))) not in ("canttell", "cannottell", "unsure"):
         raise DataError(
-            f'{dotted("label", assignment.criterion)} "{shorten(said, 40)}" is not {scale.choices}, '
+            f'{dotted("label", criterion)} "{shorten(said, 40)}" is not {scale.choices}, '
             f'nor "{UNSURE}"; label_aliases can add a word'
         )
+    return label
+
+
+def _answer(scale: Scale, assignment: Assignment, said: str, row: Row) -> Assignment:
+    label = read_label(scale, assignment.criterion, said)
     return replace(
         assignment,
         label=other_slot(label) if label and assignment.swapped else label,

@@ -1,13 +1,17 @@
 """Draws a batch of traffic and hands it to people: for the spot-check, and for experts."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import count
 from pathlib import Path
 
 from calibration.data import traffic
-from calibration.data.census import Request
+from calibration.data.census import EVER, Request
+from calibration.data.designs import Drawn
 from calibration.data.items import hidden
-from calibration.errors import ConfigError, UsageError
+from calibration.data.paths import path_key
+from calibration.errors import ConfigError, NoTraffic, UsageError
 from calibration.files import write_whole
 from calibration.jobs.ledger import Ledger
 from calibration.jobs.workspace import Workspace
@@ -20,62 +24,44 @@ from calibration.review import assign
 from calibration.review.page import page
 from calibration.review.sheet import sheet_for
 from calibration.review.workbook import workbook
+from calibration.scales import Form, dotted
 from calibration.store import batches, erasure, versions
 from calibration.store.database import Db
-from calibration.text import column_key
+from calibration.text import column_key, digest, ending
+
+IDS_FILE = "ids.txt"
 
 
 def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     """Seeded by judge and period, so that a draw cut short comes out the same when it is repeated."""
     config, form, today = judge.config, judge.form, space.today
-    if config.traffic is None:
-        raise UsageError(f"judge {judge.name} has no traffic in its config, so there is nothing to draw from")
     with space.store.reading() as db:
-        uses, forgotten = _uses(db, judge, today), erasure.forgotten(db, judge.name)
+        request, forgotten = request_for(space, db, judge), erasure.forgotten(db, judge.name)
         before, taken = batches.drawn_before(db, judge.name), batches.folders(db)
     names = (f"reviews/{judge.name}/{kind.period(today)}" + f"-{n}" * (n > 1) for n in count(1))
-    folder, shown, month = (
-        next(name for name in names if name not in taken),
-        shown_fields(judge),
-        Kind.SPOT_CHECK,
+    folder, shown = next(name for name in names if name not in taken), shown_fields(judge)
+    request = replace(request, fields=tuple(name for name in shown if name != "reference"), seed=folder)
+    not_production = (
+        {item.content(form) for item in golden_of(space.project, judge).items} if config.golden_set else set()
     )
-    request = Request(
-        config.traffic,
-        space.root,
-        judge.scales,
-        tuple(name for name in shown if name != "reference"),
-        space.project.config.timezone,
-        month.previous_start(today),
-        month.start(today),
-        uses,
-        config.review.size,
-        seed=folder,
-    )
-    not_production = {item.content(form) for item in golden_of(space.project, judge).items}
     if not is_starter(config.function, config.model):
         not_production |= sample_traffic(form)
-    drawn = traffic.draw(
-        request,
-        lambda item: item.content(form) in not_production,
-        lambda item: (item.id, item.content(form)) in before or forgotten.holds(item, form),
-    )
-    kept = (*shown, *form.authors)
-    items = [
-        BatchItem(
-            one.item.id,
-            one.item.content(form),
-            one.verdicts,
-            {k: v for k, v in one.item.fields.items() if k in kept},
-            one.chance,
+
+    def from_window(window: Request) -> traffic.Draw:
+        return traffic.draw(
+            window,
+            lambda item: item.content(form) in not_production,
+            lambda item: (item.id, item.content(form)) in before or forgotten.holds(item, form),
         )
-        for one in drawn.items
-    ]
+
+    drawn = from_window(request) if config.golden_set or before else _from_latest(request, today, from_window)
+    items = [_batch_item(one, form, shown, request.source.slices) for one in drawn.items]
     questions = tuple(
-        Question(name, one.scale, one.rubric, drawn.traffic[name])
+        Question(name, one.scale, one.rubric, drawn.traffic[name], drawn.slices[name])
         for name, one in judge.criteria.items()
         if name in drawn.traffic
     )
-    due = today + timedelta(days=config.review.due_days)
+    review, due = config.review, today + timedelta(days=config.review.due_days)
     batch = Batch(
         judge.name,
         drawn.version,
@@ -89,10 +75,62 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         shown,
         drawn.notes,
     )
-    review = config.review
     if kind is Kind.EXPERT_REVIEW:
         return Sample(batch, items, assign.split(batch, items, review.experts or review.reviewers, overlap=1))
     return Sample(batch, items, assign.split(batch, items, review.reviewers, review.overlap))
+
+
+def request_for(space: Workspace, db: Db, judge: Judge) -> Request:
+    """For last month's traffic."""
+    if judge.config.traffic is None:
+        raise UsageError(f"judge {judge.name} has no traffic in its config")
+    month, today, config = Kind.SPOT_CHECK, space.today, judge.config
+    window = month.previous_start(today), month.start(today)
+    uses = _uses(db, judge, today)
+    return Request(
+        judge.config.traffic,
+        space.root,
+        judge.scales,
+        (),
+        space.project.config.timezone,
+        *window,
+        uses,
+        config.review.size,
+        "",
+        judge.name,
+    )
+
+
+def _from_latest(
+    request: Request, today: date, from_window: Callable[[Request], traffic.Draw]
+) -> traffic.Draw:
+    """A first batch takes this month too, and reaches further back if that is not enough."""
+    recent = replace(request, end=today + timedelta(days=1))
+    try:
+        return from_window(recent)
+    except NoTraffic:
+        return from_window(replace(recent, start=earliest(request, today)))
+
+
+def earliest(request: Request, today: date) -> date:
+    """How far back to look when nothing says: all of the files, or a year of an API."""
+    return date(today.year - 1, today.month, 1) if request.source.url else EVER
+
+
+def _batch_item(drawn: Drawn, form: Form, shown: tuple[str, ...], slices: tuple[str, ...]) -> BatchItem:
+    item = drawn.item
+    reasons = {
+        criterion: ending(item.text(column_key(dotted("reason", criterion)))) for criterion in drawn.verdicts
+    }
+    return BatchItem(
+        item.id,
+        item.content(form),
+        drawn.verdicts,
+        {key: cell for key, cell in item.fields.items() if key in (*shown, *form.authors)},
+        drawn.chance,
+        tuple(f"{column}={value}" for column in slices if (value := item.text(path_key(column)).strip())),
+        {criterion: reason for criterion, reason in reasons.items() if reason},
+    )
 
 
 def shown_fields(judge: Judge) -> tuple[str, ...]:
@@ -106,12 +144,22 @@ def shown_fields(judge: Judge) -> tuple[str, ...]:
 
 def write_files(root: Path, sample: Sample, overwrite: bool = True) -> None:
     """Without `overwrite`, a workbook that a reviewer is filling in where it lies is left alone."""
-    for reviewer in {one.reviewer for one in sample.assignments}:
+    for reviewer in {one.reviewer for one in sample.assignments if not one.elsewhere}:
         sheet = sheet_for(sample, reviewer)
         for suffix, make in (("html", page), ("xlsx", workbook)):
             path = root / sample.batch.folder / f"{reviewer}.{suffix}"
             if overwrite or not path.exists():
                 write_whole(path, make(sheet))
+
+
+def write_batch(space: Workspace, sample: Sample, overwrite: bool = True) -> None:
+    """The reviewers' files, and for a team that may label in its own tool, the ids to queue there."""
+    write_files(space.root, sample, overwrite)
+    config = space.project.config.judges[sample.batch.judge]
+    if not config.golden_set or not config.can_be_called or (config.traffic and config.traffic.has_labels):
+        # Their order says nothing of the verdicts.
+        ids = sorted((item.id for item in sample.items), key=digest)
+        write_whole(space.root / sample.batch.folder / IDS_FILE, "".join(f"{one}\n" for one in ids).encode())
 
 
 def hand_out(book: Ledger, sample: Sample) -> Batch:

@@ -1,21 +1,22 @@
 """Scores, chases or reports each batch. The state is all in the store."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
 from calibration.alerts import decision
-from calibration.grading import scoring
+from calibration.grading import scoring, tally
 from calibration.jobs.ledger import Ledger, ledger
 from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge
 from calibration.notify import messages, requests
 from calibration.periods import Kind
-from calibration.records.batches import Batch, Question, Sample, is_complete, still_owed
+from calibration.records.batches import Batch, Question, Sample, is_complete, still_owed, unanswered
 from calibration.records.results import Mistake, Result, Review, Score, reviewers_note
-from calibration.review import assign, sampling, tally
+from calibration.review import assign, sampling
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import batches, results, versions
@@ -62,7 +63,8 @@ def _settle(book: Ledger, number: int, judge: Judge | None, chase: bool) -> list
 def _score_early(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
     """Once every item has a label on some criterion, those that have enough need not wait for the rest."""
     given, batch = sample.assignments, sample.batch
-    if {one.review_id for one in given} != {one.review_id for one in given if one.answered}:
+    waiting = Counter(one.review_id for one in unanswered(given))
+    if len(batch.questions) in waiting.values():
         return []
     so_far = {
         (one.criterion, one.score.tally.cells)
@@ -112,6 +114,7 @@ def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
     batch, labelled = sample.batch, tally.reviewed(sample)
     definition = versions.definition(book.db, batch.judge, batch.version)
     golden = results.series(book.db, batch.judge, Kind.RECALIBRATION).of(batch.version)
+    recent = [*_before(book, batch), labelled] if batch.kind is Kind.SPOT_CHECK else []
     scored = []
     for question in batch.questions:
         result = _score(
@@ -120,11 +123,27 @@ def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
             tally.counting(question, labelled),
             _on_rubrics(batch, question, judge, definition),
         )
+        if recent and result.kappa:
+            rates = tally.slice_rates(question, [tally.counting(question, own) for own in recent])
+            result = replace(result, measures=result.measures | flag(rates))
         if batch.kind is Kind.EXPERT_REVIEW and result.kappa and (own := golden.on(question.name).newest):
             thresholds = book.terms.thresholds_of(question.name)
             result = result.with_detail(decision=decision.decide(own, thresholds, experts=result))
         scored.append(result)
     return scored
+
+
+def _before(book: Ledger, batch: Batch) -> list[list[tally.Reviewed]]:
+    """The labels of the version's spot-checks just before this one, if it has slices that need them."""
+    if not any(question.slices for question in batch.questions):
+        return []
+    alike = [
+        one
+        for one in batches.batches(book.db, batch.judge)
+        if (one.kind, one.version) == (batch.kind, batch.version)
+    ]
+    earlier = [one for one in alike if one.id < batch.id][1 - tally.SLICE_BATCHES :]
+    return [tally.reviewed(batches.sample(book.db, one)) for one in earlier]
 
 
 def _on_rubrics(
@@ -180,5 +199,7 @@ def _mistakes(question: Question, counted: Sequence[tally.Reviewed]) -> Iterator
             question.scale.applicable(one.item.labels(question.name)),
         )
         if labels and verdict not in labels:
-            reason = "\n".join(map(reviewers_note, one.notes))
+            reason = "\n".join(
+                filter(None, [one.reasons.get(question.name), *map(reviewers_note, one.notes)])
+            )
             yield Mistake(one.item.id, "/".join(labels), verdict, one.item.fields, reason=reason)

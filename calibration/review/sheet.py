@@ -74,7 +74,10 @@ def sheet_for(sample: Sample, reviewer: str) -> Sheet:
             one.review_id, tuple(fields), frozenset(a.criterion for a in own if a.review_id == one.review_id)
         )
 
-    own = sorted((one for one in given if one.reviewer == reviewer), key=lambda one: one.review_id)
+    own = sorted(
+        (one for one in given if one.reviewer == reviewer and not one.elsewhere),
+        key=lambda one: one.review_id,
+    )
     return Sheet(
         batch.judge,
         batch.period,

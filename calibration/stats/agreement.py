@@ -97,6 +97,11 @@ def why_undefined(tally: Tally) -> str | None:
     used = {label for cell in tally.cells if cell.applies for label in cell.labels}
     if len(used) == 1:
         return f"people gave every item the label {used.pop()}, so kappa is undefined"
+    return why_unweighable(tally)
+
+
+def why_unweighable(tally: Tally) -> str | None:
+    """Why a sample can't stand for its traffic, if that is so."""
     labelled = {cell.stratum for cell in tally.cells} | {INVALID}
     for stratum, size in tally.traffic.items():
         if stratum not in labelled and size > MAX_UNLABELLED_STRATUM * sum(tally.traffic.values()):

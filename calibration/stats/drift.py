@@ -1,5 +1,6 @@
 """The paired test of one canary run against a version's baseline."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,13 +75,16 @@ def compare(
         changed=Shift(float((changed[:, -1] / runs - between_runs).sum()), _upper_tail(changed, present)),
         worse=Shift(float((worse[:, -1] - usual).sum()), _upper_tail(worse, present)),
         n=int(tested.sum()),
-        # It takes two unusual runs to make drift, so false alerts go with the square of this.
-        significance=SIGNIFICANCE / criteria**0.5,
+        significance=SIGNIFICANCE / criteria,
     )
 
 
 def declines(
-    scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], cycles: Sequence[RunAnswers]
+    scale: Scale,
+    labels: Labels,
+    baseline: Sequence[RunAnswers],
+    cycles: Sequence[RunAnswers],
+    criteria: int = 1,
 ) -> bool:
     """Whether three cycles' kappas, on the items that they share, fall strictly and beyond noise."""
     shared = [index for index in range(len(labels)) if labels[index] and all(run[index] for run in cycles)]
@@ -93,7 +97,7 @@ def declines(
     chance = float(chance_cost(table(scale, tallies[-1]), costs(scale)))
     on_shared = [[run[index] for index in shared] for run in baseline]
     sd = baseline_sd(scale, [labels[index] for index in shared], on_shared, chance)
-    return round(first - third, 9) >= max(MIN_DECLINE, DECLINE_SDS * sd)
+    return round(first - third, 9) >= max(MIN_DECLINE, (DECLINE_SDS + math.log(criteria)) * sd)
 
 
 def baseline_sd(scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], chance: float) -> float:

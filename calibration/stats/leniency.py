@@ -25,6 +25,21 @@ def table_measures(scale: Scale, tally: Tally) -> dict[str, Tested]:
     return ({} if scale.pairwise else _grading(scale, tally)) | _applicability(scale, tally)
 
 
+def pass_rate(scale: Scale, tally: Tally, tables: Floats | None = None) -> Tested:
+    """The share of the applicable traffic that people would pass, beside the share that the judge does."""
+    tables = _tables(scale, tally) if tables is None else tables
+    passing = np.array([scale.merit(label) >= 0.5 for label in scale.labels])
+    judged = tables[0, :-1].sum(axis=1)
+    return measured(
+        _interval(tables.sum(axis=1) @ passing), tally.n, judge=judged @ passing / (judged.sum() or 1)
+    )
+
+
+def _tables(scale: Scale, tally: Tally) -> Floats:
+    """The first is the estimate and the rest are draws, so that each figure is computed once for all."""
+    return np.concatenate([table(scale, tally)[None], table_draws(scale, tally)])
+
+
 def _applicability(scale: Scale, tally: Tally) -> dict[str, Tested]:
     if not scale.not_applicable:
         return {}
@@ -35,8 +50,7 @@ def _applicability(scale: Scale, tally: Tally) -> dict[str, Tested]:
 
 
 def _grading(scale: Scale, tally: Tally) -> dict[str, Tested]:
-    # The first table is the estimate and the rest are draws, so each figure is computed once for all.
-    tables = np.concatenate([table(scale, tally)[None], table_draws(scale, tally)])
+    tables = _tables(scale, tally)
     if not tables[0, :-1].any():
         return dict.fromkeys(("leniency_gap", "fail_recall"), unmeasurable("no verdict is valid"))
     valid = tables[:, :-1] / tables[:, :-1].sum(axis=(1, 2), keepdims=True)
@@ -56,8 +70,7 @@ def _grading(scale: Scale, tally: Tally) -> dict[str, Tested]:
             _interval(crowded), tally.n, _p(excess), excess[0] >= CONCENTRATION_MATTERS, people=spread[0]
         )
     if tally.traffic:
-        passing = merit >= 0.5
-        found["pass_rate"] = measured(_interval(people @ passing), tally.n, judge=judge[0] @ passing)
+        found["pass_rate"] = pass_rate(scale, tally, tables)
     return found
 
 

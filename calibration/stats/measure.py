@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from calibration.stats.agreement import Floats, Interval
+from calibration.scales import Scale
+from calibration.stats.agreement import Floats, Interval, Tally, kappa_interval, why_undefined
 
 Z = 1.959964
 FAMILY_ERROR = 0.05
@@ -47,6 +48,12 @@ def measured(
 
 def unmeasurable(reason: str) -> Tested:
     return Tested(Measure(reason=reason))
+
+
+def kappa_measure(scale: Scale, tally: Tally) -> Tested:
+    """Of a part of the items."""
+    reason = why_undefined(tally)
+    return unmeasurable(reason) if reason else measured(kappa_interval(scale, tally), tally.n)
 
 
 def flag(tested: Mapping[str, Tested], criteria: int = 1) -> dict[str, Measure]:

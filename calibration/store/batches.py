@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.records.batches import Assignment, Batch, BatchItem, Sample
+from calibration.records.batches import Assignment, Batch, BatchItem, OwnIdLabel, Sample
 from calibration.records.codec import load, plain
 from calibration.store import items as texts
 from calibration.store.database import Db, real_time
@@ -19,6 +19,7 @@ def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
     rows = (
         {"batch": batch.id, "position": at, "id": item.id, "content": item.content}
         | {"verdicts": json.dumps(item.verdicts), "chance": item.chance}
+        | {"slices": json.dumps(item.slices), "reasons": json.dumps(item.reasons)}
         | texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
@@ -37,8 +38,19 @@ def batches(db: Db, judge: str | None = None) -> list[Batch]:
 
 def items(db: Db, batch: int) -> list[BatchItem]:
     return [
-        BatchItem(name, content, json.loads(verdicts), texts.joined(text, marks), chance, erased=text is None)
-        for name, content, verdicts, chance, text, marks in db.query("batch_items", batch=batch)
+        BatchItem(
+            name,
+            content,
+            json.loads(verdicts),
+            texts.joined(text, marks),
+            chance,
+            tuple(json.loads(slices)),
+            json.loads(reasons),
+            erased=text is None,
+        )
+        for name, content, verdicts, chance, slices, reasons, text, marks in db.query(
+            "batch_items", batch=batch
+        )
     ]
 
 
@@ -69,7 +81,7 @@ def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:
 
 
 def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
-    columns = ("review_id", "item", "reviewer", "swapped", "adjudicates", "criterion")
+    columns = ("review_id", "item", "reviewer", "swapped", "adjudicates", "criterion", "elsewhere")
     db.insert(
         "assignments", [{"batch": batch} | {name: vars(one)[name] for name in columns} for one in assignments]
     )
@@ -83,6 +95,12 @@ def assignments(db: Db, batch: int) -> list[Assignment]:
 def batches_of(db: Db, review_ids: Sequence[str]) -> set[int]:
     sql = "select distinct batch from assignments where review_id in (select unnest(?::json::varchar[]))"
     return {batch for (batch,) in db.rows(sql, json.dumps(review_ids))}
+
+
+def batches_with_ids(db: Db, ids: Sequence[str]) -> set[int]:
+    """By the items' own ids."""
+    sql = "select distinct batch from batch_items where id in (select unnest(?::json::varchar[]))"
+    return {batch for (batch,) in db.rows(sql, json.dumps(ids))}
 
 
 def last_labels(db: Db) -> dict[int, int]:
@@ -116,6 +134,17 @@ def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
             "confirm_labels",
             rows=json.dumps([{"id": one.answer_id, "saved_at": str(one.saved_at)} for one in answers]),
         )
+
+
+def keep_outside_labels(db: Db, judge: str, labels: Sequence[OwnIdLabel]) -> None:
+    db.insert("outside_labels", ({"judge": judge} | vars(one) for one in labels), "or replace")
+
+
+def outside_labels(db: Db, judge: str) -> list[OwnIdLabel]:
+    return [
+        OwnIdLabel(*row)
+        for row in db.rows("select id, criterion, rater, label from outside_labels where judge = ?", judge)
+    ]
 
 
 def first_import(db: Db, file_hash: str, name: str) -> bool:

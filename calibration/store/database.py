@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from calibration.errors import StoreBusy, StoreError
-from calibration.text import shorten
+from calibration.text import literal, shorten
 
 # Older DuckDB clients can read this format. Small row groups and blocks keep an append from rewriting much.
 _WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
@@ -133,7 +133,7 @@ class Store:
     def _copy_to_spare(self) -> None:
         self._clear_spare()
         with _attach(self.path, True, self.wait_seconds) as db:
-            db.rows(f"attach {_literal(self._spare)} as fresh ({_NEW_FILE_OPTIONS})")
+            db.rows(f"attach {literal(str(self._spare))} as fresh ({_NEW_FILE_OPTIONS})")
             db.rows("copy from database store to fresh; detach fresh")
         shutil.copymode(self.path, self._spare)
 
@@ -243,7 +243,7 @@ def _attach(path: Path, write: bool, wait: float) -> Iterator[Db]:
         yield Db(engine)
         return
     options = "read_only" if not write else _WRITE_OPTIONS if path.exists() else _NEW_FILE_OPTIONS
-    attach = f"attach {_literal(path)} as store ({options}); use store"
+    attach = f"attach {literal(str(path))} as store ({options}); use store"
     patient = Retrying(
         retry=retry_if_exception(_is_held), stop=stop_after_delay(wait), wait=wait_fixed(0.2), reraise=True
     )
@@ -270,10 +270,6 @@ def _attach(path: Path, write: bool, wait: float) -> Iterator[Db]:
             # After a failed write the engine may be unusable.
             _engine.cache_clear()
             engine.close()
-
-
-def _literal(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
 
 
 def _is_held(error: BaseException) -> bool:

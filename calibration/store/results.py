@@ -39,7 +39,7 @@ _SCORE_COLUMNS = ("n", "invalid", "missing", "reason", "plain_kappa", "agreement
 
 def add(db: Db, result: Result) -> Result:
     result = replace(result, id=db.next_id("results"))
-    score, kappa, detail = result.score, result.kappa, plain(result.detail)
+    score, kappa, detail = result.score, result.kappa, plain(result.detail) if result.detail else {}
     columns = {name: detail.pop(name, None) for name in _DETAIL_COLUMNS}
     columns |= {name: getattr(score, name) for name in _SCORE_COLUMNS}
     columns |= {
@@ -96,10 +96,11 @@ def recent(db: Db, judge: str | None, versions: Iterable[str]) -> dict[str, list
 
 def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     found: dict[int, list[Mistake]] = defaultdict(list)
-    for result, criterion, name, label, verdict, was, text, seen_as, said, then, notes in _of(
+    for result, criterion, name, label, verdict, was, text, seen_as, said, then, logged, notes in _of(
         db, "mistakes", ids
     ):
-        reason = "\n".join(map(reviewers_note, notes)) if notes else reason_in(said or "", criterion)
+        judges = json.loads(logged or "{}").get(criterion) or reason_in(said or "", criterion)
+        reason = "\n".join(filter(None, [judges, *map(reviewers_note, notes or ())]))
         found[result].append(
             Mistake(
                 name,
@@ -142,7 +143,7 @@ def _result(row: Mapping[str, Any], measures: dict[str, Measure]) -> Result:
         kind=kind,
         date=row["date"],
         score=Score(_scale(row["scale"]), tally=load(Tally, row["tally"]), kappa=kappa, **figures),
-        detail=build(_DETAILS.get(kind, Review), detail),
+        detail=None if kind is Kind.OUTSIDE else build(_DETAILS.get(kind, Review), detail),
         measures=measures,
         notes=tuple(json.loads(row["notes"])),
         changes=tuple(json.loads(row["changes"])),

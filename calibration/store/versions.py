@@ -36,10 +36,8 @@ def without_text(definition: dict[str, Any]) -> dict[str, Any]:
 
 
 def definitions(db: Db, judge: str | None = None) -> dict[str, dict[str, Any]]:
-    """By version, oldest first."""
-    rows = db.rows(
-        "select version, definition from versions where judge = coalesce(?, judge) order by id", judge
-    )
+    """By version."""
+    rows = db.rows("select version, definition from versions where judge = coalesce(?, judge)", judge)
     return {version: json.loads(text) for version, text in rows}
 
 

@@ -1,19 +1,21 @@
 """Agreement and bias from verdicts that a team already has. It needs no project and calls no judge."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from calibration.alerts import rules, wording
-from calibration.config import Thresholds, VerdictConfig
+from calibration.config import Origin, Thresholds, VerdictConfig
+from calibration.data.sources.reading import Source
 from calibration.data.verdicts import Case, Layout, Verdicts, read_verdicts
-from calibration.errors import DataError, UsageError
+from calibration.errors import DataError, NoTraffic, UsageError
 from calibration.grading import scoring
 from calibration.grading.bias_audit import MAX_SLICES, written_by
 from calibration.judges import rewrite
@@ -24,7 +26,7 @@ from calibration.records.results import Result, Score
 from calibration.scales import INVALID, NOT_APPLICABLE, Answers, Scale, majority
 from calibration.stats import agreement, bias, leniency, raters
 from calibration.stats.agreement import Floats, Tally
-from calibration.stats.measure import Tested, flag, unmeasurable
+from calibration.stats.measure import Tested, flag, kappa_measure, unmeasurable
 from calibration.stats.win_rates import Comparisons, win_rates
 from calibration.text import count, fold, shorten
 
@@ -81,7 +83,7 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         notes.append(
             f"people found {count(set_aside, 'row')} not applicable, and kappa is taken over the rest"
         )
-    notes += _oddities(scale, verdicts)
+    notes += [*verdicts.notes, *_oddities(scale, verdicts)]
     score = Score(scale, tally.n, invalid, missing, reason)
     result = Result(
         layout.judge, "", Kind.RECALIBRATION, date.today(), score, notes=tuple(filter(None, notes))
@@ -97,12 +99,27 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
     if layout.swapped:
         found |= bias.position_both_orders(_counts(scored, lambda one: scale.on_scale(one.answers or ())))
     found |= _by_row(scale, layout, verdicts, readings, family)
+    found |= _kappas_by_group(scale, layout, verdicts.cases, readings)
     repeats = _counts(
         [one for one in readings if one.answers and one.rerun],
         lambda one: ((one.answers or "?")[0], one.rerun),
     )
     found["rerun_agreement"] = bias.rerun_agreement(repeats)
     return _judged(replace(scoring.with_kappa(result, tally), measures=flag(found), cycle=True))
+
+
+def audit_source(origin: Origin, scale: Scale, layout: Layout, judge_model: str | None) -> Audit:
+    """Any column options point into the tool's own records."""
+    if len(layout.humans) > 1:
+        raise UsageError("with --source, give one human column at most")
+    given = {"verdict": layout.judge, "label": "".join(layout.humans), "rater": layout.rater}
+    origin = origin.model_copy(update={"columns": {ours: theirs for ours, theirs in given.items() if theirs}})
+    layout = replace(layout, judge="verdict", humans=("label",), rater="rater", time=layout.time or "time")
+    try:
+        found = audit(Source(origin, Path()), scale, layout, judge_model)
+    except NoTraffic as error:
+        raise DataError(str(error)) from None
+    return replace(found, result=replace(found.result, judge=str(origin.score or given["verdict"])))
 
 
 def _with_usual_not_applicable(scale: Scale, cases: Sequence[Case]) -> Scale:
@@ -191,6 +208,24 @@ def _by_row(
     if scale.pairwise and any(all(case.authors) for case in cases):
         found |= _win_rates(verdicts, each.judge[at])
     return found
+
+
+def _kappas_by_group(
+    scale: Scale, layout: Layout, cases: Sequence[Case], readings: Sequence[_Reading]
+) -> dict[str, Tested]:
+    """For each month, and for each slice."""
+    groups = defaultdict(list)
+    for case, one in zip(cases, readings, strict=True):
+        slices = (
+            f"{column}={value}" for column, value in zip(layout.slices, case.slices, strict=True) if value
+        )
+        for group in filter(None, [case.month, *slices]) if one.answers and one.labels else ():
+            groups[group].append(one)
+    tallies = {
+        name: Tally.of_counts(scale, _counts(own, lambda one: (one.answers, one.labels)))
+        for name, own in groups.items()
+    }
+    return {f"kappa:{name}": kappa_measure(scale, tallies[name]) for name in sorted(tallies)}
 
 
 def _own(scale: Scale, case: Case, family: str | None) -> list[float]:

@@ -16,21 +16,36 @@ from calibration.jobs.opening import lost_history, reconcile
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
 from calibration.records.alerts import PROJECT, Alert, Part, Rule, Scope
-from calibration.review import labels, settling
+from calibration.review import labels, outside, settling
 from calibration.store import alerts, letters, runs
 
 
-def import_labels(space: Workspace, paths: Sequence[Path]) -> Outcome:
+def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = None) -> Outcome:
     """A bad file raises no alert: whoever imports it is there to see the error."""
     reading, judges = Job(space, PROJECT, Scope(Part.INBOX)), set[str]()
     for path in paths:
         try:
-            judges |= {batch.judge for batch in labels.import_file(space, path).batches}
+            judges |= labels.import_file(reading, path, judge)
         except DataError as error:
             reading.fail(UsageError(str(error)))
     jobs = [reading]
     for name in (name for name in space.project.judges() if name in judges):
         with watch(space, name, Scope(Part.CHORES)) as job:
+            job.results += settling.settle(space, name)
+        jobs.append(job)
+    return deliver(space, jobs, needs_level=False)
+
+
+def pull_labels(space: Workspace, names: list[str] | None, since: date | None) -> Outcome:
+    chosen = [
+        name for name in space.project.judges(names) if names or space.project.config.judges[name].traffic
+    ]
+    if not chosen:
+        raise UsageError("no judge has traffic in its config, so there are no labels to pull")
+    jobs = []
+    for name in chosen:
+        with watch(space, name, Scope.of(Kind.OUTSIDE)) as job:
+            outside.pull(job, since)
             job.results += settling.settle(space, name)
         jobs.append(job)
     return deliver(space, jobs, needs_level=False)
@@ -73,6 +88,7 @@ def accept_baseline(space: Workspace, name: str) -> list[Alert]:
     def superseded(alert: Alert) -> bool:
         return alert.scope == job.scope and alert.rule in BASELINE_RULES
 
+    space.judge(name).refuse_if_elsewhere()
     job = Job(space, name, Scope.of(Kind.CANARY))
     with job.held:
         job.lock_calls()

@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from calibration.alerts import wording
-from calibration.config import SlackConfig
+from calibration.config import JudgeConfig, SlackConfig
 from calibration.data.golden import GoldenSet
-from calibration.errors import ConfigError, JudgewatchError
+from calibration.data.items import Item, excerpt, keyed
+from calibration.errors import ConfigError, JudgewatchError, NoTraffic
 from calibration.grading import passes, retirement
 from calibration.grading.golden import checked_golden
 from calibration.jobs.workspace import Workspace
 from calibration.judges import runner
 from calibration.judges.calls import Answer, CallFailed
-from calibration.judges.judge import Judge, params_of
+from calibration.judges.judge import Judge, params_of, runs_elsewhere
 from calibration.judges.pace import paces
 from calibration.periods import Kind, next_firing
 from calibration.records.messages import Message, Section
@@ -24,6 +26,7 @@ from calibration.secrets import secret, secret_address
 from calibration.text import count, either
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
+ROWS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,22 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
 
 def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     name, config = judge.name, judge.config
-    golden = checked_golden(space, judge)
+    golden = checked_golden(space, judge) if config.golden_set else None
     sent = f", params {params_of(config)}" if params_of(config) else ""
-    yield Finding(
-        name,
-        OK,
-        f"version {judge.version}{sent}; golden set {golden.version} has {count(len(golden.items), 'item')}",
-    )
-    if golden.raters and config.golden_set and config.golden_set.raters is None:
-        voters = ", ".join(golden.raters)
-        yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
-    yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scales))
+    has = f"; golden set {golden.version} has {count(len(golden.items), 'item')}" if golden else ""
+    yield Finding(name, OK, f"version {judge.version}{sent}{has}")
+    if golden:
+        if golden.raters and config.golden_set and config.golden_set.raters is None:
+            voters = ", ".join(golden.raters)
+            yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
+        yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scales))
+        for item in golden.items[:ROWS_SHOWN]:
+            labels = {
+                criterion: "/".join(item.labels(criterion))
+                for criterion in judge.criteria
+                if item.labels(criterion)
+            }
+            yield Finding(name, OK, f"golden item {item.id}: {excerpt(item.fields)} | label {listed(labels)}")
     yield from (
         Finding(name, WARNING, about(one, scale.doubt)) for one, scale in judge.scales.items() if scale.doubt
     )
@@ -72,10 +80,22 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     families = [member.family for member in judge.members]
     if len(set(families)) < len(families):
         yield Finding(name, WARNING, "some members share a model family, and so its biases")
-    yield from _calls(judge, golden)
-    yield from _live(space, judge, golden)
-    if config.traffic:
-        yield from _traffic(space, judge)
+    drawn: list[Item] = []
+    on_traffic = list(_traffic(space, judge, drawn)) if config.traffic else []
+    if not config.can_be_called:
+        yield Finding(name, OK, runs_elsewhere(name))
+    elif golden := golden or _stand_in(space, judge, drawn):
+        yield from _calls(judge, golden)
+        yield from _live(space, judge, golden)
+    yield from on_traffic
+
+
+def _stand_in(space: Workspace, judge: Judge, drawn: list[Item]) -> GoldenSet | None:
+    """For a judge with no golden set: its first batch, or the one that would be drawn today."""
+    with suppress(NoTraffic):
+        return checked_golden(space, judge)
+    items = tuple(keyed(drawn, judge.reads))
+    return GoldenSet("the first batch", "", {}, items, ()) if items else None
 
 
 def _keys_sent(judge: Judge) -> Iterator[Finding]:
@@ -89,31 +109,46 @@ def _keys_sent(judge: Judge) -> Iterator[Finding]:
             yield Finding(judge.name, WARNING, f"{variable} is sent to {host}, as base_url says. {advice}")
 
 
-def _traffic(space: Workspace, judge: Judge) -> Iterator[Finding]:
+def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Finding]:
+    """The items of a trial draw are added to `drawn`."""
     name, kept_days = judge.name, space.project.config.keep_text_days
     if kept_days and kept_days <= judge.config.review.due_days:
         yield Finding(name, WARNING, "keep_text_days erases a batch before review.due_days have passed")
     for other, config in space.project.config.judges.items():
-        if other != name and config.traffic == judge.config.traffic:
+        if (
+            other != name
+            and config.traffic == judge.config.traffic
+            and _scores(config, other) == _scores(judge.config, name)
+        ):
             yield Finding(
                 name, WARNING, f"{other} has the same traffic, but only one judge gave those verdicts"
             )
     try:
-        batch = sampling.draw(space, judge, Kind.SPOT_CHECK).batch
+        sample = sampling.draw(space, judge, Kind.SPOT_CHECK)
     except JudgewatchError as error:
         broken = error.exit_status == 2
         yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
     else:
+        batch, items = sample.batch, sample.items
+        drawn += [Item(one.id, one.fields) for one in items]
         rows = count(batch.rows, "row")
         yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
+        for one in items[:: len(items) // ROWS_SHOWN][:ROWS_SHOWN]:
+            yield Finding(
+                name, OK, f"traffic row {one.id}: {excerpt(one.fields)} | verdict {listed(one.verdicts)}"
+            )
         if unasked := [criterion for criterion in judge.criteria if not batch.question(criterion)]:
             yield Finding(
                 name,
                 WARNING,
-                f"traffic has no verdict on {either(unasked)}, so nobody would be asked about it",
+                f"traffic has too few usable verdicts on {either(unasked)} to ask about it",
             )
         if caveat := batch.caveat(judge.version):
             yield Finding(name, WARNING, f"if it were drawn today, {caveat}")
+
+
+def _scores(config: JudgeConfig, name: str) -> object:
+    return config.traffic and config.traffic.source and config.traffic.score_names(name, config.measured)
 
 
 def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:

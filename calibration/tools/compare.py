@@ -59,6 +59,8 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
     """On the first one's golden set. `name` is asked afresh; `name@version` is read from the store."""
     project = space.project
     judges = [space.judge(project.any_judge(ref.partition("@")[0])) for ref in references]
+    for judge in judges:
+        judge.refuse_if_elsewhere()
     golden = checked_golden(space, judges[0])
     with space.store.reading() as db:
         forgotten = erasure.forgotten(db, judges[1].name)

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibration.config import JudgeConfig
 from calibration.cycles import erasure as everywhere
 from calibration.cycles.delivery import REPORT_FILE, write_report
-from calibration.data import census
+from calibration.data import formats
 from calibration.data.scan import scan
 from calibration.data.shapes import FILE
 from calibration.data.tables import Columns
@@ -76,15 +76,17 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
 def _own_sources(space: Workspace, name: str, config: JudgeConfig, ids: Sequence[str]) -> Iterator[str]:
     if set(config.mitigations.examples) & set(ids):
         yield f"the prompt of {name}, until you take it out of mitigations.examples"
-    if golden := config.golden_set:
-        path = space.project.path(golden.path)
-        versions_beside = path.parent.glob(f"{glob.escape(path.stem)}-????????.jsonl")
-        yield from _files_holding([path], golden.columns, ids)
-        yield from _files_holding(sorted(versions_beside), {}, ids)
-    if config.traffic and config.traffic.path:
-        yield from _files_holding(census.files(config.traffic.path, space.root), config.traffic.columns, ids)
-    elif config.traffic:
+    golden, traffic = config.golden_set, config.traffic
+    path = space.project.path(golden.path if golden and golden.path else f"golden_sets/{name}.jsonl")
+    versions_beside = path.parent.glob(f"{glob.escape(path.stem)}-????????.jsonl")
+    yield from _files_holding(sorted(versions_beside), {}, ids)
+    if not (golden and golden.source) and path.exists():
+        yield from _files_holding([path], golden.columns if golden else {}, ids)
+    yield from (f"perhaps {origin.title}" for origin in (golden, traffic) if origin and origin.source)
+    if traffic and traffic.query:
         yield f"perhaps whatever the traffic query of {name} reads"
+    elif traffic and not traffic.source:
+        yield from _files_holding(formats.files(traffic.title, space.root), traffic.columns, ids)
 
 
 def _files_holding(paths: Sequence[Path], renamed: Mapping[str, str], ids: Sequence[str]) -> list[str]:

@@ -4,22 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from calibration.data import golden_files
 from calibration.data.golden import GoldenSet, golden_columns
 from calibration.data.items import WEIGHT, Fields, Item, Labels
 from calibration.errors import UsageError, suggest
+from calibration.grading import tally
 from calibration.grading.golden import checked_golden
+from calibration.grading.tally import Reviewed
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.records.batches import Batch, Question
-from calibration.review import tally
 from calibration.review.settling import has_older_rubric
-from calibration.review.tally import Reviewed
 from calibration.scales import about
 from calibration.store import batches, golden_sets
 from calibration.store.database import Db
+
+_PRESENT = "they are in the set already"
 
 Cell = tuple[str, str]
 """An item's content, and a criterion."""
@@ -40,22 +41,33 @@ class Added:
 def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
     """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
     judge = space.judge(name)
-    golden, source = checked_golden(space, judge, record=True), judge.config.golden_set
-    assert source
+    golden, origin = checked_golden(space, judge, record=True), judge.config.golden_set
+    golden = golden.without(lambda item: not item.labelled)
     with space.store.reading() as db:
         merge = _Merge(judge, golden, _labels_ever(db, judge), golden_sets.labels_written(db, name))
         for batch, labelled in _reviews(db, judge, period, merge.left_out):
             merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
-    path, left_out = space.project.path(source.path), dict(merge.left_out)
-    if not merge.new and not merge.corrected:
+    in_a_file = origin is not None and not origin.source
+    path = space.project.path(origin.title if origin and in_a_file else f"golden_sets/{name}.jsonl")
+    added = len(merge.new) + (0 if origin else len(golden.items))
+    left_out = {why: n for why, n in merge.left_out.items() if origin or why != _PRESENT}
+    if not added and not merge.corrected:
         return Added(0, 0, left_out, golden.version, path)
-    written = golden_files.write(
-        path, golden_columns(judge.scales, source.columns), golden, merge.new, merge.corrected
-    )
+    if origin and in_a_file:
+        written = golden_files.write(
+            path, golden_columns(judge.scales, origin.columns), golden, merge.new, merge.corrected
+        )
+    else:
+        whole = golden_files.merged(golden, merge.new, merge.corrected)
+        written = golden_files.write_new(
+            path, whole, f"it is in {origin.source}" if origin else "there was no file"
+        )
     with space.store.writing() as db:
         golden_sets.note_written(db, name, merge.labels_given)
     version = written.version if written.reason else checked_golden(space, judge, record=True).version
-    return Added(len(merge.new), len(merge.corrected), left_out, version, written.path, written.reason)
+    return Added(
+        added, len(merge.corrected) if origin else 0, left_out, version, written.path, written.reason
+    )
 
 
 class _Merge:
@@ -72,9 +84,9 @@ class _Merge:
         self.left_out = Counter[str]()
 
     def take(self, batch: Batch, labelled: Sequence[Reviewed], marks: Fields) -> None:
-        kept = [one for one in labelled if self._is_fit(one.item)]
-        for one, weight in zip(kept, _weights(batch, kept), strict=True):
-            content, labels = one.item.content(self.form), _clear_labels(one.item)
+        kept = [one for one in labelled if self._is_fit(one)]
+        for one, weight in zip(kept, tally.golden_weights(batch, kept), strict=True):
+            content, labels = one.item.content(self.form), one.clear_labels
             if content in self.present:
                 self._correct(content, labels, weight)
                 continue
@@ -86,11 +98,11 @@ class _Merge:
             self.ids.add(unique)
             self.labels_given |= {(content, name): label for name, label in labels.items()}
 
-    def _is_fit(self, item: Item) -> bool:
-        content = item.content(self.form)
+    def _is_fit(self, one: Reviewed) -> bool:
+        item, content = one.item, one.item.content(self.form)
         removed = content in self.ever and content not in self.present
         faults = {
-            "their reviewers are split": not _clear_labels(item),
+            "their reviewers are split": not one.clear_labels,
             "they have no input, or were erased": not item.text("input").strip(),
             "they repeat another item": content in self.met,
             "you removed or edited them after they were added": removed,
@@ -113,7 +125,7 @@ class _Merge:
         if fixed != old:
             self.corrected.append(fixed)
         elif all(old.labels(name) == (label,) for name, label in labels.items()):
-            self.left_out["they are in the set already"] += 1
+            self.left_out[_PRESENT] += 1
         else:
             self.left_out["you gave them another label in the file"] += 1
 
@@ -127,28 +139,13 @@ class _Merge:
         )
 
 
-def _clear_labels(item: Item) -> dict[str, str]:
-    return {name: own.standing[0] for name, own in item.labelled.items() if len(own.standing) == 1}
-
-
-def _weights(batch: Batch, labelled: Sequence[Reviewed]) -> list[dict[str, float]]:
-    """For each item, the field that undoes the draw's taste for rare verdicts. A weight of 1 goes unsaid."""
-    estimates: list[list[float]] = [[] for _ in labelled]
-    for question in batch.questions:
-        places = [at for at, one in enumerate(labelled) if question.name in one.verdicts]
-        for at, rows in zip(places, tally.rows_each(question, [labelled[at] for at in places]), strict=True):
-            estimates[at].append(rows)
-    stands_for = list(map(fmean, estimates))
-    weights = [float(f"{rows / fmean(stands_for):.6g}") for rows in stands_for]
-    return [{} if weight == 1 else {WEIGHT: weight} for weight in weights]
-
-
 def _labels_ever(db: Db, judge: Judge) -> dict[str, list[Item]]:
     """By content, an item as it stood in each version of the set, without its text."""
     found = defaultdict(list)
     for version in {use.version for use in golden_sets.uses(db, judge.name)}:
         for item in golden_sets.items(db, version):
-            found[item.content(judge.form)].append(replace(item, fields={}))
+            if item.labelled:
+                found[item.content(judge.form)].append(replace(item, fields={}))
     return dict(found)
 
 
@@ -179,11 +176,9 @@ def _reviews(
 
 def _why_unusable(batch: Batch, question: Question, judge: Judge, asked_for: bool) -> str | None:
     today = judge.scales.get(question.name)
-    if (
-        not today
-        or today.labels != question.scale.labels
-        or not set(question.scale.options) <= set(today.options)
-    ):
+    if not today:
+        return "they were labelled on a criterion that the judge no longer has"
+    if today.labels != question.scale.labels or not set(question.scale.options) <= set(today.options):
         return "they were labelled on another scale"
     if has_older_rubric(batch, question, judge) and not asked_for:
         return f"they were labelled under an older rubric (--period {batch.period} adds them)"

@@ -105,7 +105,7 @@ def _suspect(criterion: str, item: Item, judged: Sequence[Judged]) -> Suspect | 
         return None
     return Suspect(
         item.id,
-        "/".join(labels),
+        (" or " if "/" in "".join(labels) else "/").join(labels),
         sum(doubts.values()),
         "; ".join(doubts),
         excerpt(item.fields),

@@ -12,12 +12,15 @@ from dataclasses import asdict, dataclass, is_dataclass
 from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TextIO
 
 import typer
 
-from calibration.errors import JudgewatchError
+from calibration.errors import JudgewatchError, UsageError
 from calibration.secrets import scrub
+
+if TYPE_CHECKING:
+    from calibration.config import Origin
 
 P = ParamSpec("P")
 
@@ -33,6 +36,15 @@ Day = Annotated[
     typer.Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day to count as today."),
 ]
 Judges = Annotated[list[str] | None, typer.Argument(metavar="[JUDGE]...", help="Default: every judge.")]
+Tool = Annotated[
+    str | None,
+    typer.Option(
+        "--source", metavar="TOOL", help="langfuse, mlflow, phoenix, label_studio, promptfoo or inspect."
+    ),
+]
+ToolsProject = Annotated[
+    str | None, typer.Option("--project", metavar="NAME", help="The source's experiment or project.")
+]
 OneJudge = Annotated[str | None, typer.Argument(metavar="[JUDGE]", help="Needed if there are several.")]
 
 log = logging.getLogger("judgewatch")
@@ -80,6 +92,20 @@ def command(function: Callable[P, Output]) -> Callable[P, None]:
 def real_stdout() -> TextIO:
     """For a command that prints as it goes; while it runs, sys.stdout is standard error."""
     return _stdout.get()
+
+
+def origin_of(place: str, tool: str | None, project: str | None, score: str | None = None) -> "Origin":
+    """From a path or a URL, and the options that go with it."""
+    from pydantic import ValidationError
+
+    from calibration.config import Origin
+
+    given = {"url" if re.match(r"https?://", place) else "path": place, "project": project, "score": score}
+    given["source"] = tool and tool.lower().replace("-", "_")
+    try:
+        return Origin.model_validate({key: value for key, value in given.items() if value})
+    except ValidationError as error:
+        raise UsageError(f"--source: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
 
 
 def day_of(option: datetime | None) -> date | None:

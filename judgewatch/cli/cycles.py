@@ -1,5 +1,6 @@
 """The commands that run cycles."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +45,12 @@ def recalibrate(
 @labels.command("import")
 @command
 def import_labels(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables with review_id and label.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Tables with label, and review_id or id.")
+    ],
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose items the ids are, if that is in doubt.")
+    ] = None,
     project: Folder = None,
     date: Day = None,
     as_json: Json = False,
@@ -55,7 +61,27 @@ def import_labels(
     from judgewatch.cli.show import outcome_output
 
     with guarded("import of labels", project, day_of(date)) as space:
-        return outcome_output(space, by_hand.import_labels(space, files))
+        return outcome_output(space, by_hand.import_labels(space, files, judge))
+
+
+@labels.command()
+@command
+def pull(
+    judges: Judges = None,
+    since: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m"], metavar="YYYY-MM", help="The first month.")
+    ] = None,
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
+    """Read the labels that people left in the traffic, and give a kappa for each month."""
+    from calibration.jobs.opening import guarded
+    from calibration.tools import by_hand
+    from judgewatch.cli.show import outcome_output
+
+    with guarded("pull of labels", project, day_of(date)) as space:
+        return outcome_output(space, by_hand.pull_labels(space, judges, day_of(since)), brief=True)
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from calibration.errors import UsageError
-from judgewatch.cli.common import Folder, Json, Output, command
+from judgewatch.cli.common import Folder, Json, Output, Tool, ToolsProject, command, origin_of
 
 app = typer.Typer()
 
@@ -15,10 +15,15 @@ app = typer.Typer()
 @app.command()
 @command
 def audit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of verdicts and labels.")],
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A table of verdicts and labels; or a source's export or URL."),
+    ],
     scale: Annotated[str, typer.Option(help="pairwise, pairwise-no-ties, labels such as PASS,FAIL, or 1-5.")],
-    judge_column: Annotated[str, typer.Option(help="The judge's verdict.")],
-    human_column: Annotated[list[str], typer.Option(help="A person's label. Repeat it for each rater.")],
+    judge_column: Annotated[str | None, typer.Option(help="The judge's verdict.")] = None,
+    human_column: Annotated[
+        list[str] | None, typer.Option(help="A person's label. Repeat it for each rater.")
+    ] = None,
     swapped_column: Annotated[str | None, typer.Option(help="The other order's verdict, as A and B.")] = None,
     length_column: Annotated[
         list[str] | None, typer.Option(help="The output's length. Twice for pairs.")
@@ -42,13 +47,19 @@ def audit(
     not_applicable: Annotated[
         str | None, typer.Option(metavar="WORD", help="The word for it, if that is not N/A.")
     ] = None,
+    time_column: Annotated[str | None, typer.Option(help="When it was judged, for a kappa by month.")] = None,
+    source: Tool = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The source's name for the score.")
+    ] = None,
+    project: ToolsProject = None,
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
     from calibration.config import Thresholds
     from calibration.data.verdicts import Layout
     from calibration.scales import Scale, parse_range
-    from calibration.tools.audit import audit
+    from calibration.tools.audit import audit, audit_source
     from judgewatch._types import public_result
     from judgewatch.cli.show import result_lines
 
@@ -59,20 +70,26 @@ def audit(
         raise UsageError("--alias takes FROM=TO, and --cuts takes numbers separated by commas") from None
     lengths, slices = tuple(length_column or ()), tuple(slice_column or ())
     layout = Layout(
-        judge_column,
-        tuple(human_column),
+        judge_column or "",
+        tuple(human_column or ()),
         swapped_column,
         rerun_column,
         lengths,
         same_family_column,
         slices,
         rater_column,
+        time_column,
     )
     bounds = parse_range(score_range) if score_range else None
     reader = replace(
         Scale.parse(scale), aliases=aliases, cuts=edges, score_range=bounds, not_applicable=not_applicable
     )
-    found = audit(file, reader, layout, judge_model)
+    if source:
+        found = audit_source(origin_of(file, source, project, score), reader, layout, judge_model)
+    elif score or project or not (judge_column and human_column):
+        raise UsageError("give --judge-column and --human-column, or else --source and --score")
+    else:
+        found = audit(Path(file), reader, layout, judge_model)
     result = found.result
     lines = result_lines(result.judge, result, Thresholds()) + [f"{a.rule}: {a.detail}" for a in found.alerts]
     status = 4 if result.level is None else 3 if result.level.urgent else 0

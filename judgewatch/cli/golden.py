@@ -58,12 +58,16 @@ def add(
     from calibration.tools import golden_additions
 
     space = open_project(project)
-    added = golden_additions.add_reviewed(space, space.project.one_judge(judge), period, holdout)
+    name = space.project.one_judge(judge)
+    added, had_a_set = (
+        golden_additions.add_reviewed(space, name, period, holdout),
+        bool(space.project.config.judges[name].golden_set),
+    )
     done = f"Added {count(added.items, 'item')}"
     done += f" and corrected the label or weight of {added.corrected}" * bool(added.corrected)
     if added.reason:
         lines = [
-            f"{done}, in a new file. The old one stays, since {added.reason}.",
+            f"{done}, in a new file." + f" The old one stays, since {added.reason}." * had_a_set,
             f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}",
         ]
     elif added.items or added.corrected:

@@ -56,11 +56,12 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
 
 def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool = False) -> list[str]:
     head = f"{title}: {wording.kappa_text(result, thresholds)}"
+    rates = wording.pass_rates(result) if result.kind is Kind.SPOT_CHECK else []
     if brief or not result.kappa:
-        return [head]
+        return [head, *map(indented, rates)]
     score, tokens = result.score, result.tokens
     counts = f"agreement {score.agreement:.2f}, {score.invalid} invalid, {score.missing} missing"
-    lines = [counts + (f", {tokens:,} tokens" if tokens else ""), *result.changes, *result.notes]
+    lines = [counts + (f", {tokens:,} tokens" if tokens else ""), *rates, *result.changes, *result.notes]
     width = max(map(len, result.measures), default=0)
     for name, measure in result.measures.items():
         lines.append(
@@ -165,7 +166,7 @@ def _advice_lines(standing: Standing) -> list[str]:
     if diagnosis := diagnose(standing):
         lines.append(f"diagnosis: {diagnosis}")
     step = next_step(standing)
-    if step.command or standing.alerts:
+    if step.command or standing.alerts or not standing.level:
         lines.append(f"next: {step.advice}" + f" Run: {step.command}" * bool(step.command))
     return lines
 
@@ -213,7 +214,9 @@ def _standing_document(standing: Standing) -> dict[str, Any]:
 
 def _files(space: Workspace, batch: Batch) -> list[str]:
     return sorted(
-        str(path) for path in (space.root / batch.folder).glob("[!.~]*") if path.suffix in (".html", ".xlsx")
+        str(path)
+        for path in (space.root / batch.folder).glob("[!.~]*")
+        if path.suffix in (".html", ".xlsx", ".txt")
     )
 
 
@@ -234,4 +237,7 @@ def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:
 def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
     head = f"{batch.kind.words} {batch.period}: a batch from {batch.rows:,} rows of traffic, due {batch.due}"
     back = "when it is labelled, run: judgewatch labels import FILE"
-    return [head, *map(indented, [*_notes(space, batch), *_files(space, batch), back])]
+    files = _files(space, batch)
+    if any(file.endswith(".txt") for file in files):
+        back += "\nto label in your own tool, queue the ids in ids.txt there, and pull or import the labels"
+    return [head, *map(indented, [*_notes(space, batch), *files, back])]

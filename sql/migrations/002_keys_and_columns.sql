@@ -307,7 +307,8 @@ select id, judge, recorded_at, unnest(from_json(detail, '{
 }')), to_json([{name: '', scale: detail -> 'scale', rubric: '', traffic: detail -> 'traffic'}]) as questions
 from old_batches;
 
--- `content` is the hash that finds the same item in another file. `verdicts` is JSON, by criterion.
+-- `content` is the hash that finds the same item in another file. `slices` is JSON, as are `verdicts` and
+-- the judge's `reasons`, which are by criterion.
 create table batch_items (
     batch integer,
     position integer,
@@ -317,6 +318,8 @@ create table batch_items (
     marks varchar not null,
     verdicts varchar not null,
     chance double not null default 1,
+    slices varchar not null default '[]',
+    reasons varchar not null default '{}',
     primary key (batch, position)
 );
 
@@ -328,6 +331,7 @@ create table assignments (
     swapped boolean not null,
     adjudicates boolean not null,
     criterion varchar default '',
+    elsewhere boolean not null default false,
     primary key (review_id, batch, item, criterion)
 );
 insert into assignments by name from old_assignments;
@@ -344,6 +348,16 @@ create table labels (
     recorded_at timestamp not null
 );
 insert into labels by name from old_labels;
+
+-- Labels that were imported by an item's own id, for items that no batch has.
+create table outside_labels (
+    judge varchar,
+    id varchar,
+    criterion varchar,
+    rater varchar,
+    label varchar not null,
+    primary key (judge, id, criterion, rater)
+);
 
 create table label_files (hash varchar primary key, name varchar not null, recorded_at timestamp not null);
 insert into label_files from old_label_files;

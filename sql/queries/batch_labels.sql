@@ -1,4 +1,4 @@
-select review_id, item, reviewer, swapped, adjudicates, criterion, latest.id, label, note, last_saved
+select review_id, item, reviewer, swapped, adjudicates, criterion, elsewhere, latest.id, label, note, last_saved
 from assignments
 left join (
     select *, max(saved_at) over (partition by review_id, criterion) as last_saved from labels

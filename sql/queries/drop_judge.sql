@@ -15,6 +15,7 @@ delete from batches where judge = getvariable('judge');
 delete from versions where judge = getvariable('judge');
 delete from baseline_resets where judge = getvariable('judge');
 delete from alerts where judge = getvariable('judge');
+delete from outside_labels where judge = getvariable('judge');
 delete from golden_additions where judge = getvariable('judge');
 delete from golden_sets where judge = getvariable('judge');
 delete from golden_items where version not in (select version from golden_sets);

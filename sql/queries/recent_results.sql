@@ -6,7 +6,8 @@ where id in (
     from (
         select
             id, judge, criterion, kind, version, period, coalesce(batch, id) as place,
-            case when kappa is null then 'failure' when cycle then 'cycle' else 'extra' end as sort,
+            case when kappa is null and not cycle then 'failure' when kappa is null then 'unlabelled'
+                when cycle then 'cycle' else 'extra' end as sort,
             case sort when 'failure' then $failures when 'cycle' then $cycles else 1 end as kept
         from standing_results
         where $judge is null or judge = $judge

@@ -2,4 +2,6 @@
 create or replace view standing_results as
 select *
 from results
-where batch is null or id in (select max(id) from results where batch is not null group by batch, criterion);
+where (batch is null and kind <> 'outside') or id in (
+    select max(id) from results where batch is not null or kind = 'outside' group by judge, criterion, batch, period
+);

@@ -236,3 +236,37 @@ def test_suspects_and_differences_name_their_criterion(team, judge):
     rows[5]["label"]["safe"] = "no"
     team.golden(rows)
     assert team.text("golden", "diff") == "relabelled on safe: t5\n"
+
+
+def test_a_criterion_that_was_unreadable_at_first_is_still_watched_for_drift(team, judge):
+    judge.silent = {"safe"}
+    team.week(0)
+    judge.silent = set()
+    for week in range(1, 7):
+        team.week(week)
+    judge.wrong["safe"] = set(range(8))
+    team.week(7)
+    assert alerts(team.week(8)) == {("safe", "drift")}
+
+
+def test_after_a_rollback_an_edit_of_one_criterion_still_clears_nothing_else(team, judge, provider):
+    model = team.config["judges"]["support"]["model"]
+    for week, name in enumerate([model, "another", model]):
+        team.judge(model=name)
+        team.week(week)
+    judge.wrong["faithful"], provider.served = set(range(8)), "swapped"
+    before = alerts(team.week(3))
+    assert before == {("faithful", "unusual_run"), (None, "model_changed")}
+    team.write("tone.md", "A new rubric.")
+    assert [alerts(team.week(week)) for week in (4, 5)] == [before, before]
+    team.run("baseline", "accept")
+    assert alerts(team.week(6)) == set()
+
+
+def test_a_new_criterion_with_no_labels_asks_for_them(team, judge):
+    honest = judge.verdicts
+    judge.verdicts = lambda number: honest(number) | {"brief": "yes"}
+    add_brief(team, judge)
+    team.configure()
+    assert alerts(team.week(0)) == {("brief", "bad_data")}
+    assert "Add label.brief to the golden set" in team.text("status")

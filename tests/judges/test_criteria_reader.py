@@ -53,6 +53,9 @@ def test_every_usual_form_of_reply_is_read(reply):
         "faithful: PASS\ntone: hard to say\nOverall score: 4",
         "faithful: PASS\nTone:\nHard to say.\nBrevity:\nScore: 4",
         "faithful: PASS\nundertone: 4",
+        "faithful: PASS\ntone: unclear\n\nScore: 4",
+        '{"faithful": {"reason": "Holds.", "verdict": "PASS"}, "tone": {"reason": "A "hi"", "verdict": 4}}',
+        '{"faithful": {"reason": "Holds.", "verdict": "PASS"}, "tone": {"reason": "It',
     ],
 )
 def test_a_criterion_in_doubt_is_invalid_and_the_other_stands(reply):

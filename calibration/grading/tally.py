@@ -2,14 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from calibration.data.items import Item, Labels
-from calibration.records.batches import Assignment, Question, Sample
+from calibration.data.items import WEIGHT, Item, Labels
+from calibration.records.batches import Assignment, Batch, Question, Sample
 from calibration.stats import leniency, raters
-from calibration.stats.agreement import Tally, why_undefined
-from calibration.stats.measure import Tested
+from calibration.stats.agreement import Tally, why_undefined, why_unweighable
+from calibration.stats.measure import Tested, unmeasurable
+
+SLICE_BATCHES, MIN_SLICE_LABELS = 3, 30
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,14 @@ class Reviewed:
     item: Item
     verdicts: dict[str, str]
     chance: float
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def clear_labels(self) -> dict[str, str]:
+        """By criterion, where the vote is not split."""
+        return {name: own.standing[0] for name, own in self.item.labelled.items() if len(own.standing) == 1}
 
 
 def reviewed(sample: Sample) -> list[Reviewed]:
@@ -36,7 +45,12 @@ def reviewed(sample: Sample) -> list[Reviewed]:
         if labelled:
             found.append(
                 Reviewed(
-                    Item(item.id, item.fields, labelled), item.verdicts, item.chance, tuple(notes.values())
+                    Item(item.id, item.fields, labelled),
+                    item.verdicts,
+                    item.chance,
+                    tuple(notes.values()),
+                    item.slices,
+                    item.reasons,
                 )
             )
     return found
@@ -66,6 +80,18 @@ def rows_each(question: Question, counted: Sequence[Reviewed]) -> list[float]:
     ]
 
 
+def golden_weights(batch: Batch, labelled: Sequence[Reviewed]) -> list[dict[str, float]]:
+    """For each item, the field that undoes the draw's taste for rare verdicts. A weight of 1 goes unsaid."""
+    estimates: list[list[float]] = [[] for _ in labelled]
+    for question in batch.questions:
+        places = [at for at, one in enumerate(labelled) if question.name in one.verdicts]
+        for at, rows in zip(places, rows_each(question, [labelled[at] for at in places]), strict=True):
+            estimates[at].append(rows)
+    stands_for = list(map(fmean, estimates))
+    scaled = [float(f"{rows / fmean(stands_for):.6g}") for rows in stands_for]
+    return [{} if weight == 1 else {WEIGHT: weight} for weight in scaled]
+
+
 def tally(question: Question, counted: Sequence[Reviewed], rater: str | None = None) -> Tally:
     """By the labels that stand, or by one rater's."""
     name = question.name
@@ -87,6 +113,27 @@ def measures(question: Question, counted: Sequence[Reviewed]) -> dict[str, Teste
     if len(people) > 1:
         found["judge_rater_kappa"] = raters.mean_kappa(
             scale, {name: tally(question, counted, name) for name in people}
+        )
+    return found
+
+
+def slice_rates(question: Question, recent: Sequence[Sequence[Reviewed]]) -> dict[str, Tested]:
+    """Each slice's pass rate, from its own mix of verdicts and its own labels in the last batches."""
+    found, name = {}, question.name
+    for part, traffic in {} if question.scale.pairwise else question.slices.items():
+        inside = [[one for one in counted if part in one.slices] for counted in recent]
+        cases = [
+            (one.verdicts[name], one.item.labels(name), weight)
+            for own in inside
+            for one, weight in zip(own, weights(question, own), strict=True)
+        ]
+        counts = Tally.stratified(question.scale, cases, traffic)
+        too_few = (
+            f"it has {counts.n} labels in the last {SLICE_BATCHES} batches, and needs {MIN_SLICE_LABELS}"
+        )
+        reason = too_few if counts.n < MIN_SLICE_LABELS else why_unweighable(counts)
+        found[f"pass_rate:{part}"] = (
+            unmeasurable(reason) if reason else leniency.pass_rate(question.scale, counts)
         )
     return found
 

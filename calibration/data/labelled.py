@@ -1,0 +1,157 @@
+"""The labels that people left in the traffic itself, with each month's mix of verdicts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from calibration.data import census, traffic
+from calibration.data.census import Census, Request
+from calibration.data.label_cells import LabelCells, Place
+from calibration.data.scan import Scan, scan
+from calibration.data.shapes import name
+from calibration.data.sources.records import SOMEONE
+from calibration.data.spelled import Spelled
+from calibration.data.tables import Row, Table, is_label
+from calibration.errors import DataError
+from calibration.scales import Scale
+from calibration.text import column_key, count, shorten
+
+MAX_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Month:
+    period: str
+    """Empty where rows have no time."""
+    version: str
+
+
+@dataclass
+class Labelled:
+    id: str
+    month: Month
+    verdicts: dict[str, str]
+    votes: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By criterion and rater."""
+
+
+@dataclass(frozen=True)
+class Labelling:
+    items: list[Labelled]
+    mixes: dict[Month, dict[str, dict[str, int]]]
+    """By criterion, the items with each verdict."""
+    notes: list[str]
+
+
+def read(request: Request, raters: Sequence[str], also: Collection[str] = ()) -> Labelling | None:
+    """None if the traffic has no place for labels. `also` are ids to give even if they have none there."""
+    return traffic.patiently(request, lambda wary: _read(request, raters, also, wary))
+
+
+def _read(request: Request, raters: Sequence[str], also: Collection[str], wary: bool) -> Labelling | None:
+    columns = request.columns(("id", "verdict"))
+    label_columns = [
+        "label",
+        *(f"label_{column_key(rater)}" for rater in raters),
+        *filter(is_label, columns.sparse),
+    ]
+    optional = [
+        "time",
+        "version",
+        "rater",
+        *(key for one in ("verdict", *label_columns) for key in columns.keys_of(one)),
+    ]
+    # The census tells repeated rows by their text.
+    optional += ["input", *request.form.outputs]
+    with scan(request.title, columns, optional, request.folder, True, traffic.DEADLINE_SECONDS) as source:
+        source.wary = wary
+        census.open_source(source, request)
+        if not (also or request.source.has_labels or any(map(is_label, source.found))):
+            return None
+        counted = census.take(source, request)
+        meanings = [
+            Spelled(name, scale, _all_versions(counted, name)) for name, scale in request.scales.items()
+        ]
+        reader = _Reader(source, request, counted.place, meanings)
+        items = list(reader.items(also))
+        return Labelling(items, reader.mixes(), [*source.notes, *reader.notes()])
+
+
+def _all_versions(counted: Census, criterion: str) -> Counter[str]:
+    return sum((own[criterion] for own in counted.versions.values()), Counter())
+
+
+@dataclass
+class _Reader:
+    source: Scan
+    request: Request
+    place: str
+    meanings: list[Spelled]
+    unread: Counter[str] = field(default_factory=Counter)
+
+    def _select(self, columns: str) -> str:
+        month = "coalesce(strftime(_instant, '%Y-%m'), '')"
+        return f"select {month}, _version, {columns} from traffic where _place = $1 and id <> ''"
+
+    def mixes(self) -> dict[Month, dict[str, dict[str, int]]]:
+        found = defaultdict[Month, dict[str, dict[str, int]]](dict)
+        for said in self.meanings:
+            spellings = defaultdict[Month, dict[str, int]](dict)
+            counts = self._select(f"{self.request.spellings[said.criterion]}, count(distinct id)")
+            for period, version, spelling, rows in self.source.rows(f"{counts} group by all", [self.place]):
+                spellings[Month(period, version)][spelling] = rows
+            for month, own in spellings.items():
+                found[month][said.criterion] = said.counts(own)
+        return dict(found)
+
+    def items(self, also: Collection[str]) -> Iterator[Labelled]:
+        keys = list(filter(is_label, self.source.wanted))
+        spellings, labels = ", ".join(self.request.spellings.values()), ", ".join(map(name, keys))
+        chosen = f"and (concat({labels}) <> '' or trim(id) in (select unnest($2::varchar[])))"
+        query = self._select(f"trim(id), [{spellings}], rater, [{labels}]")
+        rows = self.source.rows(
+            f"{query} {chosen} order by _instant, id, rater limit {MAX_ROWS + 1}", [self.place, list(also)]
+        )
+        if len(rows) > MAX_ROWS:
+            raise DataError(
+                f"{self.request.title} has over {MAX_ROWS:,} labelled rows. Pull fewer, with --since."
+            )
+        cells = LabelCells(Table("", {key: key for key in keys}, []), self.request.scales)
+        said = [cells.of(Row(0, dict(zip(keys, own, strict=True)))) for *_, own in rows]
+        readers = {
+            criterion: scale.for_people.for_column(
+                {text for own in said for place, text in own.items() if place.criterion == criterion}
+            )
+            for criterion, scale in self.request.scales.items()
+        }
+        found: dict[tuple[str, Month], Labelled] = {}
+        for (period, version, own_id, spelled, rater, _), own in zip(rows, said, strict=True):
+            verdicts = {
+                one.criterion: one.readable[s]
+                for one, s in zip(self.meanings, spelled, strict=True)
+                if s in one.readable
+            }
+            item = found.setdefault(
+                (own_id, Month(period, version)), Labelled(own_id, Month(period, version), verdicts)
+            )
+            for place, text in own.items():
+                if label := self._label(readers.get(place.criterion), text):
+                    item.votes.setdefault(place.criterion, {})[_rater(place, rater)] = label
+        return iter(found.values())
+
+    def notes(self) -> list[str]:
+        examples = ", ".join(f'"{shorten(text, 30)}"' for text, _ in self.unread.most_common(3))
+        off_scale = f"{count(self.unread.total(), 'label')} off the scale (such as {examples})"
+        return [f"{off_scale}: left out; label_aliases can add a word"] * bool(self.unread)
+
+    def _label(self, scale: Scale | None, text: str) -> str | None:
+        label = scale.read(text) if scale else None
+        if not label and not (scale and scale.blank(text)):
+            self.unread[text] += 1
+        return label
+
+
+def _rater(place: Place, named: str | None) -> str:
+    return (
+        place.column.removeprefix("label_") if place.column != "label" else (named or "").strip() or SOMEONE
+    )

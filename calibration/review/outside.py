@@ -1,0 +1,273 @@
+"""Labels made elsewhere. Those on a drawn item count for its batch; the rest give each month a result."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+from calibration.alerts.wording import OUTSIDE_CAVEAT
+from calibration.data import labelled
+from calibration.data.items import Item, Labels
+from calibration.data.labelled import Labelled, Labelling, Month
+from calibration.data.sources.records import SOMEONE
+from calibration.errors import DataError, NoTraffic, UsageError
+from calibration.grading import scoring, tally
+from calibration.jobs.identity import current_judge
+from calibration.jobs.job import Job
+from calibration.jobs.ledger import Ledger, ledger
+from calibration.jobs.workspace import Workspace, log
+from calibration.judges.judge import Judge
+from calibration.periods import Kind
+from calibration.records.alerts import Scope
+from calibration.records.batches import Batch, OwnIdLabel, Question, Sample
+from calibration.records.results import Result, Score
+from calibration.review import assign, sampling
+from calibration.scales import about
+from calibration.stats.agreement import why_undefined
+from calibration.stats.measure import flag
+from calibration.store import alerts, batches, erasure, results, settings
+from calibration.store.database import Db
+from calibration.text import count, fold, shorten
+
+KIND = Kind.OUTSIDE
+RECENT = timedelta(days=62)
+PULLED = "pulled "
+"""Before a judge's name, the setting that has the day on which its labels were last pulled."""
+
+
+def pull(job: Job, since: date | None = None) -> None:
+    """By hand. It gives the result of every month that has one, changed or not."""
+    judge = current_judge(job.space, job.name)
+    job.lock(KIND)
+    found = _read(job.space, judge, since)
+    if not (found and any(item.votes for item in found.items)):
+        causes = "".join(f" {note}." for note in found.notes) if found else ""
+        raise UsageError(
+            f"the traffic has no labels.{causes} Map them with traffic.columns.label, or check traffic.score."
+        )
+    job.results += _take(job.space, judge, found, by_hand=True)
+
+
+def pull_lately(job: Job) -> None:
+    """Unattended: all that there is at first, and from then on the last months. No labels is no fault."""
+    space, judge = job.space, current_judge(job.space, job.name)
+    job.lock(KIND)
+    with space.store.reading() as db:
+        last = settings.get(db, PULLED + judge.name)
+        failing = any(
+            alert.scope == job.scope and not alert.level for alert in alerts.open_alerts(db, judge.name)
+        )
+    try:
+        found = _read(
+            space, judge, KIND.start(min(space.today, date.fromisoformat(last)) - RECENT) if last else None
+        )
+    except NoTraffic:
+        found = None
+    except DataError:
+        # Broken traffic is for the spot-check to tell, unless labels are expected there.
+        if last or (judge.config.traffic and judge.config.traffic.has_labels):
+            raise
+        found = None
+    if found:
+        job.results += _take(space, judge, found)
+    elif failing:
+        with ledger(space, judge.name) as book:
+            book.succeeded(job.scope)
+
+
+def import_by_id(space: Workspace, name: str, labels: Sequence[OwnIdLabel]) -> list[Result]:
+    """All or none. An id that several batches have belongs to the last."""
+    judge = current_judge(space, name)
+    with space.store.reading() as db:
+        drawn = {id_ for id_, _ in batches.drawn_before(db, name)}
+    others = [one for one in labels if one.id not in drawn and one.label]
+    found = _read(space, judge, None, others) if others else None
+    if unknown := sorted({one.id for one in others} - {item.id for item in (found.items if found else ())}):
+        examples = shorten(", ".join(unknown[:5]), 120)
+        raise DataError(
+            f"{count(len(unknown), 'id')} (such as {examples}) are in no batch of {name}, nor in its traffic"
+        )
+    with space.store.writing() as db:
+        _adopt(db, name, [(one, None) for one in labels if one.id in drawn])
+        batches.keep_outside_labels(db, name, others)
+    return _take(space, judge, found, by_hand=True) if found else []
+
+
+def _read(
+    space: Workspace, judge: Judge, since: date | None, new: Sequence[OwnIdLabel] = ()
+) -> Labelling | None:
+    """The traffic's own labels, with those that were imported for it."""
+    with space.store.reading() as db:
+        request, imported = (
+            sampling.request_for(space, db, judge),
+            [*batches.outside_labels(db, judge.name), *new],
+        )
+        forgotten = erasure.forgotten(db, judge.name).ids
+    request = replace(
+        request, start=since or sampling.earliest(request, space.today), end=space.today + timedelta(days=1)
+    )
+    review = judge.config.review
+    found = labelled.read(request, [*review.reviewers, *review.experts], {one.id for one in imported})
+    if found is None:
+        return None
+    by_id = {item.id: item for item in found.items}
+    for one in imported:
+        scale = judge.scales.get(one.criterion)
+        if one.id in by_id and scale and one.label in scale.options:
+            by_id[one.id].votes.setdefault(one.criterion, {})[one.rater] = one.label
+    return replace(found, items=[item for item in found.items if item.id not in forgotten])
+
+
+def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
+    with ledger(space, judge.name) as book:
+        given = [
+            (OwnIdLabel(item.id, criterion, rater, label), item.month)
+            for item in found.items
+            for criterion, votes in item.votes.items()
+            for rater, label in votes.items()
+        ]
+        drawn = _adopt(book.db, judge.name, given)
+        scored = list(
+            _score(
+                space.today,
+                judge,
+                found,
+                [item for item in found.items if (item.id, item.month) not in drawn],
+            )
+        )
+        for result in scored if by_hand else ():
+            if not result.kappa:
+                log.warning(
+                    "%s %s: %s",
+                    judge.name,
+                    result.period,
+                    about(result.criterion, f"no kappa, since {result.score.reason}"),
+                )
+        if by_hand and drawn:
+            log.info(
+                "%s: the labels of %s count for their batch", judge.name, count(len(drawn), "drawn item")
+            )
+        book.succeeded(Scope.of(KIND))
+        settings.keep(book.db, PULLED + judge.name, str(space.today))
+        same, new = _record(
+            book,
+            [result for result in scored if result.kappa],
+            timed=all(month.period for month in found.mixes),
+        )
+    return sorted([*same, *new], key=lambda result: result.period) if by_hand else new
+
+
+def _adopt(
+    db: Db, name: str, labels: Iterable[tuple[OwnIdLabel, Month | None]]
+) -> set[tuple[str, Month | None]]:
+    """Store the labels that are on drawn items as their batches' answers, and return those items."""
+    by_id = defaultdict(list)
+    for label, month in labels:
+        by_id[label.id].append((label, month))
+    drawn: set[tuple[str, Month | None]] = set()
+    holding = batches.batches_with_ids(db, list(by_id))
+    for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
+        sample, own = batches.sample(db, batch), []
+        for index, item in enumerate(sample.items):
+            found = [
+                (label, month)
+                for label, month in by_id.get(item.id, ())
+                if _could_hold(batch, month) and (item.id, month) not in drawn
+            ]
+            drawn |= {(item.id, month) for _, month in found}
+            own += [(index, label, month is None) for label, month in found]
+        _answer(db, sample, own)
+    return drawn
+
+
+def _could_hold(batch: Batch, month: Month | None) -> bool:
+    """An id may come again in a later month, for another item."""
+    return month is None or month.period <= KIND.period(batch.date)
+
+
+def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool]]) -> None:
+    """From each label's place in the batch, and whether a person imported it."""
+    batch, new, changed = sample.batch, [], {}
+    stored = {(one.review_id, one.criterion): one for one in sample.assignments}
+    for index, label, by_hand in labels:
+        question = batch.question(label.criterion)
+        if not question or (label.label and label.label not in question.scale.options):
+            continue
+        asked = [
+            one
+            for one in sample.assignments
+            if (one.item, one.criterion) == (index, label.criterion)
+            and not (one.elsewhere or one.adjudicates)
+        ]
+        # An imported label may be a reviewer's own, and then corrects what they said before.
+        theirs = [
+            one
+            for one in asked
+            if by_hand
+            and (fold(one.reviewer) == fold(label.rater) or (label.rater == SOMEONE and len(asked) == 1))
+        ]
+        place = (
+            theirs[0]
+            if theirs
+            else assign.elsewhere(batch, sample.items, index, label.rater, label.criterion)
+        )
+        key = place.review_id, place.criterion
+        if key not in stored:
+            new.append(stored.setdefault(key, place))
+        if not stored[key].answered or stored[key].label != label.label:
+            changed[key] = replace(stored[key], label=label.label, saved_at=None)
+    batches.assign(db, batch.id, new)
+    batches.add_labels(db, batch, list(changed.values()))
+
+
+def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled]) -> Iterator[Result]:
+    """For each month, of the version with the most labels in it."""
+    by_month = defaultdict(list)
+    for item in (item for item in items if item.votes):
+        labels = {criterion: Labels(votes=votes) for criterion, votes in item.votes.items()}
+        by_month[item.month].append(tally.Reviewed(Item(item.id, {}, labels), item.verdicts, chance=1.0))
+    fullest = {
+        month.period: month for month in sorted(by_month, key=lambda one: (len(by_month[one]), one.version))
+    }
+    for period, month in sorted(fullest.items()):
+        day = date.fromisoformat(f"{period}-01") if period else KIND.previous_start(today)
+        for criterion, scale in judge.scales.items():
+            question = Question(criterion, scale, "", found.mixes[month][criterion])
+            counted = tally.counting(question, by_month[month])
+            counts = tally.tally(question, counted)
+            score = Score(scale, counts.n, reason=why_undefined(counts))
+            notes = (
+                OUTSIDE_CAVEAT,
+                *found.notes,
+                *["the rows have no time, so they count for last month"] * (not period),
+            )
+            result = Result(
+                judge.name,
+                month.version,
+                KIND,
+                day,
+                score,
+                notes=notes,
+                criterion=criterion,
+                criteria=len(judge.criteria),
+            )
+            if score.reason:
+                yield result
+            else:
+                yield replace(
+                    scoring.with_kappa(result, counts),
+                    measures=flag(tally.measures(question, counted), result.criteria),
+                )
+
+
+def _record(book: Ledger, scored: Sequence[Result], timed: bool) -> tuple[list[Result], list[Result]]:
+    """The stored results that still stand, and the new ones. Rows with no time count once, not each month."""
+    same, changed = [], []
+    stored = results.series(book.db, book.judge, KIND)
+    for result in scored:
+        alike = (one for one in stored.on(result.criterion).results if one.score.tally == result.score.tally)
+        if earlier := next((one for one in alike if one.period == result.period or not timed), None):
+            same.append(earlier)
+        else:
+            changed.append(result)
+    return same, book.record(changed) if changed else []

@@ -1,0 +1,179 @@
+"""No golden set yet, labels made elsewhere, and the pass rate that a product owner wants."""
+
+import json
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+from team import invoke, item, monday, on_page, traffic, truth, write_csv, write_lines
+
+
+def month(name, first, size=200, **more):
+    return traffic(size, first, time=f"{name}-02T10:00:00Z", **more)
+
+
+@pytest.fixture
+def no_golden(team):
+    team.traffic(month("2025-01", 1000), size=50)
+    team.judge(golden_set=None)
+    return team
+
+
+def test_a_first_batch_is_watched_for_drift_at_once_and_scored_when_labels_come(
+    no_golden, provider, slack, heartbeat
+):
+    team = no_golden
+    first = team.week(0, "run-due")
+    assert (first.result["kappa"], first.result["cycle"], first.rules, slack.pings) == (None, True, [], 1)
+    assert len(provider.requests) == 3 * 50
+    assert team.run("follow-up", day="2025-01-07").document["results"] == []
+    provider.wrong = set(range(1000, 1200, 3))
+    assert [team.week(week).rules for week in (1, 2)] == [["unusual_run"], ["drift"]]
+    assert "Have its first batch labelled" in slack.texts[-1]
+
+    team.run("labels", "import", team.labels("2025-01"), day=monday(2))
+    numbers = list(on_page(team.root / "reviews/support/2025-01/reviewer.html").values())
+    said = [truth(n + (n in provider.wrong)) for n in numbers]
+    assert team.week(2).result["kappa"] == pytest.approx(cohen_kappa_score(said, list(map(truth, numbers))))
+    assert team.sql("select period from kappa_trend where kind = 'canary'") == [("2025-W04",)]
+
+
+def test_golden_add_writes_the_file_and_the_canary_carries_on(no_golden, provider):
+    team = no_golden
+    team.week(0)
+    assert "no reviewed items" in team.text("golden", "add")
+    team.run("labels", "import", team.labels("2025-01"), day=monday(0))
+    before = team.week(1).result
+    assert "golden_set: golden_sets/support.jsonl" in team.text("golden", "add")
+    team.judge(golden_set="golden_sets/support.jsonl")
+    calls, after = len(provider.requests), team.week(2).result
+    assert (after["golden_version"], after["kappa"], len(provider.requests) - calls) == (
+        before["golden_version"],
+        1,
+        50,
+    )
+
+
+def test_a_first_batch_comes_from_old_logs_and_outlives_keep_text_days(no_golden):
+    team = no_golden
+    team.configure(keep_text_days=7)
+    assert "its 50 items await their labels" in team.week(20).result["reason"]
+    team.week(22, "follow-up")
+    assert "its 50 items await their labels" in team.week(23).result["reason"]
+    team.run("forget", (team.root / "reviews/support/2025-05/ids.txt").read_text().split()[0])
+    assert "its 49 items" in team.week(24).result["reason"]
+
+
+def labelled(rows, wrong=10):
+    """People label every FAIL verdict and a few PASS ones, and overturn some of the first."""
+    for at, row in enumerate(rows):
+        if row["verdict"] == "FAIL" or at < 40:
+            row["review"] = {
+                "grade": "PASS" if row["verdict"] == "FAIL" and at < 2 * wrong else row["verdict"]
+            }
+    return rows
+
+
+@pytest.fixture
+def three_months(team):
+    rows = [
+        *labelled(month("2025-01", 1000)),
+        *labelled(month("2025-02", 2000)),
+        *labelled(month("2025-03", 3000), 90),
+    ]
+    write_lines(team.root / "traffic.jsonl", rows)
+    team.judge(traffic={"path": "traffic.jsonl", "columns": {"label": "review.grade"}})
+    return rows
+
+
+def test_three_months_of_labels_give_three_kappas_and_no_more_than_a_heads_up(team, three_months, slack):
+    ran = team.run("labels", "pull", day="2025-04-02")
+    first = [row for row in three_months[:200] if "review" in row]
+    weights = [1 if row["verdict"] == "FAIL" else 5 for row in first]
+    expected = cohen_kappa_score(
+        [r["verdict"] for r in first], [r["review"]["grade"] for r in first], sample_weight=weights
+    )
+    assert [(one["period"], one["kappa"]) for one in ran.document["results"]] == [
+        ("2025-01", pytest.approx(expected)),
+        ("2025-02", pytest.approx(expected)),
+        ("2025-03", pytest.approx(0.1)),
+    ]
+    assert (ran.status, ran.rules, ran.document["judges"][0]["level"]) == (0, ["dip"], "watch")
+    assert "neither random nor blind" in slack.texts[0]
+    assert len(team.run("labels", "pull", "--since", "2025-02", day="2025-04-02").document["results"]) == 2
+    assert team.sql("select count(*) from results") == [(3,)]
+
+
+def test_follow_up_takes_a_late_label_in_place_of_the_months_result(team, three_months):
+    team.run("labels", "pull", day="2025-04-02")
+    write_lines(team.root / "traffic.jsonl", [*three_months[:400], *labelled(month("2025-03", 3000), 0)])
+    assert "dip" not in team.run("follow-up", day="2025-04-03").rules
+    assert team.sql("select period, kappa from kappa_trend where kind = 'outside'")[2:] == [("2025-03", 1)]
+
+
+def test_labels_are_imported_by_the_items_own_ids(team):
+    team.traffic(month("2025-02", 1000), size=50)
+    team.run("spot-check", day="2025-03-03")
+    rows = [{"ID": f"t{n}", "Label": truth(n), "rater": "ann"} for n in range(1000, 1200)]
+    stranger = write_csv(team.root / "bad.csv", [*rows, {"ID": "t7", "Label": "PASS", "rater": "ann"}])
+    assert "1 id (such as t7)" in team.run("labels", "import", stranger, day="2025-03-04").errors
+    assert team.sql("select count(*) from labels") == [(0,)]
+    ran = team.run("labels", "import", write_csv(team.root / "own.csv", rows), day="2025-03-04")
+    assert [(one["kind"], one["n"], one["kappa"]) for one in ran.document["results"]] == [
+        ("outside", 150, 1),
+        ("spot_check", 50, 1),
+    ]
+
+
+def test_a_slices_pass_rate_is_corrected_by_its_own_labels_of_three_batches(team):
+    def people(number):
+        return "FAIL" if number % 10 in (0, 2) else truth(number)
+
+    rates = []
+    for at, (name, day) in enumerate(
+        [("2025-01", "2025-02-03"), ("2025-02", "2025-03-03"), ("2025-03", "2025-04-01")], 1
+    ):
+        rows = [
+            row | {"area": "billing" if n % 10 < 4 else "other"}
+            for n, row in enumerate(month(name, 1000 * at))
+        ]
+        write_lines(team.root / "traffic.jsonl", rows)
+        team.judge(traffic={"path": "traffic.jsonl", "slices": ["area"]}, review={"size": 50})
+        team.run("spot-check", day=day)
+        rates.append(
+            team.run("labels", "import", team.labels(day[:7], label=people), day=day).result["measures"]
+        )
+    assert "needs 30" in rates[0]["pass_rate:area=billing"]["reason"]
+    billing, other = (rates[-1][f"pass_rate:area={area}"] for area in ("billing", "other"))
+    assert (billing["value"], billing["parts"]["judge"], other["value"]) == (0, 0.5, 0.5)
+    assert "pass rate for area=billing: 0% (0% to" in team.text("status")
+    assert "Pass rate for area=billing" in (team.root / "report.html").read_text()
+    assert (
+        team.sql("select count(value) from measure_trend where measure = 'pass_rate:area=other'")[0][0] >= 2
+    )
+
+
+def test_init_reads_nested_logs_and_says_what_it_could_not_tell(tmp_path, monkeypatch):
+    def logged(n):
+        scores = [{"name": "helpful", "value": 0.2 + 0.6 * (n % 2 == 0), "comment": "So."}]
+        response = {"id": "r", "choices": [{"message": {"content": item(n)["output"]}}]}
+        request = {"model": "m", "messages": [{"role": "user", "content": f"Question {n}"}]}
+        return {
+            "trace_id": f"t{n}",
+            "ts": "2025-01-02",
+            "request": request,
+            "response": json.dumps(response),
+            "scores": scores,
+            "review": {"grade": truth(n)},
+        }
+
+    monkeypatch.chdir(tmp_path)
+    write_lines(tmp_path / "logs/a.jsonl", map(logged, range(60)))
+    (doubt,) = invoke("init", "watch", "--from", "logs/*.jsonl").document["doubts"]
+    assert "from which score an output passes" in doubt
+    rows = [
+        one["text"]
+        for one in invoke("check", "--project", "watch").document["checks"]
+        if "traffic row" in one["text"]
+    ]
+    assert (len(rows), "user: Question" in rows[0], "comes first" in rows[0]) == (3, True, True)
+    assert invoke("labels", "pull", "--project", "watch").result["kappa"] == 1
