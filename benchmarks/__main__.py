@@ -4,7 +4,18 @@ import compileall
 import os
 import sys
 
-from benchmarks import bias, canary_rules, coverage, criteria, files, migration, people_rules, scaling, speed
+from benchmarks import (
+    bias,
+    canary_rules,
+    coverage,
+    criteria,
+    files,
+    migration,
+    people_rules,
+    scaling,
+    sources,
+    speed,
+)
 
 BENCHMARKS = {
     "rules": canary_rules.scenario,
@@ -17,6 +28,7 @@ BENCHMARKS = {
     "commands": speed.commands,
     "traffic": scaling.traffic,
     "files": files.shapes,
+    "sources": sources.draws,
     "migration": migration.format_2,
     "scaling": scaling.tenfold,
 }
