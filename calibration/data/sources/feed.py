@@ -69,6 +69,8 @@ class Feed:
         scan.rows(f"create view traces as from {text_lines(traces, (*self._item_keys, '_rank', '_line'))}")
         scan.rows(_STANDING_SCORES.format(scores=text_lines(scores, _SCORE_KEYS)))
         self._refuse_if_wanting()
+        # A join keeps its right side in memory, and DuckDB would put the long texts there.
+        scan.rows("set disabled_optimizers = 'join_order,build_side_probe_side'")
         scan.rows(f"create view source as {self._joined()}")
         scan.found.update(self.matched & set(scan.wanted))
         scan.texts = self._texts if self.source.has_texts_apart else None
@@ -187,11 +189,11 @@ class Feed:
             scores += f" {'left' if by_judge else 'right'} join ({labels} group by all) using (key)"
         first_lines = f"select arg_min(_line, (_rank, time)) from traces group by {TRACE}"
         # An API's scores may be for traces from outside the period. An export may have scores alone.
-        join = "join" if self.source.origin.url else "left join"
+        join = "join" if self.source.origin.url else "right join"
         # Where the item has no time of its own, it has that of the judge's verdict.
         rows = f"""select * exclude (id, time), coalesce(id, key) as id,
                 coalesce(time, scored::varchar) as time
-            from {scores} {join} (from traces where _line in ({first_lines})) on key = {TRACE}"""
+            from (from traces where _line in ({first_lines})) {join} (from {scores}) on key = {TRACE}"""
         if by_judge and "rater" in scan.wanted:
             ((unscored,),) = scan.rows(
                 "select count(*) from (select key from said group by key having min(rater) <> '')"
