@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from benchmarks.simulated import NOISY, SKEWED, Judge
 from benchmarks.table import Table, seeded
 from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
-from calibration.grading.baseline import joined
+from calibration.grading.baseline import MAX_RUNS, joined, pooled_drift, windows
 from calibration.periods import Kind
 from calibration.records.results import Canary
 from calibration.stats import drift
@@ -29,6 +29,11 @@ VARIANTS = {
     "Pairs, both orders": (Judge(scale_name="pairwise", labels="ABABT", errors="BABAABABAB"), 0.75),
     "Steady at 0.62": (Judge(), 0.62),
 }
+GOALS = {
+    "Reruns agree 85%": {0.65: (6, 0.10), "swap": (10, 0.25)},
+    "50 items": {0.65: (4, 0.05), "swap": (4, 0.05)},
+}
+"""By change, the most median weeks and the largest share missed."""
 
 
 @cache
@@ -50,13 +55,17 @@ def weeks(judge, start, change, seed, criteria=1):
         today = (
             judge.run(rng, now, swapped if change == "swap" and since > 0 else ease) if week else founding[0]
         )
-        baseline = founding + [runs[cycle.canary.run] for cycle in joined(cycles, FOUNDING_RUNS)]
         runs.append(today)
+        members = {-at: run for at, run in enumerate(founding)}
+        members |= {cycle.canary.run: runs[cycle.canary.run] for cycle in joined(cycles, FOUNDING_RUNS)}
+        baseline = list(members.values())
+        recent = [{run: runs[run] for run in [*own, week]} for own in windows(cycles)]
         detail = Canary(
             week,
             "simulated",
             baseline=0,
-            drift=drift.compare(scale, labels, baseline, today, criteria) if week else None,
+            drift=drift.compare(scale, labels, baseline, [today], criteria) if week else None,
+            pooled=pooled_drift(scale, labels, members, recent, criteria),
             declining=drift.declines(scale, labels, baseline, runs[-3:], criteria),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
@@ -71,7 +80,9 @@ def weeks(judge, start, change, seed, criteria=1):
 
 
 def openings(judge, start, change, seed, criteria=1):
-    for before, after in pairwise([(set(),) * len(RULES), *weeks(judge, start, change, seed, criteria)]):
+    for before, after in pairwise(
+        chain([(set(),) * len(RULES)], weeks(judge, start, change, seed, criteria))
+    ):
         yield [bool(new - old) for old, new in zip(before, after, strict=True)]
 
 
@@ -79,10 +90,14 @@ def false_alerts(judge, start, seed):
     return np.sum(list(openings(judge, start, None, seed)), axis=0)
 
 
-def delay(judge, start, change, seed):
-    """Weeks until an alert opens; the first changed week counts as 1."""
-    opened = np.array(list(openings(judge, start, change, seed)))[QUIET_WEEKS:]
-    return np.where(opened.any(axis=0), opened.argmax(axis=0) + 1, np.inf)
+def delay(judge, start, change, seed, rules=3):
+    """For each of the first `rules`, the weeks until an alert opens. The first changed week counts as 1."""
+    first = np.full(rules, np.inf)
+    for week, opened in enumerate(islice(openings(judge, start, change, seed), QUIET_WEEKS, None), 1):
+        first = np.where(opened[:rules], np.minimum(first, week), first)
+        if np.isfinite(first).all():
+            break
+    return first
 
 
 def _median(delays):
@@ -100,16 +115,31 @@ def scenario():
     return table
 
 
+def stated_fall(judge, start, seed):
+    """The fall that `check` would say it can show, and whether that fall is noticed within 8 weeks."""
+    rng, labels = np.random.default_rng(seed), [both[1:] for both in simulated.verdicts(judge)]
+    founding = [judge.run(rng, start, judge.ease) for _ in range(FOUNDING_RUNS)]
+    fall = round(drift.smallest_fall(judge.scale, labels, founding, MAX_RUNS), 2)
+    return fall, delay(judge, start, start - fall, seed, rules=1)[0] <= drift.WINDOWS[-1]
+
+
 def variants():
     changes = (0.65, 0.55, "swap")
-    table = Table("Variant", "False alerts a year", *(f"{change}: weeks (missed)" for change in changes))
+    weeks_to = (f"{change}: weeks (missed)" for change in changes)
+    table = Table("Variant", "False alerts a year", *weeks_to, "Stated fall (noticed in 8 weeks)")
     for name, (judge, start) in VARIANTS.items():
         false = np.mean(seeded(partial(false_alerts, judge, start), 300), axis=0)[0]
-        delays = [
-            np.array(seeded(partial(delay, judge, start, change), 100))[:, 0]
-            for change in changes
-            if start == 0.75
-        ]
-        cells = [f"{_median(own)} ({np.isinf(own).mean():.0%})" for own in delays]
-        table.add(name, f"{false:.2f}", *(cells or [""] * len(changes)))
+        if start != 0.75:
+            table.add(name, f"{false:.2f}", *[""] * 4)
+            continue
+        delays = {
+            one: np.array(seeded(partial(delay, judge, start, one, rules=1), 200))[:, 0] for one in changes
+        }
+        cells = [f"{_median(own)} ({np.isinf(own).mean():.0%})" for own in delays.values()]
+        falls, noticed = np.array(seeded(partial(stated_fall, judge, start), 100)).T
+        met = all(
+            np.median(delays[change]) <= most and np.isinf(delays[change]).mean() <= missed and false <= 0.05
+            for change, (most, missed) in GOALS.get(name, {}).items()
+        )
+        table.add(name, f"{false:.2f}", *cells, f"{np.median(falls):.2f} ({noticed.mean():.0%})", met=met)
     return table

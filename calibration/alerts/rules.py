@@ -35,6 +35,10 @@ def level_of(rule: Rule, kind: Kind) -> Level:
 
 
 def drifts(cycles: Sequence[Result]) -> bool:
+    return cycles[-1].canary.pooled is not None or unusual_again(cycles)
+
+
+def unusual_again(cycles: Sequence[Result]) -> bool:
     """Whether the last cycle is unusual, and so is one of the two before it."""
     return cycles[-1].canary.unusual and any(cycle.canary.unusual for cycle in cycles[-3:-1])
 

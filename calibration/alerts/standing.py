@@ -112,9 +112,8 @@ class Standing:
     def awaits_labels(self) -> bool:
         """Whether its golden set is its first batch, and that has yet to give a kappa."""
         first_kinds = (Kind.CANARY, Kind.SPOT_CHECK)
-        return not self.terms.has_golden_set and not any(
-            r.kappa and r.kind in first_kinds for r in self.results
-        )
+        has_kappa = any(one.kappa and one.kind in first_kinds for one in self.results)
+        return self.terms.can_be_called and not (self.terms.has_golden_set or has_kappa)
 
     def series(self, kind: Kind) -> Series:
         return Series(tuple(result for result in self.results if result.kind is kind))

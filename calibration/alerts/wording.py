@@ -126,7 +126,8 @@ def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | Non
     where = where or f"{result.kind.words} {result.period}"
     kappa = figure(result.value, thresholds) if result.kappa else ""
     moved = ""
-    if result.kind is Kind.CANARY and (drift := result.canary.drift):
+    pooled = result.canary.pooled if rule is Rule.DRIFT else None
+    if result.kind is Kind.CANARY and (drift := pooled or result.canary.drift):
         moved = (
             f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
             f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
@@ -138,6 +139,9 @@ def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | Non
             return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. It may still be noise."
         case Rule.UNUSUAL_RUN:
             return f"One unusual run, in {where}: {moved}. A second would mean drift."
+        case Rule.DRIFT if pooled:
+            span = f"the {pooled.runs} cycles up to {where}"
+            return f"The same items get different verdicts over {span}. In each: {moved}."
         case Rule.DRIFT:
             return f"The same items get different verdicts again in {where}: {moved}."
         case Rule.DECLINE:

@@ -14,7 +14,7 @@ from calibration.data.spelled import Spelled
 from calibration.data.tables import Row, Table, is_label
 from calibration.errors import DataError
 from calibration.scales import Scale
-from calibration.text import column_key, count, shorten
+from calibration.text import column_key, count, fold, shorten
 
 MAX_ROWS = 500_000
 
@@ -97,11 +97,15 @@ class _Reader:
         found = defaultdict[Month, dict[str, dict[str, int]]](dict)
         for said in self.meanings:
             spellings = defaultdict[Month, dict[str, int]](dict)
-            counts = self._select(f"{self.request.spellings[said.criterion]}, count(distinct id)")
-            for period, version, spelling, rows in self.source.rows(f"{counts} group by all", [self.place]):
+            own = self.request.spellings[said.criterion]
+            last = self._select(
+                f"id, arg_max({own}, ({own} <> '', coalesce(_instant, '-infinity'), {own})) as said"
+            )
+            counts = f"select #1, #2, said, count(*) from ({last} group by all) group by all"
+            for period, version, spelling, rows in self.source.rows(counts, [self.place]):
                 spellings[Month(period, version)][spelling] = rows
-            for month, own in spellings.items():
-                found[month][said.criterion] = said.counts(own)
+            for month, counted in spellings.items():
+                found[month][said.criterion] = said.counts(counted)
         return dict(found)
 
     def items(self, also: Collection[str]) -> Iterator[Labelled]:
@@ -110,7 +114,8 @@ class _Reader:
         chosen = f"and (concat({labels}) <> '' or trim(id) in (select unnest($2::varchar[])))"
         query = self._select(f"trim(id), [{spellings}], rater, [{labels}]")
         rows = self.source.rows(
-            f"{query} {chosen} order by _instant, id, rater limit {MAX_ROWS + 1}", [self.place, list(also)]
+            f"{query} {chosen} order by _instant nulls first, id, [{spellings}], rater limit {MAX_ROWS + 1}",
+            [self.place, list(also)],
         )
         if len(rows) > MAX_ROWS:
             raise DataError(
@@ -132,8 +137,9 @@ class _Reader:
                 if s in one.readable
             }
             item = found.setdefault(
-                (own_id, Month(period, version)), Labelled(own_id, Month(period, version), verdicts)
+                (own_id, Month(period, version)), Labelled(own_id, Month(period, version), {})
             )
+            item.verdicts |= verdicts
             for place, text in own.items():
                 if label := self._label(readers.get(place.criterion), text):
                     item.votes.setdefault(place.criterion, {})[_rater(place, rater)] = label
@@ -152,6 +158,4 @@ class _Reader:
 
 
 def _rater(place: Place, named: str | None) -> str:
-    return (
-        place.column.removeprefix("label_") if place.column != "label" else (named or "").strip() or SOMEONE
-    )
+    return place.column.removeprefix("label_") if place.column != "label" else fold(named or "") or SOMEONE

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from calibration.alerts.rules import drifts
+from calibration.alerts.rules import drifts, unusual_again
 from calibration.grading import scoring
 from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
 from calibration.records.results import Mistake, Result
-from calibration.scales import majority
+from calibration.scales import Scale, majority
 from calibration.stats import bias, drift
 from calibration.stats.measure import flag
 from calibration.store.runs import Run
@@ -37,7 +37,39 @@ def may_join(cycles: Sequence[Result]) -> list[int]:
     each = (
         [one for one in cycles if one.criterion == name] for name in {cycle.criterion for cycle in cycles}
     )
-    return sorted({cycle.canary.run for own in each for cycle in [*joined(own, 0), *own[-JOINING_AGE:]]})
+    return sorted(
+        {cycle.canary.run for own in each for cycle in [*joined(own, 0), *own[-drift.WINDOWS[-1] :]]}
+    )
+
+
+def windows(cycles: Sequence[Result]) -> list[list[int]]:
+    """For each window, the runs of the cycles to pool with the next one.
+
+    None reaches back into a plain drift, which would then outlast the judge's recovery.
+    """
+    recent: list[int] = []
+    for at in range(len(cycles), max(0, len(cycles) - drift.WINDOWS[-1] + 1), -1):
+        canary = cycles[at - 1].canary
+        if canary.run == canary.baseline or unusual_again(cycles[:at]):
+            break
+        recent.insert(0, canary.run)
+    return [recent[1 - size :] for size in drift.WINDOWS if len(recent) >= size - 1]
+
+
+def pooled_drift(
+    scale: Scale,
+    labels: drift.Labels,
+    members: Mapping[int, drift.RunAnswers],
+    recent: Sequence[Mapping[int, drift.RunAnswers]],
+    criteria: int,
+) -> drift.Drift | None:
+    """The first window that is unusual against the baseline's runs outside it. Answers are given by run."""
+    for window in recent:
+        older = [answers for run, answers in members.items() if run not in window]
+        tested = drift.compare(scale, labels, older, list(window.values()), criteria)
+        if tested and tested.unusual:
+            return tested
+    return None
 
 
 @dataclass(frozen=True)
@@ -54,7 +86,7 @@ class Baseline:
 
     @property
     def last_cycles(self) -> list[int]:
-        return [cycle.canary.run for cycle in self.cycles[-2:]]
+        return [cycle.canary.run for cycle in self.cycles[1 - drift.WINDOWS[-1] :]]
 
     @property
     def members(self) -> list[int]:
@@ -70,21 +102,28 @@ class Baseline:
         """Of one criterion's baseline. `loaded` has the runs of its members and its last cycles."""
         scale, criterion, labels = today.scale, today.criterion, list(map(today.labels, asked.items))
 
-        def answers(run: Run) -> drift.RunAnswers:
-            return [run.answers(item.key, asked.orders(item), criterion) for item in asked.items]
-
+        answers = {
+            run.id: [run.answers(item.key, asked.orders(item), criterion) for item in asked.items]
+            for run in [*(loaded[number] for number in {*self.members, *self.last_cycles}), today.run]
+        }
         members = [loaded[run] for run in self.members]
         sound = [
             run for run in members if not Judged.of(criterion, scale, run, asked.items, asked.orders).garbled
         ]
-        usual = sound or members[:1]
-        earlier = [loaded[run] for run in self.last_cycles]
-        base, last_cycles = list(map(answers, usual)), list(map(answers, [*earlier, today.run]))
+        usual = {run.id: answers[run.id] for run in sound or members[:1]}
+        base, last_three = (
+            list(usual.values()),
+            [answers[run] for run in [*self.last_cycles[-2:], today.run.id]],
+        )
         verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
         tested = (
-            drift.compare(scale, labels, base, last_cycles[-1], result.criteria) if self.founder else None
+            drift.compare(scale, labels, base, last_three[-1:], result.criteria) if self.founder else None
         )
-        lost = _changes_lost(asked, criterion, usual[0], earlier[-1]) if earlier else 0
+        counts = is_cycle and tested is not None
+        recent = [{run: answers[run] for run in [*own, today.run.id]} for own in windows(self.cycles)]
+        lost = 0
+        if self.cycles:
+            lost = _changes_lost(asked, criterion, loaded[next(iter(usual))], loaded[self.last_cycles[-1]])
         measures = (scoring.free_measures(today) if result.kappa else {}) | {
             "rerun_agreement": bias.rerun_agreement(Counter(verdicts))
         }
@@ -94,9 +133,11 @@ class Baseline:
             baseline=self.founding[0],
             drift=tested,
             changes_lost=lost,
-            declining=bool(tested)
-            and is_cycle
-            and drift.declines(scale, labels, base, last_cycles, result.criteria),
+            pooled=pooled_drift(scale, labels, usual, recent, result.criteria) if counts else None,
+            smallest_fall=drift.smallest_fall(scale, labels, base, MAX_RUNS, result.criteria)
+            if result.kappa and len(base) >= drift.MIN_BASELINE_RUNS
+            else None,
+            declining=counts and drift.declines(scale, labels, base, last_three, result.criteria),
             new_models=self.new_models(today.run),
         )
         return replace(result, measures=flag(measures, result.criteria), mistakes=mistakes).with_notes(

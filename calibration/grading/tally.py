@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from calibration.data.items import WEIGHT, Item, Labels
-from calibration.records.batches import Assignment, Batch, Question, Sample
+from calibration.records.batches import Assignment, Batch, Question, Sample, at_random
 from calibration.stats import leniency, raters
 from calibration.stats.agreement import Tally, why_undefined, why_unweighable
 from calibration.stats.measure import Tested, unmeasurable
@@ -32,7 +32,7 @@ class Reviewed:
 def reviewed(sample: Sample) -> list[Reviewed]:
     """The items that have a label on some criterion. An adjudicator's overrules the others."""
     given = defaultdict[int, list[Assignment]](list)
-    for one in sample.assignments:
+    for one in at_random(sample.assignments):
         given[one.item].append(one)
     found = []
     for index, item in enumerate(sample.items):

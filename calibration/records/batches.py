@@ -10,6 +10,8 @@ from calibration.periods import Kind
 from calibration.scales import UNNAMED, Form, Scale
 from calibration.text import count
 
+NEARLY_ALL = 0.8
+
 
 @dataclass(frozen=True)
 class Question:
@@ -114,6 +116,8 @@ class OwnIdLabel:
     rater: str
     label: str | None
     """None for "can't tell"."""
+    period: str = ""
+    """The month of its item, since an id may come again."""
 
 
 @dataclass(frozen=True)
@@ -127,12 +131,19 @@ class Sample:
 
 def unanswered(given: Sequence[Assignment]) -> list[Assignment]:
     """A label made elsewhere lets off whoever was asked for it."""
-    done = {(one.item, one.criterion) for one in given if one.elsewhere}
+    done = {(one.item, one.criterion) for one in given if one.elsewhere and (one.label or one.saved_at)}
     return [
         one
         for one in given
         if not one.answered and (one.adjudicates or (one.item, one.criterion) not in done)
     ]
+
+
+def at_random(given: Sequence[Assignment]) -> Sequence[Assignment]:
+    """Labels from elsewhere may be on just the items that looked wrong, until nearly all have one."""
+    labelled = {one.item for one in given if one.label or (one.answered and not one.elsewhere)}
+    nearly_all = len(labelled) >= NEARLY_ALL * len({one.item for one in given})
+    return given if nearly_all else [one for one in given if not one.elsewhere]
 
 
 def is_complete(given: Sequence[Assignment]) -> bool:

@@ -112,6 +112,10 @@ class Canary(Asked):
     baseline: int | None = None
     """The run that founded the baseline against which it was tested."""
     drift: Drift | None = None
+    pooled: Drift | None = None
+    """The last few cycles together, if they are unusual."""
+    smallest_fall: float | None = None
+    """In kappa, that this golden set and this judge's noise can show."""
     changes_lost: int = 0
     """Items whose verdicts had moved from the baseline's, and that were then edited or removed."""
     declining: bool = False

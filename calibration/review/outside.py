@@ -26,7 +26,7 @@ from calibration.scales import about
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import alerts, batches, erasure, results, settings
-from calibration.store.database import Db
+from calibration.store.database import Db, real_time
 from calibration.text import count, fold, shorten
 
 KIND = Kind.OUTSIDE
@@ -40,12 +40,12 @@ def pull(job: Job, since: date | None = None) -> None:
     judge = current_judge(job.space, job.name)
     job.lock(KIND)
     found = _read(job.space, judge, since)
-    if not (found and any(item.votes for item in found.items)):
+    job.results += _take(job.space, judge, found, by_hand=True) if found else []
+    if not (job.results or (found and any(item.votes for item in found.items))):
         causes = "".join(f" {note}." for note in found.notes) if found else ""
         raise UsageError(
             f"the traffic has no labels.{causes} Map them with traffic.columns.label, or check traffic.score."
         )
-    job.results += _take(job.space, judge, found, by_hand=True)
 
 
 def pull_lately(job: Job) -> None:
@@ -76,20 +76,21 @@ def pull_lately(job: Job) -> None:
 
 
 def import_by_id(space: Workspace, name: str, labels: Sequence[OwnIdLabel]) -> list[Result]:
-    """All or none. An id that several batches have belongs to the last."""
+    """All or none. An id that several batches or months have belongs to the last."""
     judge = current_judge(space, name)
     with space.store.reading() as db:
         drawn = {id_ for id_, _ in batches.drawn_before(db, name)}
-    others = [one for one in labels if one.id not in drawn and one.label]
+    others = [one for one in labels if one.id not in drawn]
     found = _read(space, judge, None, others) if others else None
-    if unknown := sorted({one.id for one in others} - {item.id for item in (found.items if found else ())}):
+    months = {item.id: item.month.period for item in (found.items if found else ())}
+    if unknown := sorted({one.id for one in others} - months.keys()):
         examples = shorten(", ".join(unknown[:5]), 120)
         raise DataError(
             f"{count(len(unknown), 'id')} (such as {examples}) are in no batch of {name}, nor in its traffic"
         )
     with space.store.writing() as db:
-        _adopt(db, name, [(one, None) for one in labels if one.id in drawn])
-        batches.keep_outside_labels(db, name, others)
+        _adopt(db, name, [(one.id, None, [one]) for one in labels if one.id in drawn])
+        batches.keep_outside_labels(db, name, [replace(one, period=months[one.id]) for one in others])
     return _take(space, judge, found, by_hand=True) if found else []
 
 
@@ -98,35 +99,34 @@ def _read(
 ) -> Labelling | None:
     """The traffic's own labels, with those that were imported for it."""
     with space.store.reading() as db:
-        request, imported = (
-            sampling.request_for(space, db, judge),
-            [*batches.outside_labels(db, judge.name), *new],
-        )
+        request, stored = sampling.request_for(space, db, judge), batches.outside_labels(db, judge.name)
+        # Those that had a label are read even if they have none now, since it may have been withdrawn.
+        ids = {one.id for one in (*stored, *new)} | batches.labelled_elsewhere(db, judge.name)
         forgotten = erasure.forgotten(db, judge.name).ids
     request = replace(
         request, start=since or sampling.earliest(request, space.today), end=space.today + timedelta(days=1)
     )
     review = judge.config.review
-    found = labelled.read(request, [*review.reviewers, *review.experts], {one.id for one in imported})
+    found = labelled.read(request, [*review.reviewers, *review.experts], ids)
     if found is None:
         return None
-    by_id = {item.id: item for item in found.items}
-    for one in imported:
-        scale = judge.scales.get(one.criterion)
-        if one.id in by_id and scale and one.label in scale.options:
-            by_id[one.id].votes.setdefault(one.criterion, {})[one.rater] = one.label
+    by_month = {(item.id, item.month.period): item for item in found.items}
+    latest = {item.id: item for item in found.items}
+    for one, item in [
+        *((s, by_month.get((s.id, s.period))) for s in stored),
+        *((n, latest.get(n.id)) for n in new),
+    ]:
+        if item and one.criterion in judge.scales:
+            votes = item.votes.pop(one.criterion, {}) | {one.rater: one.label or ""}
+            options = judge.scales[one.criterion].options
+            if standing := {rater: label for rater, label in votes.items() if label in options}:
+                item.votes[one.criterion] = standing
     return replace(found, items=[item for item in found.items if item.id not in forgotten])
 
 
 def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
     with ledger(space, judge.name) as book:
-        given = [
-            (OwnIdLabel(item.id, criterion, rater, label), item.month)
-            for item in found.items
-            for criterion, votes in item.votes.items()
-            for rater, label in votes.items()
-        ]
-        drawn = _adopt(book.db, judge.name, given)
+        drawn = _adopt(book.db, judge.name, [(item.id, item.month, _labels_of(item)) for item in found.items])
         scored = list(
             _score(
                 space.today,
@@ -136,7 +136,7 @@ def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = Fals
             )
         )
         for result in scored if by_hand else ():
-            if not result.kappa:
+            if result.score.n and not result.kappa:
                 log.warning(
                     "%s %s: %s",
                     judge.name,
@@ -149,34 +149,42 @@ def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = Fals
             )
         book.succeeded(Scope.of(KIND))
         settings.keep(book.db, PULLED + judge.name, str(space.today))
-        same, new = _record(
-            book,
-            [result for result in scored if result.kappa],
-            timed=all(month.period for month in found.mixes),
-        )
+        same, new = _record(book, scored, timed=all(month.period for month in found.mixes))
     return sorted([*same, *new], key=lambda result: result.period) if by_hand else new
 
 
+def _labels_of(item: Labelled) -> list[OwnIdLabel]:
+    return [
+        OwnIdLabel(item.id, criterion, rater, label)
+        for criterion, votes in item.votes.items()
+        for rater, label in votes.items()
+    ]
+
+
 def _adopt(
-    db: Db, name: str, labels: Iterable[tuple[OwnIdLabel, Month | None]]
+    db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]]
 ) -> set[tuple[str, Month | None]]:
-    """Store the labels that are on drawn items as their batches' answers, and return those items."""
+    """Store the labels that are on drawn items as their batches' answers, and return those items.
+
+    Each item has its id, its month in the traffic, and its labels. An imported one has no month.
+    """
     by_id = defaultdict(list)
-    for label, month in labels:
-        by_id[label.id].append((label, month))
+    for own_id, month, labels in items:
+        by_id[own_id].append((month, labels))
     drawn: set[tuple[str, Month | None]] = set()
     holding = batches.batches_with_ids(db, list(by_id))
     for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
-        sample, own = batches.sample(db, batch), []
+        sample, given, pulled = batches.sample(db, batch), [], set()
         for index, item in enumerate(sample.items):
             found = [
-                (label, month)
-                for label, month in by_id.get(item.id, ())
+                (month, labels)
+                for month, labels in by_id.get(item.id, ())
                 if _could_hold(batch, month) and (item.id, month) not in drawn
             ]
-            drawn |= {(item.id, month) for _, month in found}
-            own += [(index, label, month is None) for label, month in found]
-        _answer(db, sample, own)
+            drawn |= {(item.id, month) for month, _ in found}
+            given += [(index, label, month is None) for month, labels in found for label in labels]
+            pulled |= {index for month, _ in found if month}
+        _answer(db, sample, given, pulled)
     return drawn
 
 
@@ -185,10 +193,18 @@ def _could_hold(batch: Batch, month: Month | None) -> bool:
     return month is None or month.period <= KIND.period(batch.date)
 
 
-def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool]]) -> None:
-    """From each label's place in the batch, and whether a person imported it."""
-    batch, new, changed = sample.batch, [], {}
+def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool]], pulled: set[int]) -> None:
+    """From each label's place in the batch, and whether a person imported it, which overrules the traffic.
+
+    The items in `pulled` lose the labels that the traffic no longer has.
+    """
+    batch, new = sample.batch, []
     stored = {(one.review_id, one.criterion): one for one in sample.assignments}
+    wanted = {
+        key: replace(one, label=None)
+        for key, one in stored.items()
+        if one.elsewhere and one.item in pulled and not one.saved_at
+    }
     for index, label, by_hand in labels:
         question = batch.question(label.criterion)
         if not question or (label.label and label.label not in question.scale.options):
@@ -214,10 +230,13 @@ def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool
         key = place.review_id, place.criterion
         if key not in stored:
             new.append(stored.setdefault(key, place))
-        if not stored[key].answered or stored[key].label != label.label:
-            changed[key] = replace(stored[key], label=label.label, saved_at=None)
+        if by_hand or not stored[key].saved_at:
+            imported_at = real_time() if by_hand and place.elsewhere else None
+            wanted[key] = replace(stored[key], label=label.label, saved_at=imported_at)
     batches.assign(db, batch.id, new)
-    batches.add_labels(db, batch, list(changed.values()))
+    batches.add_labels(
+        db, batch, [one for key, one in wanted.items() if not one.answered or one.label != stored[key].label]
+    )
 
 
 def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled]) -> Iterator[Result]:
@@ -227,7 +246,8 @@ def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled
         labels = {criterion: Labels(votes=votes) for criterion, votes in item.votes.items()}
         by_month[item.month].append(tally.Reviewed(Item(item.id, {}, labels), item.verdicts, chance=1.0))
     fullest = {
-        month.period: month for month in sorted(by_month, key=lambda one: (len(by_month[one]), one.version))
+        month.period: month
+        for month in sorted(found.mixes, key=lambda one: (len(by_month[one]), one.version))
     }
     for period, month in sorted(fullest.items()):
         day = date.fromisoformat(f"{period}-01") if period else KIND.previous_start(today)
@@ -261,13 +281,18 @@ def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled
 
 
 def _record(book: Ledger, scored: Sequence[Result], timed: bool) -> tuple[list[Result], list[Result]]:
-    """The stored results that still stand, and the new ones. Rows with no time count once, not each month."""
+    """The stored results that still stand, and the new ones. Rows with no time count once, not each month.
+
+    One with no kappa is stored only to take the place of one whose labels were withdrawn.
+    """
     same, changed = [], []
     stored = results.series(book.db, book.judge, KIND)
     for result in scored:
-        alike = (one for one in stored.on(result.criterion).results if one.score.tally == result.score.tally)
-        if earlier := next((one for one in alike if one.period == result.period or not timed), None):
+        rivals = [
+            one for one in stored.on(result.criterion).conclusive if one.period == result.period or not timed
+        ]
+        if earlier := next((one for one in rivals if one.score.tally == result.score.tally), None):
             same.append(earlier)
-        else:
+        elif result.kappa or any(one.period == result.period for one in rivals):
             changed.append(result)
     return same, book.record(changed) if changed else []

@@ -12,7 +12,7 @@ from calibration.records.batches import OwnIdLabel
 from calibration.review.returns import read_label
 from calibration.scales import Scale
 from calibration.store import batches
-from calibration.text import cell_text, either
+from calibration.text import cell_text, either, fold
 
 
 def whose(space: Workspace, table: Table) -> str:
@@ -52,7 +52,7 @@ def labels_in(table: Table, scales: Mapping[str, Scale]) -> list[OwnIdLabel]:
 
 def _of_row(row: Row, cells: LabelCells, scales: Mapping[str, Scale]) -> Sequence[OwnIdLabel]:
     own_id, found = cell_text(row.cells.get("id")), []
-    rater = cell_text(row.cells.get("rater") or row.cells.get("reviewer")) or SOMEONE
+    rater = fold(cell_text(row.cells.get("rater") or row.cells.get("reviewer"))) or SOMEONE
     for place, text in cells.of(row).items():
         if place.column != "label":
             continue

@@ -14,7 +14,16 @@ from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge
 from calibration.notify import messages, requests
 from calibration.periods import Kind
-from calibration.records.batches import Batch, Question, Sample, is_complete, still_owed, unanswered
+from calibration.records.batches import (
+    NEARLY_ALL,
+    Batch,
+    Question,
+    Sample,
+    at_random,
+    is_complete,
+    still_owed,
+    unanswered,
+)
 from calibration.records.results import Mistake, Result, Review, Score, reviewers_note
 from calibration.review import assign, sampling
 from calibration.stats.agreement import why_undefined
@@ -169,10 +178,13 @@ def _score(
     sample: Sample, question: Question, counted: Sequence[tally.Reviewed], notes: Sequence[str]
 ) -> Result:
     batch, name, counts = sample.batch, question.name, tally.tally(question, counted)
-    unsure = sum(one.answered and not one.label for one in sample.assignments if one.criterion == name)
+    asked = (one for one in sample.assignments if one.criterion == name and not one.elsewhere)
+    unsure = sum(one.answered and not one.label for one in asked)
     split = sum(len(one.item.labels(name)) > 1 for one in counted)
+    held_back = len(at_random(sample.assignments)) < len(sample.assignments)
     on_labels = {
         f"reviewers could not tell on {count(unsure, 'item')}": unsure,
+        f"labels made elsewhere count only once {NEARLY_ALL:.0%} of the items have a label": held_back,
         f"split votes are shared equally on {count(split, 'item')}": split,
     }
     missing = sum(name in item.verdicts for item in sample.items) - len(counted)

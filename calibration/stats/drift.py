@@ -1,8 +1,11 @@
-"""The paired test of one canary run against a version's baseline."""
+"""The paired test of the last canary runs against a version's baseline."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,10 @@ RunAnswers = Sequence[Answers | None]
 MIN_BASELINE_RUNS = 3
 MIN_EFFECT = 3
 SIGNIFICANCE = 0.01
+WINDOWS = (2, 4, 8)
+"""How many cycles are pooled."""
+POOLED_SIGNIFICANCE = 0.0002
+SMALLEST_P = 1e-12
 NO_VERDICT = -1
 MIN_DECLINE = 0.05
 DECLINE_SDS = 5
@@ -38,10 +45,12 @@ class Drift:
     worse: Shift
     n: int
     significance: float = SIGNIFICANCE
+    runs: int = 1
+    """How many were pooled. The effects are per run."""
 
     @property
     def minimum_effect(self) -> float:
-        return max(MIN_EFFECT, 0.03 * self.n)
+        return minimum_effect(self.n, self.runs)
 
     @property
     def unusual(self) -> bool:
@@ -51,32 +60,52 @@ class Drift:
         )
 
 
-def compare(
-    scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], today: RunAnswers, criteria: int = 1
-) -> Drift | None:
-    """Test today's run against the baseline's. None if the baseline has too few runs.
+def minimum_effect(n: int, runs: int = 1) -> float:
+    return max(MIN_EFFECT, 0.03 * n) / (2 if runs > 2 else 1)
 
-    If nothing changed, any of an item's verdicts is as likely to be today's, so the test is exact.
+
+def compare(
+    scale: Scale,
+    labels: Labels,
+    baseline: Sequence[RunAnswers],
+    recent: Sequence[RunAnswers],
+    criteria: int = 1,
+) -> Drift | None:
+    """Test recent runs against the baseline's. None if that has too few, or pooled runs barely moved.
+
+    If nothing changed, any of an item's verdicts are as likely to be the recent ones, so the test is exact.
     An item with no label can change, but can't get worse.
     """
-    verdicts = _codes(scale, [*baseline, today])
-    present = verdicts != NO_VERDICT
-    tested = present[:, -1] & (present[:, :-1].sum(axis=1) >= 2)
-    if present[:, :-1].any(axis=0).sum() < MIN_BASELINE_RUNS or not tested.any():
+    verdicts, pooled = _codes(scale, [*baseline, *recent]), len(recent) > 1
+    distance = _distances(scale, labels)
+    said = verdicts[:, :, None] == np.arange(distance.shape[1])
+    before, now = said[:, : len(baseline)], said[:, len(baseline) :]
+    tested = now[:, -1].any(axis=1) & (before.sum(axis=(1, 2)) >= 2)
+    if before.any(axis=(0, 2)).sum() < MIN_BASELINE_RUNS or not tested.any():
         return None
-    verdicts, present = verdicts[tested], present[tested]
-    runs = present.sum(axis=1) - 1
-    differs = (verdicts[:, :, None] != verdicts[:, None, :]) & present[:, :, None] & present[:, None, :]
-    changed = differs.sum(axis=2)
-    between_runs = differs[:, :-1, :-1].sum(axis=(1, 2)) / (runs * (runs - 1))
-    worse = np.take_along_axis(_distances(scale, labels)[tested], verdicts, axis=1) * present
-    usual = worse[:, :-1].sum(axis=1) / runs
-    return Drift(
-        changed=Shift(float((changed[:, -1] / runs - between_runs).sum()), _upper_tail(changed, present)),
-        worse=Shift(float((worse[:, -1] - usual).sum()), _upper_tail(worse, present)),
-        n=int(tested.sum()),
-        significance=SIGNIFICANCE / criteria,
-    )
+    usual, now, distance, n = before[tested].sum(axis=1), now[tested], distance[tested], int(tested.sum())
+    effects = [_lasting(by_run) for by_run in _effects(usual, now, distance)]
+    if pooled and round(max(effects), 9) < minimum_effect(n, len(recent)):
+        return None
+    changed, worse = map(Shift, effects, _p_values(usual, now.sum(axis=1), distance))
+    return Drift(changed, worse, n, (POOLED_SIGNIFICANCE if pooled else SIGNIFICANCE) / criteria, len(recent))
+
+
+def smallest_fall(
+    scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], full_size: int, criteria: int = 1
+) -> float | None:
+    """The fall in kappa that the longest window is likely to show, once the baseline has `full_size` runs."""
+    kept = [index for index, own in enumerate(labels) if own and baseline[0][index]]
+    labels, baseline = [labels[i] for i in kept], [[run[i] for i in kept] for run in baseline]
+    tally = Tally.of(scale, ((said or (), own) for said, own in zip(baseline[0], labels, strict=True)))
+    if why_undefined(tally):
+        return None
+    cost = costs(scale)
+    chance = float(chance_cost(table(scale, tally), cost))
+    one_error = cost[cost > 0].min() / (len(labels) * chance)
+    margin = NormalDist().inv_cdf(1 - POOLED_SIGNIFICANCE / criteria) + NormalDist().inv_cdf(0.8)
+    noise = baseline_sd(scale, labels, baseline, chance) * math.sqrt(1 / WINDOWS[-1] + 1 / full_size)
+    return float(max(margin * noise, minimum_effect(len(labels)) * one_error))
 
 
 def declines(
@@ -138,12 +167,69 @@ def _distances(scale: Scale, labels: Labels) -> Codes:
     return np.array([rows[majority] for majority in labels], dtype=np.int64)
 
 
-def _upper_tail(scores: Codes, present: NDArray[np.bool_]) -> float:
-    """P(sum >= today's sum) when each item contributes one of its scores at random."""
-    lowest = np.where(present, scores, scores.max()).min(axis=1)
-    above = (scores - lowest[:, None]) * present
-    distribution = np.ones(1)
-    for item in np.flatnonzero(above.any(axis=1)):
-        own = above[item, present[item]]
-        distribution = np.convolve(distribution, np.bincount(own) / len(own))
-    return float(min(1.0, distribution[above[:, -1].sum() :].sum()))
+def _effects(usual: Codes, recent: NDArray[np.bool_], distance: Codes) -> tuple[Floats, Floats]:
+    """For each recent run, how many more items than usual changed, and how many more errors it made.
+
+    `usual` counts each item's verdicts in the baseline; `recent` marks them by item, run and verdict.
+    """
+    runs = usual.sum(axis=1, keepdims=True)
+    others = runs - usual
+    between_runs = (usual * others).sum(axis=1, keepdims=True) / (runs * (runs - 1))
+    usual_distance = (usual * distance).sum(axis=1, keepdims=True) / runs
+    changed, worse = (
+        np.einsum("irv,iv->r", recent, excess)
+        for excess in (others / runs - between_runs, distance - usual_distance)
+    )
+    return changed, worse
+
+
+def _lasting(by_run: Floats) -> float:
+    """The mean effect. Of several runs the worst is left out, since one bad week is no drift."""
+    return float(np.sort(by_run)[: max(1, len(by_run) - 1)].mean())
+
+
+def _p_values(usual: Codes, recent: Codes, distance: Codes) -> tuple[float, float]:
+    """The chance of so many differing pairs, and of so many errors, from each item's counts by verdict."""
+    every, sizes = usual + recent, recent.sum(axis=1)
+    varied = (every > 0).sum(axis=1) > 1
+    alike = Counter(
+        zip(
+            *(map(tuple, own[varied].tolist()) for own in (every, distance)),
+            sizes[varied].tolist(),
+            strict=True,
+        )
+    )
+    differing = sizes * usual.sum(axis=1) - (usual * recent).sum(axis=1)
+    changed, worse = (
+        _upper_tail([(_chances(*item)[which], n) for item, n in alike.items()], int(scores[varied].sum()))
+        for which, scores in enumerate((differing, (recent * distance).sum(axis=1)))
+    )
+    return changed, worse
+
+
+@lru_cache(100_000)
+def _chances(counts: tuple[int, ...], distances: tuple[int, ...], size: int) -> tuple[Floats, Floats]:
+    """Of each of an item's two scores, if `size` of its verdicts are taken as the recent ones at random."""
+    every, taken = np.array(counts), np.array(list(_choices(counts, size)))
+    ways = [math.prod(map(math.comb, counts, own)) / math.comb(sum(counts), size) for own in taken.tolist()]
+    differing = size * (every.sum() - size) - (taken * (every - taken)).sum(axis=1)
+    return np.bincount(differing, ways).astype(float), np.bincount(taken @ distances, ways).astype(float)
+
+
+def _choices(counts: Sequence[int], size: int) -> Iterator[tuple[int, ...]]:
+    """Each way to take `size` in all, and of each verdict no more than its count."""
+    if not counts:
+        yield ()
+        return
+    for first in range(max(0, size - sum(counts[1:])), min(counts[0], size) + 1):
+        yield from ((first, *rest) for rest in _choices(counts[1:], size - first))
+
+
+def _upper_tail(items: Iterable[tuple[Floats, int]], observed: int) -> float:
+    """P(sum >= observed), from the chances of each score and how many items have those chances."""
+    items = list(items)
+    length = 2 ** sum((len(chances) - 1) * n for chances, n in items).bit_length()
+    spectrum = np.ones(length // 2 + 1, complex)
+    for chances, n in items:
+        spectrum *= np.fft.rfft(chances, length) ** n
+    return float(np.clip(np.fft.irfft(spectrum, length)[observed:].sum(), SMALLEST_P, 1))

@@ -141,10 +141,16 @@ def keep_outside_labels(db: Db, judge: str, labels: Sequence[OwnIdLabel]) -> Non
 
 
 def outside_labels(db: Db, judge: str) -> list[OwnIdLabel]:
-    return [
-        OwnIdLabel(*row)
-        for row in db.rows("select id, criterion, rater, label from outside_labels where judge = ?", judge)
-    ]
+    sql = "select id, criterion, rater, label, period from outside_labels where judge = ?"
+    return [OwnIdLabel(*row) for row in db.rows(sql, judge)]
+
+
+def labelled_elsewhere(db: Db, judge: str) -> set[str]:
+    """The ids of the drawn items that have had a label from another tool."""
+    sql = """select distinct item.id from assignments
+        join batch_items item on item.batch = assignments.batch and item.position = assignments.item
+        where elsewhere and assignments.batch in (select id from batches where judge = ?)"""
+    return {own for (own,) in db.rows(sql, judge)}
 
 
 def first_import(db: Db, file_hash: str, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Looks at a team's data, and works out as much of a judge's config as the data shows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ _WORDS = {
 """For each column, what teams call it, the likeliest first."""
 _VERDICT_WORDS = {"verdict", "judge", "score", "scores", "grade", "rating", "eval", "evaluation", "winner"}
 _LABEL_WORDS = {"label", "human", "review", "reviewer", "annotation", "annotator", "gold", "truth"}
+_RATER_WORDS = {"rater", "reviewer", "annotator", "labeler", "labeller"}
+_FLAG_WORDS = {"needs", "is", "has", "flag", "flagged", "status", "required"}
 _REASON_WORDS = {"reason", "reasoning", "comment", "explanation", "rationale"}
 _ASIDE_WORDS = {
     *_REASON_WORDS,
@@ -46,6 +49,7 @@ _ASIDE_WORDS = {
     "source",
     "type",
 }
+_FAILURES = ("error", "invalid", "timeout", "null", "nan", "parse_error")
 
 Settings = dict[str, Any]
 
@@ -105,15 +109,17 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     columns = _named_columns(cells)
     rest = {path: set(map(cell_text, own)) for path, own in cells.items() if path not in columns.values()}
     rest = {path: own for path, own in rest.items() if _last_word(path) not in _ASIDE_WORDS}
-    labels = [
-        path
-        for path in rest
-        if _LABEL_WORDS & _words(path) and not {"judge", "verdict"} & _words(path) and _scale_of(rest[path])
+    by_people = [
+        path for path in rest if _LABEL_WORDS & _words(path) and not {"judge", "verdict"} & _words(path)
     ]
     verdicts = {
-        _score_name(path): path for path in rest if _VERDICT_WORDS & _words(path) and path not in labels
+        _score_name(path): path for path in rest if _VERDICT_WORDS & _words(path) and path not in by_people
     }
     _grade(origin, {name: rest[path] for name, path in verdicts.items()}, wanted, found, paths=list(cells))
+    labels = [path for path in by_people if _scale_of(rest[path]) and not _RATER_WORDS & {_last_word(path)}]
+    labels = [path for path in labels if not _FLAG_WORDS & _words(path)]
+    if rater := next((path for path in cells if _last_word(path) in _RATER_WORDS and labels), None):
+        columns["rater"] = rater
     several = len(found.graded) > 1
     for name in found.graded:
         suffix, parent = f".{column_key(name)}" * several, verdicts[name].rpartition(".")[0]
@@ -121,8 +127,8 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
             path for path in cells if _last_word(path) in _REASON_WORDS and path.rpartition(".")[0] == parent
         ]
         own_labels = [path for path in labels if not several or _words(name) <= _words(path)]
-        for key, paths in {"verdict": [verdicts[name]], "reason": reasons, "label": own_labels}.items():
-            columns |= {key + suffix: paths[0]} if paths else {}
+        own = {"verdict": verdicts[name]} | ({"reason": reasons[0]} if reasons else {})
+        columns |= {key + suffix: path for key, path in (own | _label_columns(own_labels, found)).items()}
     _criteria_names(found, "")
     needed = ["id", "input", *(["output_a", "output_b"] if "output_a" in columns else ["output"])]
     found.doubts += [
@@ -136,6 +142,16 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
         ours: theirs for ours, theirs in columns.items() if column_key(ours) != column_key(theirs)
     }:
         found.traffic["columns"] = renamed
+
+
+def _label_columns(paths: Sequence[str], found: Survey) -> dict[str, str]:
+    """Columns that differ only by a number are raters. Of others, the likeliest is taken."""
+    if len(paths) > 1 and len({re.sub(r"\d+", "", path) for path in paths}) == 1:
+        return {f"label_{number}": path for number, path in enumerate(paths, 1)}
+    ranked = sorted(paths, key=lambda path: ("label" not in _words(path), "human" not in _words(path)))
+    if len(ranked) > 1:
+        found.doubts.append(f"which of {either(ranked)} holds people's labels; it is taken to be the first")
+    return {"label": ranked[0]} if ranked else {}
 
 
 def _named_columns(cells: Mapping[str, list[Any]]) -> dict[str, str]:
@@ -199,6 +215,9 @@ def _scale_of(spellings: Collection[str]) -> tuple[Settings, str] | None:
     words = {fold(one): one for one in sorted(spellings) if one}
     not_applicable = {"not_applicable": "N/A"} if words.keys() & NOT_APPLICABLE else {}
     words = {word: one for word, one in words.items() if word not in NOT_APPLICABLE}
+    if strays := [words.pop(word) for word in _FAILURES if word in words]:
+        found = _scale_of([*words.values(), *not_applicable.values()])
+        return found and (found[0], found[1] or f"what {either(strays)} means: it counts as no valid verdict")
     numbers = [number for word in words if (number := as_number(word)) is not None]
     two_way = {"kind": "categorical", "labels": ["PASS", "FAIL"], **not_applicable}
     if words and words.keys() <= {*values.YES, *values.NO}:
@@ -236,7 +255,11 @@ def _scale_of(spellings: Collection[str]) -> tuple[Settings, str] | None:
         }, f"from which score an output passes; it is taken to be {cut:g}"
     if 2 <= len(words) <= MAX_LABELS // 2 and max(map(len, words)) <= 30:
         return {
-            "scale": {"kind": "categorical", "labels": list(words.values()), **not_applicable}
+            "scale": {
+                "kind": "categorical",
+                "labels": sorted(words.values(), key=lambda one: fold(one) not in values.YES),
+                **not_applicable,
+            }
         }, "which label is the favourable one: list it first"
     return None
 

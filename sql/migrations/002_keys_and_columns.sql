@@ -355,8 +355,9 @@ create table outside_labels (
     id varchar,
     criterion varchar,
     rater varchar,
-    label varchar not null,
-    primary key (judge, id, criterion, rater)
+    label varchar,
+    period varchar,
+    primary key (judge, id, criterion, rater, period)
 );
 
 create table label_files (hash varchar primary key, name varchar not null, recorded_at timestamp not null);

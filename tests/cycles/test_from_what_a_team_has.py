@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from sklearn.metrics import cohen_kappa_score
 from team import invoke, item, monday, on_page, traffic, truth, write_csv, write_lines
 
@@ -177,3 +178,78 @@ def test_init_reads_nested_logs_and_says_what_it_could_not_tell(tmp_path, monkey
     ]
     assert (len(rows), "user: Question" in rows[0], "comes first" in rows[0]) == (3, True, True)
     assert invoke("labels", "pull", "--project", "watch").result["kappa"] == 1
+
+
+def in_traffic(team, rows, **more):
+    write_lines(team.root / "traffic.jsonl", rows)
+    team.judge(traffic={"path": "traffic.jsonl"}, review={"size": 50}, **more)
+
+
+def kappas(ran):
+    return [(one["kind"], one["n"], one["kappa"]) for one in ran.document["results"]]
+
+
+def test_labels_that_people_picked_do_not_pass_for_a_random_batch(team):
+    rows = month("2025-02", 1000, 60)
+    in_traffic(team, [row | {"label": truth(n + 1)} if n < 30 else row for n, row in enumerate(rows)])
+    team.run("spot-check", day="2025-03-03")
+    ran = team.run("labels", "pull", day="2025-03-20")
+    assert ran.rules == ["review_overdue"]
+
+
+def test_a_batch_follows_the_traffics_labels_unless_one_was_imported(team):
+    rows = month("2025-02", 1000, 50)
+    in_traffic(team, [row | {"label": truth(n + (n < 6)), "rater": "ann"} for n, row in enumerate(rows)])
+    team.run("spot-check", day="2025-03-03")
+    assert kappas(team.run("labels", "pull", day="2025-03-04")) == [("spot_check", 50, pytest.approx(0.76))]
+    withdrawn_or_replaced = [{}] * 2 + [{"label": truth(n), "rater": "bo"} for n in (2, 3)]
+    kept = [{"label": truth(n + (n < 6)), "rater": "ann"} for n in range(4, 50)]
+    in_traffic(team, [row | own for row, own in zip(rows, withdrawn_or_replaced + kept, strict=True)])
+    corrected = [{"id": f"t{n}", "label": truth(n), "rater": "Ann"} for n in (1004, 1005)]
+    team.run("labels", "import", write_csv(team.root / "own.csv", corrected), day="2025-03-05")
+    assert kappas(team.run("labels", "pull", day="2025-03-05")) == [("spot_check", 48, 1)]
+
+
+def test_an_imported_label_stays_with_its_month_and_can_be_taken_back(team):
+    february = month("2025-02", 1000, 40)
+    in_traffic(team, february)
+
+    def imported(label):
+        rows = [{"id": f"t{n}", "label": label(n)} for n in range(1000, 1040)]
+        return team.run("labels", "import", write_csv(team.root / "own.csv", rows), day="2025-04-02")
+
+    assert imported(lambda n: truth(n + (n < 1016))).rules == ["dip"]
+    march = [row | {"id": old["id"]} for row, old in zip(month("2025-03", 2001, 40), february, strict=True)]
+    in_traffic(team, [*february, *march])
+    assert [one["period"] for one in team.run("labels", "pull", day="2025-04-02").document["results"]] == [
+        "2025-02"
+    ]
+    in_traffic(team, february)
+    assert imported(lambda n: "can't tell").rules == []
+
+
+def test_of_two_verdicts_on_an_item_the_later_counts(team):
+    rows = [row | {"label": row["verdict"]} for row in month("2025-02", 1000, 40)]
+    earlier = [row | {"verdict": "FAIL", "time": "2025-02-01T10:00:00Z"} for row in rows]
+    in_traffic(team, [*rows, *earlier])
+    assert kappas(team.run("labels", "pull", day="2025-03-04")) == [("outside", 40, 1)]
+
+
+@pytest.mark.parametrize(
+    ("people", "columns"),
+    [
+        (["needs_review", "human_label"], {"label": "human_label"}),
+        (["reviewer", "label"], {"rater": "reviewer"}),
+        (["human_1", "human_2"], {"label_1": "human_1", "label_2": "human_2"}),
+    ],
+)
+def test_init_tells_labels_from_their_neighbours_and_a_stray_verdict_from_the_scale(
+    tmp_path, people, columns
+):
+    rows = [row | dict.fromkeys(people, row["verdict"]) for row in month("2025-02", 1000)]
+    rows[0]["verdict"] = "ERROR"
+    invoke("init", tmp_path, "--from", write_csv(tmp_path / "logs.csv", rows))
+    (judge,) = yaml.safe_load((tmp_path / "judgewatch.yaml").read_text())["judges"].values()
+    assert (judge["scale"]["labels"], judge["traffic"]["columns"]) == (["PASS", "FAIL"], columns)
+    (result,) = invoke("labels", "pull", "--project", tmp_path).document["results"]
+    assert result["kappa"] > 0.95

@@ -72,6 +72,7 @@ FAULTS = {
     "refused the key": lambda path, asked: web.json_response({"message": f"bad key {KEY}"}, status=401),
     "HTTP 503": second_page_fails,
     "not its API's": lambda path, asked: web.Response(text="<html>Sign in</html>"),
+    "is cut short": lambda path, asked: web.json_response({"error_code": "INTERNAL_ERROR"}),
     "not as": lambda path, asked: web.json_response({"experiment": {}, "data": None}),
 }
 

@@ -74,7 +74,7 @@ class Api:
             body = response.json()
         except ValueError:
             body = None
-        if not isinstance(body, dict) or body.get("error"):
+        if not isinstance(body, dict) or body.get("error") or body.get("error_code"):
             raise DataError(f"{self.title} gave an answer that is not its API's, or is cut short. Check url")
         return body
 
