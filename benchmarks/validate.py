@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from benchmarks import hanna
+from benchmarks import hanna, repair
 from benchmarks.projects import run
 from benchmarks.table import Table, seeded
 from calibration.config import TrafficConfig
@@ -180,6 +180,7 @@ def main(data):
     pandalm(data / "pandalm/testset.jsonl", check)
     hanna.canaries(data / "hanna/ratings.csv", check)
     hanna.batches(data / "hanna/ratings.csv", check)
+    repair.remaps(data / "hanna/ratings.csv", table)
     print(table)
     return int(table.missed)
 

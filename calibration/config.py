@@ -1,9 +1,9 @@
 """The keys of judgewatch.yaml."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import combinations
@@ -180,6 +180,13 @@ class SlackConfig(Section):
             raise ValueError("slack needs webhook_url_env, or bot_token_env and channel")
 
 
+class Price(Section):
+    """In dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
 class Endpoint(Section):
     """A model, and how to reach it."""
 
@@ -194,6 +201,7 @@ class Endpoint(Section):
     served_model_header: str | None = None
     params: dict[str, Any] = {}
     timeout_seconds: float = Field(default=60, gt=0)
+    price: Price | None = None
 
     @property
     def chat(self) -> bool:
@@ -225,6 +233,15 @@ class Mitigations(Section):
     hide_names: bool = False
     examples: tuple[str, ...] = ()
     paraphrase: Endpoint | None = None
+    remap: dict[str, str | dict[str, str]] = {}
+    guidance: str | None = None
+
+
+class Repair(Section):
+    """What the fix finder may use."""
+
+    models: tuple[Endpoint, ...] = Field(default=(), max_length=8)
+    writer: Endpoint | None = None
 
 
 class Origin(Section):
@@ -317,6 +334,10 @@ class Criterion:
     thresholds: Thresholds
     rubric: str = ""
     """Its own text, beside the judge's. It is filled in when the judge's files are read."""
+    remap: Mapping[str, str] = field(default_factory=dict)
+
+    def remapped(self, verdict: str) -> str:
+        return self.remap.get(verdict, verdict)
 
 
 class CriterionConfig(Section):
@@ -347,7 +368,23 @@ class CriterionConfig(Section):
             score_range=verdict.range,
             label_aliases=fitting(judge.label_aliases) | self.label_aliases,
         )
-        return Criterion(name, reading, verdict, Thresholds(**(dict(judge.thresholds) | self.thresholds)))
+        thresholds = Thresholds(**(dict(judge.thresholds) | self.thresholds))
+        remap = judge.mitigations.remap.get(name, {}) if name else judge.mitigations.remap
+        return Criterion(name, reading, verdict, thresholds, remap=_remap(remap, scale))
+
+
+def _remap(given: str | Mapping[str, object], scale: Scale) -> dict[str, str]:
+    """In the scale's own spelling, and without the verdicts that stay as they are."""
+    if isinstance(given, str):
+        raise ConfigError("remap takes a map of verdicts, such as {1: 2, 2: 3}")
+    if given and scale.pairwise:
+        raise ConfigError("remap doesn't apply to a pairwise scale")
+    if strays := [
+        word for pair in given.items() for word in pair if scale.read(str(word)) not in scale.labels
+    ]:
+        raise ConfigError(f'remap has "{strays[0]}", which is not {either(scale.labels)}')
+    pairs = ((str(scale.read(said)), str(scale.read(str(meant)))) for said, meant in given.items())
+    return {said: meant for said, meant in sorted(pairs) if said != meant}
 
 
 class JudgeConfig(Endpoint):
@@ -371,6 +408,7 @@ class JudgeConfig(Endpoint):
     baseline_runs: int = Field(default=5, ge=1, le=12)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     auto_recalibrate: bool = True
+    repair: Repair = Field(default_factory=Repair)
     traffic: Annotated[TrafficConfig | None, BeforeValidator(_path_alone)] = None
     review: ReviewConfig = Field(default_factory=ReviewConfig)
     slack: SlackConfig | None = None
@@ -462,10 +500,17 @@ class JudgeConfig(Endpoint):
                 )
         fixes = self.mitigations
         prompted = fixes.reason_first or fixes.length_neutral or fixes.format_neutral or fixes.examples
-        if prompted and not self.chat:
+        if (prompted or fixes.guidance) and not self.chat:
             raise ValueError(f"provider {self.provider} has no prompt for these mitigations to change")
         if fixes.paraphrase and not fixes.paraphrase.chat:
             raise ValueError("paraphrase needs provider openai or anthropic")
+        if fixes.remap and not self.can_be_called:
+            raise ValueError("provider none has no verdicts to remap: map them where the judge runs")
+        if self.criteria and (unknown := fixes.remap.keys() - self.criteria.keys()):
+            raise ValueError(f'remap goes by criterion, and "{min(unknown)}" is none')
+        helpers = [*self.repair.models, *filter(None, [self.repair.writer])]
+        if helpers and not (self.chat and all(one.chat for one in helpers)):
+            raise ValueError("repair needs provider openai or anthropic, for the judge and for its models")
         return self
 
 

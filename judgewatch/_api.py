@@ -127,7 +127,7 @@ class Judge:
             raise UsageError(f"{self.name} needs the item's {lacking[0]}")
         (one,) = keyed([Item(cell_text(given.get("id")), given)], judge.reads)
         try:
-            async with session(judge, self._paces, apart=False) as ask:
+            async with session(judge, self._paces, in_cycle=False) as ask:
                 calls = [Call(0, one.key, order, one.id, one.fields) for order in judge.orders(one)]
                 answers = [reply.answer for reply in await asyncio.gather(*map(ask, calls))]
         except CallFailed as failure:

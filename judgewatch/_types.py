@@ -58,6 +58,7 @@ class Result:
     notes: tuple[str, ...]
     decision: str | None
     criterion: str | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def public_result(
         },
         golden_version=result.asked.golden_version if result.asked else None,
         tokens=result.tokens,
+        cost=result.cost,
         changes=result.changes,
         notes=result.notes,
         decision=result.decision.action if result.decision else None,

@@ -1,9 +1,12 @@
 """How figures, findings and remedies are put into words, wherever they are shown."""
 
+import math
+from collections.abc import Mapping
+
 from calibration.config import Thresholds
 from calibration.periods import Kind
 from calibration.records.alerts import Rule
-from calibration.records.results import Comparison, Decision, Result
+from calibration.records.results import Comparison, Decision, Fix, Result
 from calibration.stats.agreement import Interval
 from calibration.stats.measure import Measure
 from calibration.text import count
@@ -108,17 +111,58 @@ def comparison_text(comparison: Comparison) -> str:
     return (
         f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
         f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed"
+        + f"; {worsening(comparison.worsens)}"
+        * bool(comparison.worsens)
     )
 
 
 def decision_text(decision: Decision) -> str:
     text = f"{decision.action}{' (provisional)' if decision.provisional else ''}. {decision.why}"
     if fix := decision.fix:
+        text += f" It has a price: {worsening(fix.worsens)}." * bool(fix.worsens)
         text += (
-            f" Kappa gains {gain(fix.gain)} on {fix.n} items that played no part in the choice, "
+            f" Kappa gains {gain(fix.gain)} on {fix.n} items that played no part in making the fix, "
             f"for {fix.extra_calls} extra calls per 100 items. Put this under the judge:\n{fix.config}"
         )
     return text
+
+
+def fix_text(fix: Fix) -> str:
+    """One row of the table of fixes, after its name."""
+    state = "confirmed" if fix.confirmed else "worse" if fix.gain.high < 0 else "not confirmed"
+    parts = [f"kappa {gain(fix.gain)}, {state}"]
+    parts += [f"about {fix.more_labels} more labels would settle it"] * bool(fix.more_labels)
+    parts += ["as good for less"] * fix.as_good_for_less
+    if fix.cost is not None and fix.cost_before is not None:
+        parts.append(f"{dollars(fix.cost)} per 1,000 items, from {dollars(fix.cost_before)}")
+    parts += [f"{fix.extra_calls:+} calls per 100 items"] * bool(fix.extra_calls)
+    parts += [worsening(fix.worsens)] * bool(fix.worsens)
+    parts += [
+        f"read it in {path}" for key, path in fix.settings.get("mitigations", {}).items() if key == "guidance"
+    ]
+    return "; ".join(parts)
+
+
+def worsening(changes: Mapping[str, tuple[float, float]]) -> str:
+    def said(name: str, before: float, after: float) -> str:
+        measure, _, criterion = name.partition(".")
+        if measure == "fail_recall":
+            return f"it catches {after:.0%} of the failures{on(criterion)}, down from {before:.0%}"
+        return f"{measure}{on(criterion)} goes from {before:.2f} to {after:.2f}"
+
+    return ", and ".join(said(name, *change) for name, change in changes.items())
+
+
+def dollars(amount: float) -> str:
+    return (
+        f"${amount:,.2f}"
+        if amount >= 0.1 or not amount
+        else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
+    )
+
+
+def smallest_fall(fall: float) -> str:
+    return f"this golden set and this judge's noise show a fall in kappa of about {fall:.2f} within 8 weeks"
 
 
 def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | None = None) -> str:

@@ -110,11 +110,9 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
                     result, plan.asked, judged, loaded, criterion not in plan.have_cycle
                 )
             scored.append(result)
-        spent = runs.tokens_since(
-            book.db, [plan.run, first, *runs.children(book.db, first)], plan.last_result
-        )
+        spent = runs.spent_since(book.db, [plan.run, first, *runs.children(book.db, first)], plan.last_result)
         book.note_run(scored)
-        return book.record(scoring.with_tokens(scored, *spent))
+        return book.record(scoring.with_spending(scored, spent))
 
 
 def _can_be_tested(judge: Judge, judged: Judged) -> bool:

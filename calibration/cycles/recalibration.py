@@ -23,7 +23,9 @@ from calibration.notify import messages
 from calibration.periods import Kind
 from calibration.records.batches import Batch, Sample
 from calibration.records.results import Comparison, Recalibration, Result
-from calibration.repair.finder import Finder, Search
+from calibration.repair import finder
+from calibration.repair.case import Case
+from calibration.repair.finder import Search
 from calibration.review import sampling
 from calibration.scales import about
 from calibration.stats.measure import flag
@@ -67,12 +69,12 @@ def run(
         caller = Caller(space, name, engine.cluster)
         engine.step(ask, name)(caller, planned)
         scored = engine.step(measure, name)(space, planned)
-        searches = engine.step(find_fixes, name)(caller, planned, scored) if try_fixes else {}
+        searches = engine.step(find_fixes, name)(caller, planned, scored, try_fixes)
         scored, batch = engine.step(decide, name)(space, planned, scored, searches, automatic)
         job.results += scored
         job.batches += [batch] if batch else []
         job.problems += [
-            Problem(name, about(one, own.note), 4) for one, own in searches.items() if not own.tried
+            Problem(name, about(one, why), 4) for one, own in searches.items() for why in own.untried
         ]
 
 
@@ -130,12 +132,13 @@ def measure(space: Workspace, plan: Plan) -> list[Result]:
     return list(map(measured, every.values()))
 
 
-def find_fixes(caller: Caller, plan: Plan, scored: Sequence[Result]) -> dict[str, Search]:
-    """By criterion. They share max_calls."""
-    today, spent, found = plan.judged(caller.load(plan.runs[:1])[0]), plan.requests, {}
+def find_fixes(caller: Caller, plan: Plan, scored: Sequence[Result], paid: bool) -> dict[str, Search]:
+    """By criterion. They share max_calls. Unless `paid`, only the fixes that cost no call are tried."""
+    today = plan.judged(caller.load(plan.runs[:1], with_text=True)[0])
+    left, found = plan.judge.config.max_calls - plan.requests, {}
     for result in (result for result in scored if result.kappa):
-        found[result.criterion] = search = Finder(caller, plan.judge, today, result).search(spent)
-        spent += search.requests
+        case = Case(caller, plan.judge, today, result, left)
+        found[result.criterion], left = finder.search(case, paid), case.calls_left
     return found
 
 
@@ -147,13 +150,13 @@ def decide(
     if conclusive:
         turn = _ask_experts(space, plan.judge.name)
         sample = turn.sample
-        scored = [turn.decided(one, searches.get(one.criterion)) if one.kappa else one for one in scored]
+        scored = [turn.decided(one, searches[one.criterion]) if one.kappa else one for one in scored]
     with ledger(space, plan.judge.name) as book:
         for alert in book.open if conclusive else ():
             book.save(replace(alert, recalibrated=True))
         book.note_run(scored)
-        spent = runs.tokens_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
-        stored = book.record(scoring.with_tokens(scored, *spent))
+        spent = runs.spent_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
+        stored = book.record(scoring.with_spending(scored, spent))
         if conclusive and (automatic or sample):
             book.news.append(messages.about_results(stored, book.series, book.terms))
         return stored, sampling.hand_out(book, sample) if sample else None
@@ -189,19 +192,20 @@ class _ExpertsTurn:
     """If the batch is new."""
     why_none: str = ""
 
-    def decided(self, result: Result, search: Search | None) -> Result:
+    def decided(self, result: Result, search: Search) -> Result:
         part, batch = self.standing.on(result.criterion), self.batch
         ours = (
             batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
         )
         back = part.series(experts.KIND).of_batch(batch.id) if batch and ours else None
         labelled = back if back and back.kappa else None
-        fix, tried = (search.fix, search.tried) if search else (None, False)
-        verdict = decision.decide(result, part.thresholds, labelled, fix, tried)
+        verdict = decision.decide(result, part.thresholds, labelled, search.best, search.thorough)
         if not labelled:
             why_not = "the experts' batch holds another version's verdicts" if batch else self.why_none
             verdict = decision.resting_on(verdict, ours, why_not)
-        return result.with_detail(decision=verdict).with_notes(*([search.note] if search else []))
+        return result.with_detail(decision=verdict, fixes=search.fixes).with_notes(
+            *search.untried, *search.notes
+        )
 
 
 def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:

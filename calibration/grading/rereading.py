@@ -49,6 +49,11 @@ def _again(judge: Judge, answer: Answer, order: str, outputs: Sequence[str]) -> 
 
 
 def _reading(judge: Judge, text: str, before: Verdicts, outputs: Sequence[str]) -> Verdicts:
+    return judge.remapped(_as_said(judge, text, before, outputs))
+
+
+def _as_said(judge: Judge, text: str, before: Verdicts, outputs: Sequence[str]) -> Verdicts:
+    """A stored reply's verdicts, before any remap. `before` is how it was read then."""
     if judge.members:
         return _panels_reading(judge, text, before, outputs)
     if judge.prompter:
@@ -56,7 +61,8 @@ def _reading(judge: Judge, text: str, before: Verdicts, outputs: Sequence[str]) 
     # A function's reason and what it returned are stored as one text, which may be either alone.
     whole, last_part = (read_returned(judge, said) for said in (text, text.rpartition(BEFORE_VERDICT)[2]))
     return {
-        name: said if before.get(name) == said != INVALID else whole[name] for name, said in last_part.items()
+        name: said if before.get(name) == judge.criteria[name].remapped(said) != INVALID else whole[name]
+        for name, said in last_part.items()
     }
 
 

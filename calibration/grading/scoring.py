@@ -10,6 +10,8 @@ import numpy as np
 
 from calibration.data.items import Item
 from calibration.grading.passes import Orders, Pass
+from calibration.judges import prices
+from calibration.judges.calls import Answer
 from calibration.judges.criteria_reader import reason_in
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
@@ -96,6 +98,13 @@ class Judged:
             )
         return agreement.why_undefined(self.tally)
 
+    @property
+    def spent(self) -> Answer:
+        """The tokens and cost of its answers."""
+        return prices.total(
+            self.run.answer(item.key, order) for item, _ in self.answered for order in self.orders(item)
+        )
+
     def right(self, item: Item, answers: Answers) -> bool:
         return self.scale.verdict(answers) in self.labels(item)
 
@@ -151,14 +160,18 @@ def all_fail(judged: Mapping[str, Judged]) -> bool:
     return all(one.failure for one in judged.values())
 
 
-def with_tokens(results: Sequence[Result], given: int, made: int) -> list[Result]:
+def with_spending(results: Sequence[Result], spent: Answer) -> list[Result]:
     """Shared out evenly, so that a run's results add up to what it cost."""
 
     def share(total: int, place: int) -> int:
         return total // len(results) + (place < total % len(results))
 
     return [
-        one.with_detail(input_tokens=share(given, at), output_tokens=share(made, at))
+        one.with_detail(
+            input_tokens=share(spent.input_tokens, at),
+            output_tokens=share(spent.output_tokens, at),
+            cost=spent.cost and spent.cost / len(results),
+        )
         for at, one in enumerate(results)
     ]
 
@@ -215,12 +228,16 @@ def comparison(names: Sequence[str], first: Judged, second: Judged, criteria: in
     moves = [(item.id, first.right(item, then), second.right(item, now)) for item, then, now in shared]
     broken = tuple(name for name, then, now in moves if then and not now)
     fixed = tuple(name for name, then, now in moves if now and not then)
-    gain = agreement.kappa_gain(
-        second.scale, ((then, now, i.labels(second.criterion), i.weight) for i, then, now in shared)
-    )
+    cases = [(then, now, item.labels(second.criterion), item.weight) for item, then, now in shared]
+    gain = agreement.kappa_gain(second.scale, cases)
     # Counting what broke tests kappa's change only where every mistake costs the same.
     alike = not second.scale.ordinal and len({item.weight for item, _, _ in shared}) == 1
     p = sign_test(len(broken), len(fixed)) if alike else gain.p
+    worsens = leniency.worsened(
+        second.scale,
+        Tally.weighted(second.scale, ((then, labels, weight) for then, _, labels, weight in cases)),
+        Tally.weighted(second.scale, (case[1:] for case in cases)),
+    )
     return Comparison(
-        names[0], names[1], len(shared), gain.interval, broken, fixed, p, second.criterion, criteria
+        names[0], names[1], len(shared), gain.interval, broken, fixed, p, second.criterion, criteria, worsens
     )

@@ -37,6 +37,8 @@ class Answer:
     fingerprint: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = None
+    """In dollars, if the price is known."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A judge, resolved from its config and files, and the version that identifies it."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -98,6 +99,9 @@ class Judge:
         if not self.config.can_be_called:
             raise UsageError(runs_elsewhere(self.name))
 
+    def remapped(self, verdicts: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.criteria[name].remapped(said) for name, said in verdicts.items()}
+
     def orders(self, item: Item) -> tuple[str, ...]:
         """The orders in which production shows an item."""
         return orders(self.config.order if self.form.pairwise else "fixed", item.key)
@@ -139,6 +143,7 @@ def build_judge(project: Project, name: str, config: JudgeConfig | None = None) 
                 text(config.system_prompt),
                 config.mitigations,
             )
+            prompter = prompter.guided(text(config.mitigations.guidance))
         hashes = tuple(_file_hash(project.path(path)) for path in config.version_files)
     except (ConfigError, DataError) as error:
         raise ConfigError(f"judge {name}: {error}") from None
@@ -224,7 +229,14 @@ def _criterion_definition(criterion: Criterion) -> dict[str, Any]:
     scale = criterion.scale
     declared = {"kind": scale.kind, "labels": list(scale.labels), "not_applicable": scale.not_applicable}
     reader = criterion.verdict.model_dump(mode="json", exclude_defaults=True)
-    return _set_parts({"scale": _set_parts(declared), "verdict": reader, "rubric": criterion.rubric})
+    return _set_parts(
+        {
+            "scale": _set_parts(declared),
+            "verdict": reader,
+            "rubric": criterion.rubric,
+            "remap": dict(criterion.remap),
+        }
+    )
 
 
 def _set_parts(parts: dict[str, Any]) -> dict[str, Any]:

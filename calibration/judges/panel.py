@@ -1,9 +1,11 @@
 """A judge that is a vote of other judges."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import median_low
 
 from calibration.data.items import Fields
+from calibration.judges import prices
 from calibration.judges.calls import Answer, Grader
 from calibration.judges.judge import Judge
 from calibration.scales import INVALID, TIE, Scale, listed, majority
@@ -13,15 +15,14 @@ def panel_grader(judge: Judge, members: Sequence[Grader]) -> Grader:
     async def grade(fields: Fields) -> Answer:
         answers = [await member(fields) for member in members]
         named = list(zip(judge.members, answers, strict=True))
-        return Answer(
+        return replace(
+            prices.total(answers),
             verdicts=votes(judge, [answer.verdicts for answer in answers]),
             text="\n\n".join(
                 f"{member.name} ({listed(answer.verdicts) or None}): {answer.text}"
                 for member, answer in named
             ),
             model=" + ".join(answer.model or member.name for member, answer in named),
-            input_tokens=sum(answer.input_tokens for answer in answers),
-            output_tokens=sum(answer.output_tokens for answer in answers),
         )
 
     return grade

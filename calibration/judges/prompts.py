@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from jinja2 import StrictUndefined, Template, TemplateError, Undefined, meta
@@ -65,6 +65,9 @@ class Prompter:
         opening, _, closing = self.task.partition("\n")
         parts = [opening, f"<rubric>\n{self.rubric}\n</rubric>", *guidance, self._tagged(fields), closing]
         return Prompt("".join(system), "\n\n".join(parts))
+
+    def guided(self, guidance: str | None) -> "Prompter":
+        return replace(self, instructions=(*self.instructions, guidance)) if guidance else self
 
     def _fill(self, template: str, fields: Fields) -> str:
         values = {name: fields.get(column_key(name), "") for name in _variables(template)}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
-from calibration.judges import rewrite
+from calibration.judges import prices, rewrite
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
 from calibration.judges.criteria_reader import read_verdicts
 from calibration.judges.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
@@ -40,13 +40,13 @@ Asker = Callable[[Call], Awaitable[Reply]]
 
 
 @asynccontextmanager
-async def session(judge: Judge, paces: Mapping[str, Pace], apart: bool = True) -> AsyncIterator[Asker]:
+async def session(judge: Judge, paces: Mapping[str, Pace], in_cycle: bool = True) -> AsyncIterator[Asker]:
     """Yields a function that answers a call, or raises CallFailed once retrying is no use.
 
-    With `apart`, a team's own function runs in a process of its own.
+    In a cycle, replies are priced, and a team's own function runs in a process of its own.
     """
     async with AsyncExitStack() as stack:
-        grade = await _Builder(stack, paces, apart).grader(judge)
+        grade = await _Builder(stack, paces, in_cycle).grader(judge)
         secrets = known_secrets()
 
         async def ask(call: Call) -> Reply:
@@ -62,6 +62,12 @@ async def session(judge: Judge, paces: Mapping[str, Pace], apart: bool = True) -
             return Reply(call.run, call.item, call.order, answer, time.monotonic() - started)
 
         yield ask
+
+
+async def complete(endpoint: Endpoint, prompt: Prompt, paces: Mapping[str, Pace]) -> Answer:
+    """One reply from a model that is no judge."""
+    async with AsyncExitStack() as stack:
+        return await _Builder(stack, paces, in_cycle=True).completer(endpoint)(prompt)
 
 
 def open_chat(endpoint: Endpoint) -> "Chat":
@@ -89,7 +95,7 @@ async def retirement(endpoint: Endpoint) -> date | None:
 class _Builder:
     stack: AsyncExitStack
     paces: Mapping[str, Pace]
-    apart: bool
+    in_cycle: bool
     paraphrases: dict[tuple[str, str], str] = field(default_factory=dict)
 
     async def grader(self, judge: Judge) -> Grader:
@@ -98,11 +104,11 @@ class _Builder:
             return self._mitigated(judge, panel_grader(judge, members), pass_all=True)
         if judge.prompter:
             return self._mitigated(judge, self._chat_grader(judge, judge.prompter))
-        grade = await self.stack.enter_async_context(function_grader(judge, self.apart))
+        grade = await self.stack.enter_async_context(function_grader(judge, self.in_cycle))
         return self._mitigated(judge, self._retried(judge.config, grade))
 
     def _chat_grader(self, judge: Judge, prompter: Prompter) -> Grader:
-        complete = self._completer(judge.config)
+        complete = self.completer(judge.config)
 
         async def grade(fields: Fields) -> Answer:
             try:
@@ -120,7 +126,7 @@ class _Builder:
     def _mitigated(self, judge: Judge, grade: Grader, pass_all: bool = False) -> Grader:
         """`pass_all` leaves it to a panel's members to hide what they must not see."""
         fixes = judge.config.mitigations
-        paraphrase = self._completer(fixes.paraphrase) if fixes.paraphrase else None
+        paraphrase = self.completer(fixes.paraphrase) if fixes.paraphrase else None
 
         async def cleaned(text: str, authors: list[str], spent: list[Answer]) -> str:
             if paraphrase and text.strip():
@@ -141,15 +147,19 @@ class _Builder:
                 for name in judge.form.outputs:
                     shown[name] = await cleaned(render(fields.get(name)), authors, spent)
             answer = await grade(shown)
-            return replace(
-                answer,
-                input_tokens=sum(part.input_tokens for part in [answer, *spent]),
-                output_tokens=sum(part.output_tokens for part in [answer, *spent]),
-            )
+            if spent:
+                whole = prices.total([answer, *spent])
+                answer = replace(
+                    answer,
+                    input_tokens=whole.input_tokens,
+                    output_tokens=whole.output_tokens,
+                    cost=whole.cost,
+                )
+            return replace(answer, verdicts=judge.remapped(answer.verdicts))
 
         return mitigated
 
-    def _completer(self, endpoint: Endpoint) -> Callable[[Prompt], Awaitable[Answer]]:
+    def completer(self, endpoint: Endpoint) -> Callable[[Prompt], Awaitable[Answer]]:
         chat = open_chat(endpoint)
         self.stack.push_async_callback(chat.close)
 
@@ -168,13 +178,14 @@ class _Builder:
         self, endpoint: Endpoint, request: Callable[..., Awaitable[Answer]]
     ) -> Callable[..., Awaitable[Answer]]:
         pace = self.paces.get(address(endpoint))
+        price = prices.price_of(endpoint) if self.in_cycle else None
 
         async def attempt(argument: object) -> Answer:
             if pace:
                 await asyncio.sleep(pace.book())
             try:
                 async with asyncio.timeout(endpoint.timeout_seconds):
-                    return await request(argument)
+                    return prices.priced(await request(argument), price)
             except TimeoutError:
                 raise timed_out(endpoint) from None
 

@@ -44,6 +44,8 @@ class Comparison:
     criterion: str = UNNAMED
     criteria: int = 1
     """How many were compared together."""
+    worsens: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """By measure, its value before and after."""
 
     @property
     def worse(self) -> bool:
@@ -61,10 +63,21 @@ class Fix:
     config: str
     """The lines to put under the judge in judgewatch.yaml."""
     gain: Interval
-    """In kappa, on items that played no part in choosing the fix."""
+    """In kappa, on items that played no part in making the fix."""
     n: int
     extra_calls: int
     """For each hundred items judged."""
+    name: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    confirmed: bool = True
+    worsens: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """By measure, its value before and after. Another criterion's is named as `kappa.tone` is."""
+    cost: float | None = None
+    cost_before: float | None = None
+    """Both are in dollars for a thousand items."""
+    as_good_for_less: bool = False
+    more_labels: int | None = None
+    """About how many would settle a gain that looks real."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,8 @@ class Asked:
     models: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float | None = None
+    """In dollars."""
     lacks_labels: bool = False
     """The answers were in order, and it is the labels that give no kappa."""
 
@@ -129,6 +144,7 @@ class Canary(Asked):
 @dataclass(frozen=True)
 class Recalibration(Asked):
     comparison: Comparison | None = None
+    fixes: tuple[Fix, ...] = ()
     decision: Decision | None = None
 
 
@@ -218,6 +234,14 @@ class Result:
     @property
     def decision(self) -> Decision | None:
         return self.detail.decision if isinstance(self.detail, Recalibration | Review) else None
+
+    @property
+    def fixes(self) -> tuple[Fix, ...]:
+        return self.detail.fixes if isinstance(self.detail, Recalibration) else ()
+
+    @property
+    def cost(self) -> float | None:
+        return self.asked.cost if self.asked else None
 
     @property
     def tokens(self) -> int:

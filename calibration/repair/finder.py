@@ -1,146 +1,156 @@
-"""The fix finder: tries the candidates, chooses on half the items and confirms on the other."""
+"""The fix finder: tries each kind of fix, and confirms those that gain beyond noise."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
-from calibration.data.items import Item
-from calibration.grading import passes, probes, scoring
-from calibration.grading.asking import Caller
+from calibration.alerts.wording import dollars
+from calibration.grading import scoring
 from calibration.grading.passes import Pass
 from calibration.grading.scoring import Judged
 from calibration.jobs.workspace import log
 from calibration.judges.judge import Judge
-from calibration.records.results import Comparison, Fix, Result
-from calibration.repair import candidates
-from calibration.repair.candidates import Settings, merged, name_of
-from calibration.stats.measure import flag
-from calibration.store import runs
-from calibration.text import digest
+from calibration.records.results import Comparison, Fix
+from calibration.repair import guidance, mitigations, models, remap
+from calibration.repair.case import Candidate, Case, Kind, NotTried, Trial
+from calibration.repair.settings import config_lines
+from calibration.scales import dotted
+from calibration.stats.agreement import Interval, kappa
+from calibration.stats.measure import FAMILY_ERROR
+
+FREE: tuple[Kind, ...] = (remap.candidates,)
+PAID: tuple[Kind, ...] = (mitigations.candidates, models.candidates, guidance.candidates)
+AS_GOOD = 0.05
+"""The most kappa that a cheaper judge may lose."""
+NEARLY_BEST = 0.02
+LOOKS_REAL = 0.03
 
 
 @dataclass(frozen=True)
 class Search:
-    """`note` says what was tried, or why nothing was."""
-
-    tried: bool
-    note: str
-    fix: Fix | None = None
-    requests: int = 0
-    """The most that it can have made."""
-
-
-@dataclass(frozen=True)
-class Finder:
-    caller: Caller
-    judge: Judge
-    every: Mapping[str, Judged]
-    """The judge as it is, by criterion."""
-    result: Result
-    """Of the criterion that is to be mended."""
-    failures: list[str] = field(default_factory=list)
-    """Why trials went unanswered."""
+    fixes: tuple[Fix, ...]
+    best: Fix | None
+    notes: tuple[str, ...]
+    untried: tuple[str, ...]
+    """Why some could not be tried."""
+    paid: bool
 
     @property
-    def today(self) -> Judged:
-        return self.every[self.result.criterion]
+    def thorough(self) -> bool:
+        return self.paid and not self.untried
 
-    def search(self, spent: int) -> Search:
-        """`spent` is what the run has already used of max_calls."""
-        choose, confirm = self._halves()
-        fitting = candidates.fitting(self.caller.space.project, self.judge, self.result, self.today, choose)
-        by_version = {self._with(settings).version: settings for settings in fitting}
-        options = [settings for version, settings in by_version.items() if version != self.judge.version]
-        if not options:
-            return Search(True, "no mitigation fits this judge and these findings")
-        cost = self._most_requests(options, choose, confirm)
-        if spent + cost > self.judge.config.max_calls:
-            return Search(False, f"fixes were not tried: they need up to {cost:,} more calls, past max_calls")
-        names = ", ".join(map(name_of, options))
-        log.warning("%s: trying %s will take up to %s calls", self.judge.name, names, f"{cost:,}")
-        return replace(self._best_of(options, names, choose, confirm), requests=cost)
 
-    def _best_of(
-        self, options: list[Settings], names: str, choose: list[Item], confirm: list[Item]
-    ) -> Search:
+def search(case: Case, paid: bool) -> Search:
+    chosen, too_dear = _within_budget(case, (*FREE, *PAID) if paid else FREE)
+    untried = [
+        f"{one.name} was not tried: it needs up to {one.requests:,} more calls, past max_calls"
+        for one in too_dear
+    ]
+    notes, trials = (
+        ["no mitigation fits this judge and these findings"] * (paid and not (chosen or too_dear)),
+        {},
+    )
+    _state_cost(case, chosen)
+    for one in chosen:
+        try:
+            trial = one.trial()
+        except NotTried as failure:
+            untried.append(f"fixes could not be tried: {one.name} {failure}")
+        else:
+            if isinstance(trial, str):
+                notes.append(f"{one.name} gave no fix: {trial}")
+            else:
+                trials[one.name] = trial
+    fixes = [fix for name, trial in trials.items() if (fix := _fix(case, name, trial, len(trials)))]
+    fixes.sort(key=lambda fix: -fix.gain.value)
+    sound = [fix for fix in fixes if fix.confirmed and not _is_ruled_out(fix, trials[fix.name])]
+    near = [fix for fix in sound if fix.gain.value >= sound[0].gain.value - NEARLY_BEST]
+    best = min(near, key=lambda fix: (bool(fix.worsens), fix.extra_calls, fix.name.count("+")), default=None)
+    return Search(tuple(fixes), best, tuple(notes), tuple(untried), paid)
 
-        gains = [(self._gain(settings, choose), settings) for settings in options]
-        helpful = [settings for gain, settings in gains if gain > 0 and "members" not in settings]
-        if len(helpful) > 1:
-            gains.append((self._gain(merged(helpful), choose), merged(helpful)))
-        gain, best = max(gains, key=lambda tried: tried[0])
-        proofs = self._compare(best, confirm) if gain > 0 else {}
-        proof = proofs.get(self.result.criterion)
-        if not proof or proof.gain.low <= 0:
-            if self.failures:
-                return Search(False, f"fixes could not be tried: {self.failures[0]}")
-            return Search(True, f"tried {names}: none raised kappa beyond noise")
-        if harmed := [name for name, compared in proofs.items() if compared and compared.gain.high < 0]:
-            return Search(
-                True, f"tried {names}: {name_of(best)} raised kappa, but lowered it on {', '.join(harmed)}"
-            )
-        if self._rewards_brevity(best):
-            return Search(True, f"tried {names}: {name_of(best)} raised kappa, but prefers answers cut short")
-        fixed, as_it_is = (
-            Pass("trial", judge, confirm).requests() for judge in (self._with(best), self.judge)
+
+def is_confirmed(compared: Comparison, tried: int, least_gain: float) -> bool:
+    """All that were tried share the doubt that one alone may leave."""
+    return compared.gain.value > least_gain and replace(compared, criteria=tried).beyond_noise
+
+
+def _within_budget(case: Case, kinds: Sequence[Kind]) -> tuple[list[Candidate], list[Candidate]]:
+    chosen, too_dear = list[Candidate](), list[Candidate]()
+    for one in (one for kind in kinds for one in kind(case)):
+        fits = one.requests <= case.calls_left
+        (chosen if fits else too_dear).append(one)
+        case.calls_left -= one.requests * fits
+    return chosen, too_dear
+
+
+def _state_cost(case: Case, chosen: Sequence[Candidate]) -> None:
+    if calls := sum(one.requests for one in chosen):
+        cost, made = case.today.spent.cost, _requests(case.judge, case.today)
+        price = "" if cost is None else f", about {dollars(cost * calls / made)} at this judge's price"
+        names = ", ".join(one.name for one in chosen)
+        log.warning("%s: trying %s will take up to %s calls%s", case.judge.name, names, f"{calls:,}", price)
+
+
+def _fix(case: Case, name: str, trial: Trial, tried: int) -> Fix | None:
+    compared = {
+        criterion: scoring.comparison(("", ""), case.every[criterion], judged)
+        for criterion, judged in trial.judged.items()
+    }
+    if not (own := compared.pop(case.result.criterion)):
+        return None
+    judged, confirmed = trial.judged[case.result.criterion], is_confirmed(own, tried, trial.least_gain)
+    worsens = {**own.worsens, **trial.worsens, **dict(_harm_to_others(case, compared))}
+    before, after = map(_cost_of_a_thousand, (case.today, judged))
+    extra = _requests(case.judge_with(trial.settings), judged) - _requests(case.judge, judged)
+    is_cheaper = before is not None and after is not None and after < 0.9 * before
+    return Fix(
+        config_lines(case.judge, trial.settings),
+        own.gain,
+        own.n,
+        extra * 100 // len(judged.answered),
+        name,
+        trial.settings,
+        confirmed,
+        worsens,
+        after,
+        before,
+        is_cheaper
+        and not worsens
+        and all(one and one.gain.low > -AS_GOOD for one in (own, *compared.values())),
+        None if confirmed else _more_labels(own.gain, len(case.today.pairs), tried),
+    )
+
+
+def _harm_to_others(
+    case: Case, compared: dict[str, Comparison | None]
+) -> Iterator[tuple[str, tuple[float, float]]]:
+    for criterion, one in compared.items():
+        if one and one.gain.high < 0:
+            was = kappa(case.every[criterion].scale, case.every[criterion].tally)
+            yield dotted("kappa", criterion), (was, was + one.gain.value)
+        yield from (
+            (dotted(name, criterion), change) for name, change in (one.worsens if one else {}).items()
         )
-        extra = (fixed - as_it_is) * 100 // len(confirm)
-        return Search(
-            True, f"tried {names}", Fix(candidates.config_lines(self.judge, best), proof.gain, proof.n, extra)
-        )
 
-    def _halves(self) -> tuple[list[Item], list[Item]]:
-        items = sorted(
-            (item for item, _ in self.today.pairs), key=lambda i: (self.today.labels(i), digest(i.key))
-        )
-        return items[::2], items[1::2]
 
-    def _with(self, settings: Settings) -> Judge:
-        return candidates.applied(self.caller.space.project, self.judge, settings)
+def _is_ruled_out(fix: Fix, trial: Trial) -> bool:
+    return bool(trial.worsens) or any(name.startswith("kappa.") for name in fix.worsens)
 
-    def _trial(self, settings: Settings, items: Sequence[Item]) -> Pass:
-        judge = self._with(settings)
-        return Pass("trial", judge, [item for item in items if item.id not in judge.example_ids])
 
-    def _guard(self, settings: Settings) -> list[Pass]:
-        """Telling a judge not to reward length may teach it to reward brevity."""
-        if "length_neutral" not in settings.get("mitigations", {}):
-            return []
-        return [
-            passes.probing(probes.TRUNCATION, self._with(settings), [item for item, _ in self.today.answered])
-        ]
+def _more_labels(gain: Interval, labels: int, tried: int) -> int | None:
+    """For four chances in five of confirming a gain of this size. None if it is within one SE of nothing."""
+    normal = NormalDist()
+    error = (gain.high - gain.low) / (2 * normal.inv_cdf(0.975))
+    if gain.value < max(LOOKS_REAL, error):
+        return None
+    margin = normal.inv_cdf(1 - FAMILY_ERROR / tried / 2) + normal.inv_cdf(0.8)
+    return max(10, 10 * math.ceil(labels * ((margin * error / gain.value) ** 2 - 1) / 10))
 
-    def _most_requests(self, options: list[Settings], choose: list[Item], confirm: list[Item]) -> int:
-        simple = [settings for settings in options if "members" not in settings]
-        tried = [*options, merged(simple)] if len(simple) > 1 else options
-        choosing = passes.requests(self._trial(settings, choose) for settings in tried)
-        confirming = (passes.requests([self._trial(one, confirm), *self._guard(one)]) for one in tried)
-        return choosing + max(confirming)
 
-    def _gain(self, settings: Settings, items: Sequence[Item]) -> float:
-        compared = self._compare(settings, items).get(self.result.criterion)
-        return compared.gain.value if compared else 0.0
+def _requests(judge: Judge, judged: Judged) -> int:
+    return Pass("", judge, [item for item, _ in judged.answered]).requests()
 
-    def _compare(self, settings: Settings, items: Sequence[Item]) -> dict[str, Comparison | None]:
-        """By criterion."""
-        trial = self._trial(settings, items)
-        # The full run has both orders already, so a change of order alone costs nothing.
-        judged = Judged.by(trial, self.today.run if settings.keys() == {"order"} else self._ask(trial))
-        if (own := judged[self.result.criterion]).incomplete:
-            self.failures.append(f"{name_of(settings)} got {own.failure}")
-            return {}
-        versions = self.judge.version, trial.judge.version
-        return {name: scoring.comparison(versions, self.every[name], tried) for name, tried in judged.items()}
 
-    def _rewards_brevity(self, settings: Settings) -> bool:
-        probe, today = probes.TRUNCATION, self.today
-        tried = probes.trials(probe, self.judge.scales, [item for item, _ in today.answered])
-        tested = (
-            probes.measure(probe, tried, self._ask(one), today.criterion, today.scale)
-            for one in self._guard(settings)
-        )
-        return any(flag({probe.measure: one})[probe.measure].flagged for one in tested)
-
-    def _ask(self, one: Pass) -> runs.Run:
-        with self.caller.space.store.writing() as db:
-            run = runs.child(db, self.today.run.id, one.purpose, one.judge.version)
-        return self.caller.completed(one, run, "trying a fix")
+def _cost_of_a_thousand(judged: Judged) -> float | None:
+    return (cost := judged.spent.cost) and 1000 * cost / len(judged.answered)

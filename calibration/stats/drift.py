@@ -25,10 +25,12 @@ SIGNIFICANCE = 0.01
 WINDOWS = (2, 4, 8)
 """How many cycles are pooled."""
 POOLED_SIGNIFICANCE = 0.0002
+EFFECT_SHARES = {1: 1, 2: 1, 4: 0.5, 8: 0.4}
+"""By window. A lasting change matters sooner, but a single item never does."""
 SMALLEST_P = 1e-12
 NO_VERDICT = -1
 MIN_DECLINE = 0.05
-DECLINE_SDS = 5
+DECLINE_SDS = 6
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Drift:
 
 
 def minimum_effect(n: int, runs: int = 1) -> float:
-    return max(MIN_EFFECT, 0.03 * n) / (2 if runs > 2 else 1)
+    return max(MIN_EFFECT, 0.03 * n) * EFFECT_SHARES[runs]
 
 
 def compare(

@@ -19,6 +19,7 @@ from calibration.stats.measure import Tested, measured, normal_p, unmeasurable
 LENIENCY_MATTERS = 0.10
 RECALL_GAP_MATTERS = 0.15
 CONCENTRATION_MATTERS = 0.15
+LOSS_MATTERS = 0.10
 
 
 def table_measures(scale: Scale, tally: Tally) -> dict[str, Tested]:
@@ -33,6 +34,21 @@ def pass_rate(scale: Scale, tally: Tally, tables: Floats | None = None) -> Teste
     return measured(
         _interval(tables.sum(axis=1) @ passing), tally.n, judge=judged @ passing / (judged.sum() or 1)
     )
+
+
+def worsened(scale: Scale, before: Tally, after: Tally) -> dict[str, tuple[float, float]]:
+    """The measures that a change makes worse by enough to matter, each before and after."""
+    if scale.pairwise:
+        return {}
+    then, now = (_grading(scale, tally) for tally in (before, after))
+    span = len(scale.labels) - 1 if scale.ordinal else 1
+    found: dict[str, tuple[float, float]] = {}
+    for name in ("fail_recall", "leniency_gap"):
+        was, is_ = then[name].measure.value, now[name].measure.value
+        if was is not None and is_ is not None:
+            loss = was - is_ if name == "fail_recall" else (abs(is_) - abs(was)) / span
+            found |= {name: (was, is_)} if round(loss, 9) >= LOSS_MATTERS else {}
+    return found
 
 
 def _tables(scale: Scale, tally: Tally) -> Floats:

@@ -90,10 +90,10 @@ def correct(db: Db, run: int, answers: Mapping[tuple[str, str], Answer]) -> None
     db.update("runs", run, reader=EDITION)
 
 
-def tokens_since(db: Db, ids: Sequence[int], result: int | None) -> tuple[int, int]:
-    """The input and output tokens of the runs' replies that came after a result was stored."""
-    ((given, made),) = db.query("tokens_since", runs=list(ids), first=min(ids), result=result)
-    return given, made
+def spent_since(db: Db, ids: Sequence[int], result: int | None) -> Answer:
+    """The tokens and cost of the runs' replies that came after a result was stored."""
+    ((given, made, cost),) = db.query("tokens_since", runs=list(ids), first=min(ids), result=result)
+    return Answer(input_tokens=given, output_tokens=made, cost=cost)
 
 
 def reset_baseline(db: Db, judge: str, version: str) -> None:

@@ -1,15 +1,16 @@
 """Tries everything that a cycle depends on, and records no result."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from statistics import fmean
 from urllib.parse import urlsplit
 
 from calibration.alerts import wording
 from calibration.config import JudgeConfig, SlackConfig
 from calibration.data.golden import GoldenSet
-from calibration.data.items import Item, excerpt, keyed
+from calibration.data.items import Item, excerpt, keyed, render
 from calibration.errors import ConfigError, JudgewatchError, NoTraffic
 from calibration.grading import passes, retirement
 from calibration.grading.golden import checked_golden
@@ -23,6 +24,7 @@ from calibration.records.messages import Message, Section
 from calibration.review import sampling
 from calibration.scales import INVALID, about, listed
 from calibration.secrets import secret, secret_address
+from calibration.store import results
 from calibration.text import count, either
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
@@ -85,8 +87,9 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     if not config.can_be_called:
         yield Finding(name, OK, runs_elsewhere(name))
     elif golden := golden or _stand_in(space, judge, drawn):
-        yield from _calls(judge, golden)
-        yield from _live(space, judge, golden)
+        yearly = yield from _calls(judge, golden)
+        yield from _live(space, judge, golden, yearly)
+        yield from _smallest_falls(space, judge)
     yield from on_traffic
 
 
@@ -101,7 +104,15 @@ def _stand_in(space: Workspace, judge: Judge, drawn: list[Item]) -> GoldenSet | 
 def _keys_sent(judge: Judge) -> Iterator[Finding]:
     """The provider's usual key goes to any base_url, which may not be meant."""
     configs = [one.config for one in (judge, *judge.members)]
-    for endpoint in filter(None, [*configs, *(config.mitigations.paraphrase for config in configs)]):
+    for endpoint in filter(
+        None,
+        [
+            *configs,
+            *(config.mitigations.paraphrase for config in configs),
+            *judge.config.repair.models,
+            judge.config.repair.writer,
+        ],
+    ):
         variable = endpoint.key_variable
         if endpoint.chat and endpoint.base_url and not endpoint.api_key_env and os.environ.get(variable):
             host = urlsplit(endpoint.base_url).hostname
@@ -151,7 +162,8 @@ def _scores(config: JudgeConfig, name: str) -> object:
     return config.traffic and config.traffic.source and config.traffic.score_names(name, config.measured)
 
 
-def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
+def _calls(judge: Judge, golden: GoldenSet) -> Generator[Finding, None, int]:
+    """Returns the calls a year."""
     weekly, quarterly = (
         passes.canary(judge, golden).requests(),
         passes.requests(passes.recalibration(judge, golden)),
@@ -161,11 +173,28 @@ def _calls(judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
     parts = f"{first:,} for the first canary, then {weekly:,} a week and {quarterly:,} a quarter"
     yield Finding(judge.name, OK, f"about {yearly:,} calls a year: {parts}")
     passes.within_budget(judge, max(first, quarterly))
+    return yearly
 
 
-def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding]:
+def _smallest_falls(space: Workspace, judge: Judge) -> Iterator[Finding]:
+    with space.store.reading() as db:
+        canaries = results.series(db, judge.name, Kind.CANARY).of(judge.version)
+    for criterion in judge.criteria:
+        last = canaries.on(criterion).newest
+        if last and (fall := last.canary.smallest_fall):
+            yield Finding(judge.name, OK, about(criterion, wording.smallest_fall(fall)))
+    if not canaries.newest:
+        yield Finding(
+            judge.name, OK, "the first canary will learn its noise, and so how small a fall can show"
+        )
+
+
+def _live(space: Workspace, judge: Judge, golden: GoldenSet, yearly: int) -> Iterator[Finding]:
     """The same call twice, since a gateway's cache gives itself away by repeating the response's id."""
-    call = passes.canary(judge, golden).lacking()[:1]
+    calls = passes.canary(judge, golden).lacking()
+    sizes = [sum(len(render(cell)) for cell in one.fields.values()) for one in calls]
+    usual = fmean(sizes)
+    call = [calls[min(range(len(calls)), key=lambda at: abs(sizes[at] - usual))]]
 
     def answer() -> Answer:
         return next(iter(list(runner.run(judge, call, paces(space.project))))).answer
@@ -177,6 +206,11 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet) -> Iterator[Finding
         yield Finding(name, FAILED, f"a live call gave no verdict{wording.on(*unread)}: {first.problem}", 2)
         return
     yield Finding(name, OK, f"a live call answered {listed(first.verdicts)}")
+    if first.cost is not None:
+        cost = wording.dollars(first.cost * yearly / judge.requests_per_call)
+        yield Finding(name, OK, f"about {cost} a year, going by that call on an item of average length")
+    elif first.input_tokens + first.output_tokens:
+        yield Finding(name, OK, "its price is not known; set price to see the cost in dollars")
     if first.response_id == answer().response_id is not None:
         yield Finding(
             name,

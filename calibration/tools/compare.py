@@ -135,7 +135,4 @@ def _results(space: Workspace, side: _Side, every: Sequence[Judged], golden: Gol
         measures = flag(natural_measures(judged, side.family), len(every)) if found.kappa else {}
         return replace(found, version=side.version, measures=measures)
 
-    first = every[0]
-    used = [first.run.answer(item.key, order) for item, _ in first.answered for order in first.orders(item)]
-    spent = sum(answer.input_tokens for answer in used), sum(answer.output_tokens for answer in used)
-    return scoring.with_tokens(list(map(result, every)), *spent)
+    return scoring.with_spending(list(map(result, every)), every[0].spent)

@@ -15,7 +15,7 @@ from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level
 from calibration.records.batches import Batch
-from calibration.records.results import Comparison, Result
+from calibration.records.results import Comparison, Fix, Result
 from calibration.scales import UNNAMED
 from calibration.stats.measure import Measure
 from calibration.text import shorten
@@ -61,7 +61,10 @@ def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool
         return [head, *map(indented, rates)]
     score, tokens = result.score, result.tokens
     counts = f"agreement {score.agreement:.2f}, {score.invalid} invalid, {score.missing} missing"
-    lines = [counts + (f", {tokens:,} tokens" if tokens else ""), *rates, *result.changes, *result.notes]
+    counts += f", {tokens:,} tokens" * bool(tokens) + (
+        f", {wording.dollars(result.cost)}" if result.cost else ""
+    )
+    lines = [counts, *rates, *result.changes, *result.notes]
     width = max(map(len, result.measures), default=0)
     for name, measure in result.measures.items():
         lines.append(
@@ -74,6 +77,11 @@ def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool
         lines += [
             f"  {one.id}: people {one.label}, judge {one.verdict}: {shorten(one.reason, 110)}"
             for one in result.mistakes[:DISAGREEMENTS_SHOWN]
+        ]
+    if result.fixes:
+        lines += [
+            "fixes tried:",
+            indented(table([[fix.name, wording.fix_text(fix)] for fix in result.fixes])),
         ]
     if result.decision:
         lines.append(f"decision: {wording.decision_text(result.decision)}")
@@ -109,6 +117,7 @@ def comparison_document(comparison: Comparison | None) -> dict[str, Any] | None:
         "low": gain.low,
         "high": gain.high,
         "criterion": comparison.criterion or None,
+        "worsens": list(comparison.worsens),
     }
 
 
@@ -129,6 +138,7 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
         ],
         *([name, *(cell(result.measures.get(name, Measure())) for result in results)] for name in names),
         ["tokens", *(f"{result.tokens:,}" for result in results)],
+        ["cost", *("unknown" if one.cost is None else wording.dollars(one.cost) for one in results)],
     ]
     if not paired:
         reasons = [f"{result.judge}: {result.score.reason}" for result in results if result.score.reason]
@@ -181,18 +191,21 @@ def _more(result: Result) -> dict[str, Any]:
         "cycle": result.cycle,
         "decision_reason": decision and decision.why,
         "provisional": decision and decision.provisional,
-        "fix": fix
-        and {
-            "config": fix.config,
-            "gain": fix.gain.value,
-            "low": fix.gain.low,
-            "high": fix.gain.high,
-            "n": fix.n,
-            "extra_calls": fix.extra_calls,
-        },
+        "fix": fix and _fix_document(fix),
+        "fixes": list(map(_fix_document, result.fixes)),
         "comparison": comparison_document(result.comparison),
         "disagreements": disagreements,
     }
+
+
+def _fix_document(fix: Fix) -> dict[str, Any]:
+    figures = {
+        "gain": fix.gain.value,
+        "low": fix.gain.low,
+        "high": fix.gain.high,
+        "worsens": list(fix.worsens),
+    }
+    return asdict(fix) | figures
 
 
 def _standing_document(standing: Standing) -> dict[str, Any]:

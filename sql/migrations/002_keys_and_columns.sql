@@ -105,6 +105,7 @@ create table replies (
     fingerprint varchar,
     input_tokens bigint not null,
     output_tokens bigint not null,
+    cost double,
     seconds double not null,
     recorded_at timestamp not null
 );

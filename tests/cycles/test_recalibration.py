@@ -55,7 +55,7 @@ def test_the_fix_finder_lifts_a_biased_judge_and_leaves_the_config_alone(team, p
     before = (team.root / "judgewatch.yaml").read_bytes()
     ran = team.week(0, "recalibrate", "--try-fixes")
     found = ran.result["fix"]
-    assert (ran.result["decision"], found["n"], found["low"] > 0) == ("fix", 100, True)
+    assert (ran.result["decision"], found["n"] >= 196, found["low"] > 0) == ("fix", True, True)
     assert fix in found["config"]
     assert "will take up to" in ran.log
     assert (team.root / "judgewatch.yaml").read_bytes() == before

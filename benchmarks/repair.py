@@ -1,0 +1,77 @@
+"""How often the fix finder confirms a fix that does nothing, and how well it remaps real judges."""
+
+import random
+from functools import partial
+
+import numpy as np
+
+from benchmarks.hanna import CRITERIA, KAPPAS, SCALE, ratings
+from benchmarks.table import Table, seeded
+from calibration.data.items import Item, Labels
+from calibration.grading import scoring
+from calibration.grading.scoring import Judged
+from calibration.repair import remap
+from calibration.repair.finder import is_confirmed
+from calibration.scales import Scale
+from calibration.stats.agreement import Tally, kappa
+from calibration.store.runs import Run
+
+LABELS, SAMPLES, SEARCHES = 200, 40, 1000
+
+
+def _judged(scale, cases):
+    """From each item's id, verdict and label."""
+    answered = tuple((Item(own, {}, {"": Labels(label)}, key=own), (said,)) for own, said, label in cases)
+    return Judged("", scale, Run(0), lambda _: ("ab",), answered, ())
+
+
+def _confirms_a_rerun(tried, seed):
+    """Each candidate is the same simulated judge again, which errs on a fifth of the items at random."""
+    rng, scale = random.Random(seed), Scale.parse("P,F")
+    today, *reruns = (
+        _judged(scale, [(str(n), "PF"[(n + (rng.random() < 0.2)) % 2], "PF"[n % 2]) for n in range(100)])
+        for _ in range(tried + 1)
+    )
+    return any(is_confirmed(scoring.comparison(("", ""), today, one), tried, 0) for one in reruns)
+
+
+def false_confirmations():
+    table = Table("Candidates that do nothing", "Searches that confirm one (goal: 2.5%)")
+    for tried in (1, 4, 12):
+        share = np.mean(seeded(partial(_confirms_a_rerun, tried), SEARCHES))
+        table.add(tried, f"{share:.1%}", met=share <= 0.025)
+    return table
+
+
+def _gain(cases, labels):
+    def of(mapped):
+        return kappa(SCALE, Tally.of(SCALE, (((mapped(said),), (label,)) for _, said, label in cases)))
+
+    return of(lambda said: labels[float(said)]) - of(str)
+
+
+def _remapped(path, seed):
+    """By judge and criterion: what can be gained, whether a map is proposed, and its gain on the rest."""
+    rows, found = random.Random(seed).sample(ratings(path), len(ratings(path))), []
+    for judge, name in ((judge, name) for judge in KAPPAS for name in CRITERIA):
+        cases = [(row["id"], row[f"{judge}.{name}"], row[f"label.{name}"]) for row in rows]
+        today = _judged(SCALE, cases[:LABELS])
+        fitted = remap.fit_verdicts(today)
+        proposed = is_confirmed(scoring.comparison(("", ""), today, fitted.unseen), 1, remap.LEAST_GAIN)
+        possible = _gain(cases, remap.fit_verdicts(_judged(SCALE, cases)).labels)
+        found.append((possible, proposed, _gain(cases[LABELS:], fitted.labels)))
+    return found
+
+
+def remaps(path, table):
+    possible, proposed, unseen = np.concatenate(seeded(partial(_remapped, path), SAMPLES)).T
+    much, little, loses = (
+        proposed[possible >= 0.10].mean(),
+        proposed[possible < 0.02].mean(),
+        (unseen[proposed > 0] < 0).mean(),
+    )
+    table.add(
+        "HANNA: remap proposed where 0.10 can be gained", "85% or more", f"{much:.1%}", met=much >= 0.85
+    )
+    table.add("HANNA: where under 0.02 can", "3% or less", f"{little:.1%}", met=little <= 0.03)
+    table.add("HANNA: proposals that lose on unseen items", "5% or less", f"{loses:.1%}", met=loses <= 0.05)
