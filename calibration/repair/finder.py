@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 
 from calibration.alerts.wording import dollars
@@ -72,7 +72,8 @@ def search(case: Case, paid: bool) -> Search:
 
 def is_confirmed(compared: Comparison, tried: int, least_gain: float) -> bool:
     """All that were tried share the doubt that one alone may leave."""
-    return compared.gain.value > least_gain and replace(compared, criteria=tried).beyond_noise
+    gain = compared.gain
+    return gain.low > 0 and gain.value >= least_gain and compared.p * tried <= FAMILY_ERROR
 
 
 def _within_budget(case: Case, kinds: Sequence[Kind]) -> tuple[list[Candidate], list[Candidate]]:
