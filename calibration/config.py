@@ -27,6 +27,7 @@ from calibration.scales import UNNAMED, Scale
 from calibration.text import column_key, either, fold
 
 MAX_CRITERIA = 12
+SLACK = "slack"
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -178,6 +179,31 @@ class SlackConfig(Section):
             raise ValueError("slack takes webhook_url_env or bot_token_env, not both")
         if not self.webhook_url_env and not (self.bot_token_env and self.channel):
             raise ValueError("slack needs webhook_url_env, or bot_token_env and channel")
+
+
+class NotifyConfig(Section):
+    """A channel other than Slack."""
+
+    url_env: Variable | None = None
+    webhook_url_env: Variable | None = None
+    min_level: Literal["ok", "watch", "investigate", "recalibrate", "rebuild"] = "ok"
+    item_text: bool | None = None
+
+    @property
+    def audience(self) -> str:
+        return self.url_env or self.webhook_url_env or ""
+
+    @model_validator(mode="after")
+    def _one_address(self) -> Self:
+        if bool(self.url_env) == bool(self.webhook_url_env):
+            raise ValueError("give url_env for an Apprise URL, or webhook_url_env for JSON, and only one")
+        return self
+
+
+Channel = SlackConfig | NotifyConfig
+Notify = Annotated[
+    tuple[NotifyConfig, ...], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)
+]
 
 
 class Price(Section):
@@ -412,6 +438,7 @@ class JudgeConfig(Endpoint):
     traffic: Annotated[TrafficConfig | None, BeforeValidator(_path_alone)] = None
     review: ReviewConfig = Field(default_factory=ReviewConfig)
     slack: SlackConfig | None = None
+    notify: Notify = ()
 
     @cached_property
     def measured(self) -> dict[str, Criterion]:
@@ -429,7 +456,7 @@ class JudgeConfig(Endpoint):
 
     @property
     def watched(self) -> bool:
-        """A panel's member need not be."""
+        """A panel's member need not be, nor a candidate for `compare`."""
         return bool(self.golden_set or self.traffic)
 
     @property
@@ -523,16 +550,28 @@ class Schedules(Section):
 
 @dataclass(frozen=True)
 class Destinations:
-    """Where messages go: the project's Slack settings, and those of judges that have their own."""
+    """Where messages go: the project's channels, and those of judges that have their own. It is stored."""
 
     project: SlackConfig | None
     judges: dict[str, SlackConfig]
+    notify: dict[str, tuple[NotifyConfig, ...]] = field(default_factory=dict)
+    """By judge; the project's are under no name."""
 
-    def of(self, judge: str) -> SlackConfig | None:
-        """News of the whole project, which has no judge's name, falls back on the first judge's."""
-        return self.judges.get(judge, self.project) or (
-            None if judge else next(iter(self.judges.values()), None)
+    def of(self, judge: str) -> dict[str, Channel]:
+        """By name. News of the whole project, which has no judge's name, falls back on the first judge's."""
+        slack, others = (
+            self.judges.get(judge, self.project),
+            self.notify.get("", ()) + self.notify.get(judge, ()),
         )
+        if not judge:
+            slack = slack or next(iter(self.judges.values()), None)
+            others = others or next(iter(self.notify.values()), ())
+        private = slack is not None and not slack.item_text
+        channels: dict[str, Channel] = {SLACK: slack} if slack else {}
+        for one in others:
+            item_text = not private if one.item_text is None else one.item_text
+            channels[f"notify {one.audience}"] = one.model_copy(update={"item_text": item_text})
+        return channels
 
 
 class Config(Section):
@@ -541,6 +580,7 @@ class Config(Section):
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     schedules: Schedules = Field(default_factory=Schedules)
     slack: SlackConfig | None = None
+    notify: Notify = ()
     heartbeat_url_env: Variable | None = None
     dask_address: str | None = None
     keep_text_days: int | None = Field(default=None, ge=1, le=36_500)
@@ -549,16 +589,18 @@ class Config(Section):
     @property
     def destinations(self) -> Destinations:
         own = {name: judge.slack.over(self.slack) for name, judge in self.judges.items() if judge.slack}
-        return Destinations(self.slack, own)
+        notify = {"": self.notify} | {name: judge.notify for name, judge in self.judges.items()}
+        return Destinations(self.slack, own, {name: some for name, some in notify.items() if some})
 
     @model_validator(mode="after")
     def _judges_fit_together(self) -> Self:
         for slack in filter(None, [self.slack, *self.destinations.judges.values()]):
             slack.check()
-        in_panels = {member for judge in self.judges.values() for member in judge.members}
+        if not any(judge.watched for judge in self.judges.values()):
+            raise ValueError(
+                f"judge {next(iter(self.judges))} needs a golden_set, or traffic to draw one from"
+            )
         for name, judge in self.judges.items():
-            if not judge.watched and name not in in_panels:
-                raise ValueError(f"judge {name} needs a golden_set, or traffic to draw one from")
             for member in judge.members:
                 if member not in self.judges:
                     raise ValueError(f'{name} has no member "{member}"; {suggest(member, list(self.judges))}')

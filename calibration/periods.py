@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
+from itertools import islice
 
 from cronsim import CronSim
 
@@ -32,6 +33,11 @@ class Kind(StrEnum):
         return {Kind.SPOT_CHECK: "spot-check", Kind.OUTSIDE: "outside labels"}.get(
             self, self.replace("_", " ")
         )
+
+    @property
+    def plain(self) -> str:
+        """For someone who has not read the manual."""
+        return {Kind.CANARY: "weekly check", Kind.OUTSIDE: "month of outside labels"}.get(self, self.words)
 
     def period(self, day: date) -> str:
         """The name of the period that holds `day`. Names of one kind sort in time order."""
@@ -94,3 +100,9 @@ def first_firing(cron: str, since: date) -> datetime:
 
 def next_firing(cron: str, after: datetime) -> datetime:
     return next(CronSim(cron, after), datetime.max)
+
+
+def has_fired_twice(cron: str, since: date, now: datetime) -> bool:
+    """After the end of a day."""
+    firings = CronSim(cron, datetime.combine(since, time.max))
+    return next(islice(firings, 1, None), datetime.max) <= now

@@ -20,6 +20,7 @@ from calibration.text import either, read_text
 CONFIG_FILE = "judgewatch.yaml"
 STATE_FOLDER = ".judgewatch"
 MAX_CONFIG_VALUES = 100_000
+IDLE = "has no golden_set or traffic, so it is not watched; it can serve as a candidate in compare"
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,20 @@ class Project:
         return state_path(self.root, *parts)
 
     def judges(self, names: list[str] | None = None) -> list[str]:
-        """The judges named, or all that are watched: a panel's member need not be."""
+        """The judges named, or all that are watched."""
         watched = [name for name, judge in self.config.judges.items() if judge.watched]
         for name in names or ():
             if name not in watched:
                 raise UsageError(f'no judge "{name}" with a golden set or traffic; {suggest(name, watched)}')
         return list(dict.fromkeys(names or watched))
+
+    @property
+    def idle(self) -> list[str]:
+        """The judges that are neither watched nor in a panel."""
+        members = {member for judge in self.config.judges.values() for member in judge.members}
+        return [
+            name for name, judge in self.config.judges.items() if not judge.watched and name not in members
+        ]
 
     def any_judge(self, name: str) -> str:
         """Watched or not."""

@@ -87,3 +87,8 @@ def read_text(path: Path) -> str:
         raise DataError(f"{file_name(path)} {NOT_UTF8}") from None
     except OSError as error:
         raise DataError(f"{path} can't be read: {error.strerror}") from None
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop."""
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))

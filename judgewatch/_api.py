@@ -19,10 +19,11 @@ from calibration.judges.judge import build_judge
 from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
+from calibration.records.public import public_result
 from calibration.scales import INVALID, UNNAMED, Scale, parse_range
 from calibration.text import cell_text, column_key
 from calibration.tools import audit as audits
-from judgewatch._types import Outcome, Result, Verdict, public_outcome, public_result
+from judgewatch._types import Outcome, Result, Verdict, public_outcome
 
 __all__ = ["Judge", "JudgewatchError", "Project", "audit", "load_judge", "load_project", "run_cycle"]
 
@@ -80,6 +81,7 @@ def audit(
     rater_column: str | None = None,
     not_applicable: str | None = None,
     time_column: str | None = None,
+    thresholds: float | Sequence[float] = (),
 ) -> Result:
     """Agreement and bias from a pandas DataFrame of existing verdicts. The arguments are the command's."""
     if isinstance(frame, str | Path):
@@ -100,7 +102,8 @@ def audit(
     declared = Scale.parse(",".join(map(cell_text, _several(scale))))
     bounds = parse_range(",".join(map(cell_text, _several(range)))) if range else None
     reader = replace(declared, aliases=spelled, cuts=edges, score_range=bounds, not_applicable=not_applicable)
-    found = audits.audit(frame, reader, layout, judge_model)
+    lines = audits.thresholds_of([thresholds] if isinstance(thresholds, int | float) else thresholds)
+    found = audits.audit(frame, reader, layout, judge_model, lines)
     return public_result(found.result, found.result.level, found.alerts, kind="audit")
 
 
@@ -114,13 +117,13 @@ class Judge:
         self.version: str = self._judge.version
 
     def __call__(self, item: Mapping[str, Any] | None = None, /, **fields: Any) -> Verdict:
-        """Judge one item, given as a dict or by keyword. Raises JudgewatchError if no answer comes."""
+        """Judge one item: a dict, a pandas row or keywords. Raises JudgewatchError if no answer comes."""
         return runner.wait_for(self.acall(item, **fields))
 
     async def acall(self, item: Mapping[str, Any] | None = None, /, **fields: Any) -> Verdict:
         """The same, from async code."""
         judge = self._judge
-        given = item_fields({column_key(key): value for key, value in {**(item or {}), **fields}.items()})
+        given = item_fields({column_key(key): value for key, value in (_cells(item) | fields).items()})
         if lacking := [
             name for name in judge.reads or judge.form.outputs if name not in (*given, "reference")
         ]:
@@ -146,6 +149,22 @@ def load_judge(name: str, project: Project | str | Path | None = None) -> Judge:
     """A configured judge as a callable, for production. It never opens the store."""
     loaded = projects.load(_folder(project))
     return Judge(loaded, loaded.any_judge(name))
+
+
+def _cells(item: Any) -> dict[str, Any]:
+    """Of a pandas row too, in which NaN is an empty cell and an array is a list."""
+    if item is None or isinstance(item, Mapping):
+        return dict(item or {})
+    import pandas as pd
+
+    row = pd.Series(item._asdict()) if hasattr(item, "_asdict") else item
+    if not isinstance(row, pd.Series):
+        raise UsageError(
+            f"a judge takes one item, as a dict or a pandas row, and not a {type(item).__name__}"
+        )
+    return {
+        str(name): cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.fillna("").items()
+    }
 
 
 def _folder(project: Project | str | Path | None) -> str | Path | None:

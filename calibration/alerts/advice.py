@@ -1,13 +1,13 @@
 """What to do now about a judge. A command is given only if running it would change something. Pure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from calibration.alerts import owed, rules
+from calibration.alerts import measures, owed, rules
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Part, Rule
-from calibration.scales import about
+from calibration.text import sentence
 
 _COMMANDS = {
     Kind.CANARY: "canary {}",
@@ -24,37 +24,30 @@ class Step:
     command: str | None = None
 
 
+NOTHING = Step("Nothing.")
+_ONLY_NEWS = (Rule.TRAFFIC_SHIFT, Rule.CYCLE_MISSED)
+
+
 def next_step(standing: Standing) -> Step:
     """For the criterion that most needs it."""
     part = standing.worst_first[0]
-    step = _step(part)
-    is_its_own = any(alert.criterion for alert in part.alerts) and not any(
-        a.blocks and not a.criterion for a in part.alerts
-    )
-    return replace(step, advice=about(part.criterion, step.advice)) if is_its_own else step
+    failures = [alert for alert in part.alerts if not alert.level and not _is_about_old_labels(part, alert)]
+    if blocking := [alert for alert in failures if alert.blocks]:
+        return pipeline_step(blocking[-1])
+    if part.worst and part.level and part.level.urgent:
+        return _quality_step(part, part.worst)
+    if chores := [alert for alert in failures if part.level or alert.rule not in _ONLY_NEWS]:
+        return pipeline_step(chores[-1])
+    if not part.level:
+        needs_people = not part.terms.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
+        return _next_result(part, Kind.SPOT_CHECK if needs_people else Kind.CANARY, "Have it measured.")
+    return _quality_step(part, part.worst) if part.worst else NOTHING
 
 
-def _step(standing: Standing) -> Step:
-    worst, broken = standing.worst, [alert for alert in standing.alerts if not alert.level]
-    blocking = [alert for alert in broken if alert.blocks]
-    if blocking or (broken and not (standing.level and standing.level.urgent)):
-        return pipeline_step((blocking or broken)[-1])
-    if worst:
-        return _quality_step(standing, worst)
-    if standing.level:
-        return Step("Nothing.")
-    out = standing.last_batch(Kind.SPOT_CHECK)
-    needs_people = not standing.terms.can_be_called or (
-        standing.awaits_labels and standing.series(Kind.CANARY).sound
-    )
-    if needs_people and out and out.scored_through is None:
-        return Step(
-            f"Have the batch in {out.folder} labelled; it is due on {out.due}. Until then there is no kappa."
-        )
-    return _run(
-        "It has no recent cycle.",
-        _COMMANDS[Kind.SPOT_CHECK if needs_people else Kind.CANARY].format(standing.judge),
-    )
+def _is_about_old_labels(standing: Standing, alert: Alert) -> bool:
+    """They would not measure today's judge, so chasing them mends nothing."""
+    old = {str(batch.id) for batch in standing.batches if batch.version in standing.earlier_versions}
+    return alert.rule is Rule.REVIEW_OVERDUE and alert.subject in old
 
 
 def pipeline_step(alert: Alert) -> Step:
@@ -100,38 +93,51 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
     if owed.awaits_proof(standing, kind):
         return _next_result(standing, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
-        return _run("Apply the fix that the recalibration found, then confirm it.", f"recalibrate {name}")
+        return _run(
+            "Apply the fix that the recalibration found, which is in the report. Then confirm it.",
+            f"recalibrate {name}",
+        )
     under_a_line = worst.rule in rules.THRESHOLD_RULES
     if under_a_line and newest and newest.value >= rules.line_of(worst.rule, standing.thresholds):
-        return _next_result(
-            standing, kind, "Its last kappa is above the threshold, but that has yet to hold."
+        return _next_result(standing, kind, "Leave it as it is, and see whether the better result holds.")
+    if cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE) and kind.on_traffic:
+        then = (
+            "Sharpen the rubric there" if cause is Cause.RUBRIC_UNCLEAR else "Agree on how to read the rubric"
+        )
+        return Step(
+            f"Have those who label go through the report's items with split labels together. {then}, "
+            "and import any corrected labels."
         )
     if not standing.terms.can_be_called and worst.level is not Level.WATCH:
         return Step(
             "Read the disagreements in the report, and mend the judge where it runs. "
             "Then change model in the config, so that its results count as a new version's."
         )
-    if cause is Cause.RUBRIC_UNCLEAR and standing.terms.can_be_called:
+    if cause is Cause.RUBRIC_UNCLEAR and not kind.on_traffic:
         return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
     can_add = newest and newest.batch in standing.batches_to_add
     if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
         return _run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
     if worst.level is Level.INVESTIGATE:
         if not (decision and worst.recalibrated):
-            return _run("See whether it still agrees with people.", f"recalibrate {name}")
+            by_itself = owed.owed(standing, Kind.RECALIBRATION) is owed.Debt.EXTRA
+            sooner = " The daily follow-up will do that by itself, or you can now." * by_itself
+            return _run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
         if decision.action == "keep":
             return _run("It still agrees with people. Accept it as it is now.", f"baseline accept {name}")
     if worst.rule is Rule.UNUSUAL_RUN and worst.version != standing.version:
         return _run(
-            "The judge was edited since, so no canary can tell. If its kappa will do, accept it.",
+            "The judge was edited since, so no weekly check can tell. If it does well enough, accept it.",
             f"baseline accept {name}",
         )
     if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
-        return Step(f"Nothing yet: the next {kind.words} will tell.")
+        return Step(f"Nothing yet: the next {kind.plain} will tell.")
+    flaws = measures.flaws(newest) if newest else []
+    remedy = "".join(f" {sentence('or ' + flaw.remedy(standing.terms.config))}" for flaw in flaws[:1])
     if not (decision and decision.fixes_tried):
-        return _run("Look for a fix.", f"recalibrate {name} --try-fixes")
+        return _run(f"Have judgewatch look for a fix.{remedy}", f"recalibrate {name} --try-fixes")
     return _run(
-        "No mitigation helps. Change the model, prompt or rubric, then test the change.",
+        "No fix was found. Change the model, prompt or rubric, then test the change.",
         f"compare {name}@{standing.version} {name}",
     )
 
@@ -140,13 +146,13 @@ def _next_result(standing: Standing, kind: Kind, why: str) -> Step:
     """The run that would count now, or else what will settle it, and when."""
     out = standing.last_batch(kind)
     if out and out.version == standing.version and out.scored_through is None:
-        return Step(f"{why} The labels of {kind.words} {out.period} will tell; they are due on {out.due}.")
+        return Step(f"{why} The labels of the batch in {out.folder} will tell; they are due on {out.due}.")
     day = owed.next_chance(standing, kind)
     if kind is Kind.EXPERT_REVIEW and not owed.owed(standing, kind):
         day = day if day > standing.today else kind.next_start(day)
     if day > standing.today:
         return Step(
-            f"{why} The next {kind.words} will tell. One counts from {day} on, and no run before then."
+            f"{why} The next {kind.plain} will tell. One counts from {day} on, and no run before then."
         )
     return _run(why, _COMMANDS[kind].format(standing.judge))
 

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from calibration.alerts import measures
 from calibration.alerts.rules import SURE_QUARTERLY, chance_under, sure
 from calibration.alerts.wording import figure
 from calibration.config import Thresholds
 from calibration.records.results import Decision, Fix, Result
 from calibration.stats.raters import CLEAR_RUBRIC
+from calibration.text import sentence
 
 
 def decide(
@@ -22,7 +24,7 @@ def decide(
     worst = min(filter(None, (golden, experts)), key=lambda result: result.value)
     action, why = _reasoning(worst, golden, thresholds, fix, fixes_tried)
     if experts and (alpha := experts.measures["rater_alpha"].value) is not None:
-        why += f" The experts agree with each other at alpha {alpha:.2f}, which is the ceiling for any judge"
+        why += f" The experts agree with each other at {alpha:.2f}, which is the ceiling for any judge"
         why += "; that is too low, so sharpen the rubric first." if alpha < CLEAR_RUBRIC else "."
     return Decision(action, why, fixes_tried=fixes_tried, fix=fix)
 
@@ -41,8 +43,8 @@ def _reasoning(
     line = thresholds.recalibrate
     where = "the golden set" if worst is golden else "real traffic"
     found = f"Kappa is {figure(worst.value, thresholds)} on {where}"
-    biases = f" Flagged: {', '.join(golden.flagged)}." if golden.flagged else ""
-    search = " No mitigation helps." if fixes_tried else " To look for a fix, add --try-fixes."
+    biases = "".join(f" {sentence(flaw.symptom)}" for flaw in measures.flaws(golden))
+    search = " No fix was found." if fixes_tried else " To look for a fix, add --try-fixes."
     if fix:
         return "fix", f"{found}, and a fix is confirmed.{biases}"
     if worst.value >= line:

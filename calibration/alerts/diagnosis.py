@@ -1,21 +1,30 @@
-"""Why a judge's agreement is in doubt, with the evidence. Pure."""
+"""Why a judge's agreement is in doubt, with the evidence. It names no cause that it can't show. Pure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import pairwise
+from statistics import fmean
 
-from calibration.alerts import life
+from calibration.alerts.course import CLEAR_FALL, Course
 from calibration.alerts.standing import Standing
-from calibration.alerts.wording import figure
+from calibration.alerts.wording import month
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Rule
+from calibration.records.results import Result
 from calibration.stats.raters import CLEAR_RUBRIC
+
+BEYOND_DOUBT = 1e-4
+"""The p at which one unusual canary is proof enough."""
+POOLED_BATCHES = 3
+MAY_BE_FINE = 0.80
+"""People whose interval reaches this are not yet shown to disagree."""
+_UNEDITED = "though its config is the same. Its provider may have changed the model"
 
 
 class Cause(StrEnum):
     JUDGE_CHANGED = "judge_changed"
     TEAM_CHANGED = "team_changed"
+    REVIEWERS_DISAGREE = "reviewers_disagree"
     RUBRIC_UNCLEAR = "rubric_unclear"
     TRAFFIC_CHANGED = "traffic_changed"
     UNKNOWN = "unknown"
@@ -24,14 +33,10 @@ class Cause(StrEnum):
 _HEADLINES = {
     Cause.JUDGE_CHANGED: "The judge changed",
     Cause.TEAM_CHANGED: "The team changed something",
+    Cause.REVIEWERS_DISAGREE: "The reviewers disagree",
     Cause.RUBRIC_UNCLEAR: "The rubric is unclear",
-    Cause.TRAFFIC_CHANGED: "The traffic changed",
+    Cause.TRAFFIC_CHANGED: "Live traffic differs from the known cases",
     Cause.UNKNOWN: "Can't tell yet",
-}
-_SIGNS = {
-    Rule.MODEL_CHANGED: "the provider serves another model",
-    Rule.DRIFT: "the canary's verdicts drifted",
-    Rule.DECLINE: "its kappa declined",
 }
 
 
@@ -42,74 +47,170 @@ class Diagnosis:
     criterion: str
 
     def __str__(self) -> str:
-        where = f" ({self.criterion})" if self.criterion else ""
-        return f"{_HEADLINES[self.cause]}{where}: {self.evidence}."
+        return f"{_HEADLINES[self.cause]}: {self.evidence}."
+
+
+@dataclass(frozen=True)
+class Accord:
+    """How well the people behind a series agree with each other, over its last few results."""
+
+    kind: Kind
+    alpha: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Accord | None":
+        measures = [one.measures.get("rater_alpha") for one in results]
+        known = [(m.value, m.low, m.high, m.n) for m in measures if m and m.value is not None]
+        if not known:
+            return None
+        *figures, sizes = zip(*known, strict=True)
+        alpha, low, high = (fmean(own, sizes) for own in figures)
+        narrowing = len(known) ** 0.5
+        return cls(
+            results[-1].kind, alpha, alpha - (alpha - low) / narrowing, alpha + (high - alpha) / narrowing
+        )
+
+    @property
+    def is_poor(self) -> bool:
+        return self.alpha < CLEAR_RUBRIC
+
+    def __str__(self) -> str:
+        who = {Kind.SPOT_CHECK: "the reviewers", Kind.EXPERT_REVIEW: "the experts"}.get(
+            self.kind,
+            "the people who labelled " + ("the traffic" if self.kind.on_traffic else "the known cases"),
+        )
+        how = "agree with each other at only" if self.is_poor else "agree with each other at"
+        return f"{who} {how} {self.alpha:.2f}" + f", where {CLEAR_RUBRIC:.2f} is needed" * self.is_poor
 
 
 def diagnose(judge: Standing) -> Diagnosis | None:
     """Of the criterion that most needs attention. None while no alert puts its agreement in doubt."""
     standing = judge.worst_first[0]
     doubts = [alert for alert in standing.alerts if alert.level and alert.rule is not Rule.BIAS]
+    if not doubts:
+        return None
     tests = {
         Cause.JUDGE_CHANGED: _judge_changed,
         Cause.TEAM_CHANGED: _team_changed,
+        Cause.REVIEWERS_DISAGREE: _reviewers_disagree,
         Cause.RUBRIC_UNCLEAR: _rubric_unclear,
         Cause.TRAFFIC_CHANGED: _traffic_changed,
-        Cause.UNKNOWN: _what_would_settle_it,
     }
-    for cause, test in tests.items():
-        if doubts and (evidence := test(standing, doubts)):
-            return Diagnosis(cause, evidence, max(alert.criterion for alert in doubts))
-    return None
+    found = ((cause, evidence) for cause, test in tests.items() if (evidence := test(standing, doubts)))
+    cause, evidence = next(found, None) or (Cause.UNKNOWN, _what_would_settle_it(standing, doubts))
+    return Diagnosis(cause, evidence, max(alert.criterion for alert in doubts))
+
+
+def accords(standing: Standing) -> list[Accord]:
+    """For each group of people that has labelled some items twice."""
+    golden = standing.shown(Kind.CANARY).conclusive or standing.shown(Kind.RECALIBRATION).conclusive
+    groups = [golden[-1:], *(_of_late(standing, kind) for kind in Kind if kind.on_traffic)]
+    return list(filter(None, map(Accord.of, groups)))
+
+
+def _of_late(standing: Standing, kind: Kind) -> Sequence[Result]:
+    """A batch has few items that two people saw, so the last few are pooled, but none from before a fall."""
+    course = Course.of(standing.shown(kind), standing.version)
+    return course.lately[-1 if kind.quarterly else -POOLED_BATCHES :] if course else ()
 
 
 def _judge_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    opened = {alert.rule for alert in doubts if alert.kind is Kind.CANARY}
-    seen = [sign for rule, sign in _SIGNS.items() if rule in opened]
-    return f"{' and '.join(seen)}, with the same items and the same version" if seen else None
+    opened = {alert.rule: alert for alert in doubts if alert.kind is Kind.CANARY}
+    if model := opened.get(Rule.MODEL_CHANGED):
+        return f"its provider now serves another model{f', {model.subject}' * bool(model.subject)}"
+    last = standing.series(Kind.CANARY).of(standing.version).sound[-1:]
+    if opened.keys() & {Rule.DRIFT, Rule.DECLINE} or any(map(is_plainly_another_judge, last)):
+        return f"the same cases now get other verdicts, {_UNEDITED}"
+    # Accepting a baseline ends those alerts, but not their cause.
+    course = Course.of(standing.series(Kind.CANARY).of(standing.version), standing.version)
+    moved = [one for one in course.lately if _has_moved(one)] if course and course.before else []
+    if moved and opened:
+        began = month(moved[0].date, standing.today)
+        return f"in {began} the same cases began to get other verdicts, {_UNEDITED}"
+    return None
+
+
+def is_plainly_another_judge(canary: Result) -> bool:
+    drift = canary.canary.drift
+    return drift is not None and drift.unusual and min(drift.changed.p, drift.worse.p) <= BEYOND_DOUBT
+
+
+def _has_moved(result: Result) -> bool:
+    canary = result.canary
+    return bool(is_plainly_another_judge(result) or canary.pooled or canary.declining or canary.new_models)
 
 
 def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    for alert in doubts:
-        for before, after in reversed(list(pairwise(standing.series(alert.kind).conclusive))):
-            if after.changes and before.value >= standing.thresholds.recalibrate > after.value:
-                fall = f"from {before.value:.2f} to {figure(after.value, standing.thresholds)}"
-                return f"kappa went {fall} in {after.period}, with {'; '.join(after.changes)}"
+    """Only the golden set can show it, since two batches of traffic share no item."""
+    for kind in (Kind.CANARY, Kind.RECALIBRATION):
+        course = Course.of(standing.series(kind), standing.version)
+        if not course or not course.before:
+            continue
+        needed = max(CLEAR_FALL, (course.before.value - course.now.value) / 2)
+        for before, after in reversed(course.steps):
+            if after.changes and before.value - after.value >= needed and _bears_on(after, doubts):
+                return f"it fell on the same cases on {after.date}, with {'; '.join(after.changes)}"
     return None
+
+
+def _bears_on(change: Result, doubts: Sequence[Alert]) -> bool:
+    """Whether an alert can follow from it. On traffic, only an edit can, and only from then on."""
+    edited = change.changes[0].startswith("new version")
+    return any(not a.kind.on_traffic or (edited and a.opened >= change.date) for a in doubts)
+
+
+def _at_odds(standing: Standing, doubts: Sequence[Alert]) -> tuple[list[Accord], list[Accord]]:
+    """The people behind the alerts, if they surely disagree among themselves, and all the other people."""
+    kinds = {alert.kind if alert.kind.on_traffic else Kind.CANARY for alert in doubts}
+    kinds |= {Kind.RECALIBRATION} if Kind.CANARY in kinds else set()
+    every = accords(standing)
+    poor = [one for one in every if one.kind in kinds and one.is_poor and one.high < MAY_BE_FINE]
+    return poor, [one for one in every if one not in poor]
+
+
+def _reviewers_disagree(standing: Standing, doubts: Sequence[Alert]) -> str | None:
+    poor, others = _at_odds(standing, doubts)
+    if [one.kind for one in poor] != [Kind.SPOT_CHECK] or not others or any(one.is_poor for one in others):
+        return None
+    return f"{poor[0]}. With the same rubric, {others[-1]}, so the labels are in doubt, more than the judge"
 
 
 def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    for result in standing.latest:
-        alpha = result.measures["rater_alpha"].value if "rater_alpha" in result.measures else None
-        if alpha is not None and alpha < CLEAR_RUBRIC and any(alert.kind is result.kind for alert in doubts):
-            return (
-                f"people disagree with each other (alpha {alpha:.2f} in {result.kind.words} {result.period})"
-            )
-    return None
+    poor, others = _at_odds(standing, doubts)
+    alone = ". Or else one of them reads it in their own way" * (len(poor + others) == 1)
+    return f"{poor[0]}, and no judge can agree with all of them{alone}" if poor else None
 
 
 def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    canary, people = standing.shown(Kind.CANARY).cycles[-1:], standing.shown(doubts[-1].kind).newest
-    fresh = life.level((), canary, standing.today)
-    if not people or not fresh or not all(alert.kind.on_traffic for alert in doubts):
+    canary = standing.series(Kind.CANARY).of(standing.version).newest
+    people = standing.shown(doubts[-1].kind).newest
+    if not (canary and people and standing.is_recent(canary)) or people.version != canary.version:
         return None
-    if people.version != canary[0].version:
+    if not all(alert.kind.on_traffic for alert in doubts) or any(one.is_poor for one in accords(standing)):
         return None
-    kappa = f"{figure(people.value, standing.thresholds)} ({people.period})"
-    unsure = ", which may still be noise" if all(alert.level is Level.WATCH for alert in doubts) else ""
-    return f"the canary is steady at {canary[0].value:.2f}, but on real traffic kappa is {kappa}{unsure}"
+    if canary.value - people.value < CLEAR_FALL:
+        return None
+    unsure = ", which may still be chance" if all(alert.level is Level.WATCH for alert in doubts) else ""
+    return f"the judge still does well on the known cases, and falls short only on live traffic{unsure}"
 
 
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
+    canary = standing.series(Kind.CANARY).of(standing.version).newest
     if all(alert.version != standing.version for alert in doubts):
-        return "the alerts are about an earlier version; the new one's next cycles would settle them"
+        return "the trouble was in an earlier version. The new one's next results will show if it remains"
+    if any(one.is_poor for one in accords(standing)):
+        return "it may be the labels or the judge. More items that two people label would show which"
     if not standing.terms.can_be_called:
-        return "the judge runs elsewhere, so no canary can show whether it or the traffic changed"
-    if all(alert.kind.on_traffic for alert in doubts):
-        return "a fresh canary would show whether the judge or the traffic changed"
+        return "the judge runs elsewhere, so no weekly check can show whether it or the traffic changed"
+    if all(alert.kind.on_traffic for alert in doubts) and not (canary and standing.is_recent(canary)):
+        return "a fresh weekly check would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):
-        return "it may be noise; the next two cycles, or more labels, would settle it"
-    if audit := standing.shown(Kind.RECALIBRATION).newest:
-        found = ", ".join(audit.flagged) or "no bias"
-        return f"no change is on record, and the recalibration flags {found}; trying fixes may settle it"
-    return "no change is on record; a recalibration would show what the judge gets wrong"
+        return "it may be chance. The next two results, or more labels, would settle it"
+    if not standing.decision:
+        return "nothing shows that the judge changed. A recalibration would show what it gets wrong"
+    how = "Reading its mistakes in the report" if standing.decision.fixes_tried else "Trying fixes"
+    return (
+        f"nothing shows that the judge changed, so it may never have suited these cases. {how} may show why"
+    )

@@ -21,7 +21,7 @@ from calibration.records.series import Series
 from calibration.scales import UNNAMED
 from calibration.stats.mix import shifts
 
-EDITION = 1
+EDITION = 2
 """Raise this when a rule changes, so that every judge's alerts are worked out again."""
 
 
@@ -106,7 +106,7 @@ def _follows_from_results(alert: Alert) -> bool:
 
 def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
     if not terms.watched:
-        return "The judge is no longer in the config, so it is not watched."
+        return "The judge is no longer in the config, or has no golden set or traffic, so it is not watched."
     if not terms.watches(alert.scope.kind):
         return (
             "Its traffic is no longer watched."
@@ -125,13 +125,8 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
     if not alert.criterion and UNNAMED not in terms.thresholds and alert.rule in THRESHOLD_RULES:
         return "The judge has criteria now, which are measured afresh. Nothing has shown that this is mended."
     if alert.version != terms.version:
-        return f"Superseded by version {terms.version}."
-    worse = [
-        finding.rule
-        for finding in new
-        if finding.level and finding.level.urgent and alert.criterion == finding.criterion
-    ]
-    return f"Replaced by {worse[-1]}." if worse and not alert.level.urgent else "It no longer holds."
+        return f"It was about an earlier version, which version {terms.version} has replaced."
+    return "It no longer holds."
 
 
 def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
@@ -147,8 +142,10 @@ def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
         for (_, rule), opener in watch.replay(own.series.results).items():
             if not _still_counts(own, watch, todays, rule, opener):
                 continue
-            detail, level = wording.finding(rule, opener, thresholds), rules.level_of(rule, kind)
-            finding = Finding(rule, Scope.of(kind), detail, level, opener.version)
+            lineage = watch.lineage(opener.version)
+            *_, now = (one for one in own.series.sound if watch.lineage(one.version) == lineage)
+            detail = wording.finding(rule, opener, now, thresholds, terms.config)
+            finding = Finding(rule, Scope.of(kind), detail, rules.level_of(rule, kind), opener.version)
             if rule is not Rule.MODEL_CHANGED:
                 yield replace(finding, criterion=criterion)
             elif own.series.sound[-1].canary.run == newest[0].canary.run:

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from enum import Enum, auto
 
 from calibration.alerts.standing import Standing
-from calibration.periods import Kind, first_firing
+from calibration.periods import Kind, first_firing, next_firing
 from calibration.records.alerts import Rule, Scope
 from calibration.records.series import Series
 
@@ -54,6 +54,13 @@ def next_chance(standing: Standing, kind: Kind) -> date:
     )
     drawn_already = kind is Kind.SPOT_CHECK and calendar.has_cycle
     return max(has_traffic, kind.next_start(today) if drawn_already else today)
+
+
+def next_cycle(standing: Standing) -> str:
+    """Such as "weekly check on 2026-03-02"."""
+    kinds = filter(standing.terms.watches, (Kind.CANARY, Kind.SPOT_CHECK, Kind.RECALIBRATION))
+    when, kind = min((next_firing(getattr(standing.terms.schedules, k), standing.now), k) for k in kinds)
+    return f"{kind.plain} on {when:%Y-%m-%d}"
 
 
 def awaits_proof(standing: Standing, kind: Kind) -> bool:

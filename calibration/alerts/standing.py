@@ -6,14 +6,17 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
-from calibration.alerts import life
-from calibration.config import Schedules, Thresholds
-from calibration.periods import Kind, Use
-from calibration.records.alerts import Alert, Level
+from calibration.alerts.rules import line_of
+from calibration.config import JudgeConfig, Schedules, Thresholds
+from calibration.periods import Kind, Use, has_fired_twice
+from calibration.records.alerts import Alert, Level, Rule, worst_level
 from calibration.records.batches import Batch
 from calibration.records.results import Decision, Result
 from calibration.records.series import Series
 from calibration.scales import UNNAMED
+
+_SEEN_MOST_OFTEN = (Kind.CANARY, Kind.SPOT_CHECK, Kind.EXPERT_REVIEW, Kind.RECALIBRATION, Kind.OUTSIDE)
+_MOST_TELLING = (Rule.MODEL_CHANGED, Rule.DRIFT, Rule.DIP, Rule.DECLINE, Rule.UNUSUAL_RUN, Rule.BIAS)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Terms:
     schedules: Schedules = field(default_factory=Schedules)
     definition: Mapping[str, Any] = field(default_factory=dict)
     """Of today's version, which no run may have stored yet."""
+    config: JudgeConfig | None = None
+    """So that advice can offer only what the judge would take."""
 
     def thresholds_of(self, criterion: str) -> Thresholds:
         """One that has left the config has the usual ones."""
@@ -52,11 +57,13 @@ class Standing:
     alerts: tuple[Alert, ...]
     """The open ones."""
     results: tuple[Result, ...]
-    """The recent ones, and the last few of today's version, in period order."""
+    """In period order: the recent ones and the last few of today's version, and more while it has alerts."""
     uses: tuple[Use, ...]
     batches: tuple[Batch, ...]
     batches_to_add: frozenset[int]
     """Those that `golden add` has yet to take."""
+    to_adjudicate: Mapping[int, int] = field(default_factory=dict)
+    """By batch, the items on which the experts differ, and that are not yet settled."""
 
     @property
     def version(self) -> str | None:
@@ -97,11 +104,38 @@ class Standing:
     def today(self) -> date:
         return self.now.date()
 
-    @property
+    @cached_property
     def level(self) -> Level | None:
         """Its worst criterion's. One that is unknown is worse than `ok`."""
-        levels = [life.level(part.alerts, part.results, self.today) for part in self.parts]
-        return max(levels, key=lambda level: level.rank if level else 0.5)
+        return max((part._level() for part in self.parts), key=lambda level: level.rank if level else 0.5)
+
+    def _level(self) -> Level | None:
+        """Nothing better than `investigate` is claimed without a recent result of today's version."""
+        alerted, recent = worst_level(self.alerts), list(filter(self.is_recent, self.own_results))
+        if alerted and (alerted.urgent or recent):
+            return alerted
+        return Level.OK if any(result.kappa for result in recent) else None
+
+    @property
+    def own_results(self) -> list[Result]:
+        """The sound ones of today's version, which traffic may call by a name of its own."""
+        return [one for one in self.results if one.sound and one.version not in self.earlier_versions]
+
+    @cached_property
+    def earlier_versions(self) -> set[str]:
+        return {use.version for use in self.uses if use.version != self.version}
+
+    def is_recent(self, result: Result) -> bool:
+        """Of this week or last; people's labels, of this month or last. A slower schedule allows more."""
+        weekly = not result.kind.on_traffic and bool(self.series(Kind.CANARY).results)
+        pace = Kind.CANARY if weekly else Kind.SPOT_CHECK
+        return result.date >= pace.previous_start(self.today) or not has_fired_twice(
+            getattr(self.terms.schedules, pace), result.date, self.now
+        )
+
+    @property
+    def is_well(self) -> bool:
+        return self.level is Level.OK and not self.alerts
 
     @property
     def stalled(self) -> bool:
@@ -135,8 +169,16 @@ class Standing:
 
     @property
     def worst(self) -> Alert | None:
-        rated = [alert for alert in self.alerts if alert.level]
-        return max(rated, key=lambda alert: ((alert.level or Level.OK).rank, alert.id), default=None)
+        """Of a part. Among equals, the one whose series is still bad, and says the most."""
+
+        def weight(alert: Alert) -> tuple[int, ...]:
+            newest = self.shown(alert.kind).newest
+            still_bad = bool(newest and newest.value < line_of(alert.rule, self.thresholds))
+            telling = _MOST_TELLING.index(alert.rule) if alert.rule in _MOST_TELLING else 0
+            is_todays = alert.version == self.version
+            return alert.rank, still_bad, is_todays, -telling, -_SEEN_MOST_OFTEN.index(alert.kind), alert.id
+
+        return max((alert for alert in self.alerts if alert.level), key=weight, default=None)
 
     @property
     def decision(self) -> Decision | None:

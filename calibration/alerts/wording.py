@@ -1,45 +1,26 @@
-"""How figures, findings and remedies are put into words, wherever they are shown."""
+"""How figures, findings and fixes are put into words, wherever they are shown."""
 
 import math
 from collections.abc import Mapping
+from datetime import date
 
-from calibration.config import Thresholds
+from calibration.alerts import measures
+from calibration.config import JudgeConfig, Thresholds
 from calibration.periods import Kind
 from calibration.records.alerts import Rule
 from calibration.records.results import Comparison, Decision, Fix, Result
 from calibration.stats.agreement import Interval
 from calibration.stats.measure import Measure
-from calibration.text import count
+from calibration.text import count, sentence
 
 OUTSIDE_CAVEAT = (
     "These labels were made elsewhere, and are neither random nor blind: people label what looks wrong."
 )
-_POSITION = (
-    "set order: both (a flip is a tie) or random (it favours no system); "
-    "if one is set already, try reason_first, a panel or another model"
-)
-_LENGTH = "set mitigations: {length_neutral: true}"
-_EXAMPLES = "say in the rubric what fails, and show it with mitigations: {examples: [ids]}"
-REMEDIES = {
-    "flip_rate": _POSITION,
-    "first_slot_rate": _POSITION,
-    "longer_worse_win_rate": _LENGTH,
-    "verbosity_bias": _LENGTH,
-    "length_gap": _LENGTH,
-    "padding_win_rate": _LENGTH,
-    "truncation_accuracy": "have the rubric ask for a complete answer, and drop any praise of brevity",
-    "style_bias": "set mitigations: {strip_markdown: true} or {format_neutral: true}",
-    "self_preference_gap": "set mitigations: hide_names or paraphrase, or use a panel of other families",
-    "leniency_gap": _EXAMPLES,
-    "fail_recall": _EXAMPLES,
-    "score_concentration": "describe every score in the rubric, and show each with mitigations: examples",
-    "example_agreement": "use more varied examples, or none: verdicts depend on their order",
-    "slice": "read the disagreements in this slice, and cover its cases in the rubric",
-}
 
 
-def remedy(measure: str) -> str:
-    return REMEDIES[measure.partition(":")[0]]
+def month(day: date, today: date) -> str:
+    """With its year if the name alone might mislead."""
+    return f"{day:%B}" if (today - day).days < 300 else f"{day:%B %Y}"
 
 
 def figure(value: float, thresholds: Thresholds | None = None) -> str:
@@ -87,6 +68,11 @@ def on(*criteria: str) -> str:
     return f" on {', '.join(named)}" if (named := list(filter(None, dict.fromkeys(criteria)))) else ""
 
 
+def on_criterion(criterion: str) -> str:
+    """For a sentence that is read by someone who may not know the name."""
+    return f" on the criterion {criterion}" if criterion else ""
+
+
 def result_title(result: Result, current_version: str | None) -> str:
     extra = " (extra run)" if result.kappa and not result.cycle else ""
     other = f", of version {result.version}" if current_version not in (None, result.version) else ""
@@ -96,12 +82,12 @@ def result_title(result: Result, current_version: str | None) -> str:
 def kappa_text(result: Result, thresholds: Thresholds) -> str:
     if result.kappa is None:
         return f"{'no kappa yet' if result.sound else 'inconclusive'}: {result.score.reason}"
-    line = line_for(result.value, thresholds)
-    side = "under" if result.value < line else "meets"
+    side = "under" if result.value < thresholds.recalibrate else "meets"
+    far = f", and even under {thresholds.rebuild:.2f}" * (result.value < thresholds.rebuild)
     plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
     return (
         f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}, "
-        f"{side} the threshold of {line:.2f}"
+        f"{side} the threshold of {thresholds.recalibrate:.2f}{far}"
         + " (not a random or blind sample)"
         * (result.kind is Kind.OUTSIDE)
     )
@@ -148,7 +134,7 @@ def worsening(changes: Mapping[str, tuple[float, float]]) -> str:
         measure, _, criterion = name.partition(".")
         if measure == "fail_recall":
             return f"it catches {after:.0%} of the failures{on(criterion)}, down from {before:.0%}"
-        return f"{measure}{on(criterion)} goes from {before:.2f} to {after:.2f}"
+        return f"{measures.name(measure)}{on(criterion)} goes from {before:.2f} to {after:.2f}"
 
     return ", and ".join(said(name, *change) for name, change in changes.items())
 
@@ -165,39 +151,46 @@ def smallest_fall(fall: float) -> str:
     return f"this golden set and this judge's noise show a fall in kappa of about {fall:.2f} within 8 weeks"
 
 
-def finding(rule: Rule, result: Result, thresholds: Thresholds, where: str | None = None) -> str:
-    """Why a result opened an alert."""
-    where = where or f"{result.kind.words} {result.period}"
-    kappa = figure(result.value, thresholds) if result.kappa else ""
+def finding(
+    rule: Rule, opener: Result, now: Result, thresholds: Thresholds, config: JudgeConfig | None
+) -> str:
+    """Why a result opened an alert, and what its series' newest result says."""
+    where = _where(opener)
+    kappa = figure(opener.value, thresholds) if opener.kappa else ""
+    later = now is not opener and now.kappa
+    since = f" The latest kappa is {figure(now.value, thresholds)}, in {_where(now)}." if later else ""
     moved = ""
-    pooled = result.canary.pooled if rule is Rule.DRIFT else None
-    if result.kind is Kind.CANARY and (drift := pooled or result.canary.drift):
+    pooled = opener.canary.pooled if rule is Rule.DRIFT else None
+    if opener.kind is Kind.CANARY and (drift := pooled or opener.canary.drift):
         moved = (
             f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
             f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
         )
     match rule:
-        case Rule.DIP if result.kind is Kind.OUTSIDE:
-            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. {OUTSIDE_CAVEAT}"
         case Rule.DIP:
-            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}. It may still be noise."
+            caveat = f" {OUTSIDE_CAVEAT}" * (opener.kind is Kind.OUTSIDE)
+            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}.{since}{caveat}"
         case Rule.UNUSUAL_RUN:
-            return f"One unusual run, in {where}: {moved}. A second would mean drift."
+            return f"One unusual run, in {where}: {moved}.{since}"
         case Rule.DRIFT if pooled:
             span = f"the {pooled.runs} cycles up to {where}"
-            return f"The same items get different verdicts over {span}. In each: {moved}."
+            return f"The same items got different verdicts over {span}. In each: {moved}.{since}"
         case Rule.DRIFT:
-            return f"The same items get different verdicts again in {where}: {moved}."
+            return f"The same items got different verdicts again in {where}: {moved}.{since}"
         case Rule.DECLINE:
-            return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}."
+            return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}.{since}"
         case Rule.MODEL_CHANGED:
-            models = ", ".join(result.canary.new_models)
+            models = ", ".join(opener.canary.new_models)
             return f"Since {where} the provider serves {models}, which the baseline never saw."
         case Rule.BELOW_RECALIBRATE:
-            return f"Kappa is under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}."
+            return f"Kappa was under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}.{since}"
         case Rule.BELOW_REBUILD:
-            return f"Kappa has stayed under {thresholds.rebuild:.2f}: {kappa} in {where}. Don't trust it."
-    remedies: dict[str, list[str]] = {}
-    for name in result.flagged:
-        remedies.setdefault(remedy(name), []).append(f"{name} {result.measures[name].value:.2f}")
-    return " ".join(f"{', '.join(found)}: {fix}." for fix, found in remedies.items())
+            return f"Kappa had stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
+    flagged = now if now.flagged else opener
+    found = ", ".join(f"{name} {flagged.measures[name].value:.2f}" for name in flagged.flagged)
+    flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measures.flaws(flagged))
+    return " ".join([f"Flagged in {_where(flagged)}: {found}.", *flaws])
+
+
+def _where(result: Result) -> str:
+    return f"{result.kind.words} {result.period}" if result.version else "this audit"

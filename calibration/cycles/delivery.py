@@ -71,7 +71,7 @@ def write_report(space: Workspace, path: Path) -> list[Standing]:
     """Returns the standings that it shows."""
     with space.store.reading() as db:
         found, every_alert = standings.as_of_today(space, db, space.project.judges())
-        report = page.gather(db, space.project.config, found, every_alert, space.now)
+        report = page.gather(db, found, every_alert, space.now, space.project.config.timezone)
     page.write(report, path)
     return found
 

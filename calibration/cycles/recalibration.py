@@ -19,7 +19,6 @@ from calibration.jobs.job import Job, Problem
 from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
-from calibration.notify import messages
 from calibration.periods import Kind
 from calibration.records.batches import Batch, Sample
 from calibration.records.results import Comparison, Recalibration, Result
@@ -34,7 +33,6 @@ from calibration.store.database import Db
 from calibration.store.runs import Run
 
 KIND = Kind.RECALIBRATION
-MISTAKES_KEPT = 200
 RESUMABLE_FOR = timedelta(days=7)
 
 
@@ -125,7 +123,7 @@ def measure(space: Workspace, plan: Plan) -> list[Result]:
         if outage:
             return scoring.inconclusive(result, outage).with_detail(resumable=True)
         found = bias_audit.all_measures(plan.passes[0], judged, audit, canaries.on(judged.criterion).newest)
-        mistakes = judged.with_reasons(judged.mistakes()[:MISTAKES_KEPT])
+        mistakes = judged.with_reasons(judged.mistakes()[: scoring.MISTAKES_KEPT])
         result = replace(result, measures=flag(found, result.criteria), mistakes=mistakes)
         return result.with_detail(comparison=comparisons.get(judged.criterion))
 
@@ -158,7 +156,7 @@ def decide(
         spent = runs.spent_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
         stored = book.record(scoring.with_spending(scored, spent))
         if conclusive and (automatic or sample):
-            book.news.append(messages.about_results(stored, book.series, book.terms))
+            book.to_report = stored
         return stored, sampling.hand_out(book, sample) if sample else None
 
 

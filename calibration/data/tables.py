@@ -76,6 +76,7 @@ class Columns:
     """Labels and verdicts may have a column for each of these, such as `label.tone`."""
     sparse: tuple[str, ...] = ()
     """Renamed ones that a file need not have."""
+    can_be_mapped: bool = True
 
     def lacking(self, header: Iterable[object]) -> list[str]:
         present = self.picks(tuple(column_key(cell_text(name)) for name in header))
@@ -101,9 +102,8 @@ class Columns:
             if len(paths.parse(lacking[0])) > 1 and (rows := list(examples)):
                 raise DataError(paths.matches_nothing(file, lacking[0], rows))
             found = ", ".join(quoted(name, 40) for name in header[:30] if name) or "none"
-            raise DataError(
-                f'{file} has no column "{lacking[0]}" (its columns: {found}). Rename one, or map it.'
-            )
+            remedy = "Rename one, or map it." if self.can_be_mapped else "Rename one."
+            raise DataError(f'{file} has no column "{lacking[0]}" (its columns: {found}). {remedy}')
         keys = tuple(column_key(cell_text(name)) for name in header)
         if twice := next((key for key in keys if key and keys.count(key) > 1), None):
             raise DataError(f'{file} has two columns named "{twice}". Rename or remove one.')

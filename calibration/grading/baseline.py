@@ -20,7 +20,6 @@ from calibration.text import count
 
 MAX_RUNS = 12
 JOINING_AGE = 3
-MISTAKES_KEPT = 25
 
 
 def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
@@ -178,5 +177,5 @@ def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tupl
         )
 
     return today.with_reasons(
-        sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[:MISTAKES_KEPT]
+        sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[: scoring.MISTAKES_KEPT]
     )

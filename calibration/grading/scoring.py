@@ -24,6 +24,7 @@ from calibration.store.runs import Run
 
 MAX_INVALID = 0.20
 MAX_MISSING = 0.05
+MISTAKES_KEPT = 200
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The last line of defence. It tells Slack directly, and needs neither the store nor a valid config.
+"""The last line of defence. It tells the channels directly, and needs neither the store nor a valid config.
 
 A file for each topic remembers that people were told, so that they hear once, and again when it is over.
 """
@@ -14,11 +14,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from calibration import project as projects
-from calibration.alerts.life import REMIND_AFTER
-from calibration.config import Destinations, SlackConfig
+from calibration.alerts.life import REMINDERS
+from calibration.config import Channel, Destinations
 from calibration.errors import ConfigError
+from calibration.notify import channels
+from calibration.notify.sending import NotSent
 from calibration.project import STATE_FOLDER
-from calibration.records.alerts import PROJECT
+from calibration.records.alerts import PROJECT, Level
 from calibration.records.codec import dump, load
 from calibration.records.messages import Message, Section
 from calibration.secrets import scrub
@@ -40,12 +42,14 @@ def remember(root: Path, destinations: Destinations) -> None:
 def sound(root: Path, topic: str, cause: str) -> None:
     markers = _markers(root, topic)
     if any(
-        time.time() - one.stat().st_mtime < REMIND_AFTER.total_seconds() for one in markers if one.exists()
+        time.time() - one.stat().st_mtime < REMINDERS[0].total_seconds() for one in markers if one.exists()
     ):
         return
     kept = "Mend the cause. Replies already paid for are kept, and the next run carries on from them."
-    sections = (Section("Cause", scrub(cause)), Section("Next", kept))
-    if _tell(root, Message(f"judgewatch: needs attention (the {topic})", sections, "judgewatch follow-up")):
+    sections = (Section("What happened", scrub(cause)), Section("What to do", kept))
+    summary = f"judgewatch has stopped, because of a fault in the {topic}. Your judges may not be watched."
+    title = f"judgewatch: needs attention (the {topic})"
+    if _tell(root, Message(title, sections, "judgewatch follow-up", summary=summary)):
         for marker in markers:
             with suppress(OSError):
                 marker.parent.mkdir(exist_ok=True)
@@ -55,7 +59,8 @@ def sound(root: Path, topic: str, cause: str) -> None:
 
 def stand_down(root: Path, topic: str) -> None:
     told = [marker for marker in _markers(root, topic) if marker.exists()]
-    if told and _tell(root, Message(f"judgewatch: resolved (the {topic} works again)")):
+    over = Message(f"judgewatch: resolved (the {topic} works again)", summary="judgewatch is working again.")
+    if told and _tell(root, over):
         for marker in told:
             with suppress(OSError):
                 marker.unlink()
@@ -99,23 +104,22 @@ def _markers(root: Path, topic: str) -> tuple[Path, Path]:
     return root / STATE_FOLDER / f"{topic}-failed", elsewhere
 
 
-def _settings(root: Path) -> SlackConfig | None:
+def _channels(root: Path) -> dict[str, Channel]:
     projects.salvage_env(root)
     with suppress(ConfigError):
         return projects.read_config(root).destinations.of(PROJECT)
     with suppress(ValueError):
         return load(Destinations, projects.kept_state(root, DESTINATIONS) or "").of(PROJECT)
-    return None
+    return {}
 
 
 def _tell(root: Path, message: Message) -> bool:
-    if not (settings := _settings(root)):
-        return False
-    from calibration.notify import slack
-
-    try:
-        slack.post(settings, message)
-    except slack.NotSent as failure:
-        log.warning('Slack was not told "%s": %s', message.title, failure)
-        return False
-    return True
+    """Whether any channel took it."""
+    every, told = _channels(root), False
+    for name in channels.wanting(every, Level.INVESTIGATE, stops_the_watch=True):
+        try:
+            channels.post(every[name], message if every[name].item_text else message.without_item_text())
+            told = True
+        except NotSent as failure:
+            log.warning('%s was not told "%s": %s', name, message.title, failure)
+    return told

@@ -38,6 +38,12 @@ def note_config(space: Workspace, db: Db) -> None:
         settings.keep(db, GOLDEN_PATHS, paths)
 
 
+def no_longer_watched(space: Workspace, db: Db) -> list[str]:
+    """The judges that are still in the config, but have lost all their data since the last run."""
+    idle = space.project.idle
+    return [name for name in idle if name in json.loads(settings.get(db, GOLDEN_PATHS) or "{}")]
+
+
 def current_judge(space: Workspace, name: str) -> Judge:
     """The judge as configured now. If that is a new version, it is recorded."""
     judge = space.judge(name)

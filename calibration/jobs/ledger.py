@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
 
 from calibration.alerts import life
-from calibration.alerts.life import Notice
 from calibration.alerts.standing import Standing, Terms
+from calibration.config import SLACK
 from calibration.data.golden import Changes
 from calibration.jobs import standings
 from calibration.jobs.workspace import Desk
 from calibration.judges.judge import describe_change
-from calibration.notify import messages
+from calibration.notify import channels, messages
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Rule, Scope
+from calibration.records.alerts import Alert, Level, Rule, Scope, worst_level
 from calibration.records.messages import Message
 from calibration.records.results import Result, failures
 from calibration.records.series import Series
@@ -49,8 +49,9 @@ class Ledger:
     """The judge's alerts that are not closed."""
     results: list[Result] = field(default_factory=list)
     """Those of one run or batch, for each criterion."""
-    series: Series = field(default_factory=Series)
-    """The one that they have joined."""
+    to_report: Sequence[Result] = ()
+    """Those that people are waiting for, whatever they show."""
+    revised: bool = False
     news: list[Message] = field(default_factory=list)
     """What to say even if no alert changes."""
 
@@ -115,7 +116,7 @@ class Ledger:
 
     def record(self, scored: Sequence[Result]) -> list[Result]:
         """Store a run's results, and apply the rules. A period's first with a kappa is its cycle."""
-        self.series = stored = results.series(self.db, self.judge, scored[0].kind)
+        series = stored = results.series(self.db, self.judge, scored[0].kind)
         placed = []
         changes = cache(self._changes)
         for result in scored:
@@ -127,10 +128,11 @@ class Ledger:
             earlier = stored.with_result(result).before(result)
             # A new criterion's first result says what changed too.
             if before := earlier.on(result.criterion).newest or earlier.newest:
-                result = replace(result, changes=changes(_Setting.of(before), _Setting.of(result)))
+                what, same_items = changes(_Setting.of(before), _Setting.of(result))
+                result = replace(result.with_detail(same_items=True) if same_items else result, changes=what)
             placed.append(result)
-            self.series = self.series.with_result(result)
-        self.reconcile([scored[0].kind], self.series)
+            series = series.with_result(result)
+        self.reconcile([scored[0].kind], series)
         self.results = [results.add(self.db, replace(one, level=self._level(one))) for one in placed]
         return self.results
 
@@ -151,24 +153,56 @@ class Ledger:
             self.alerts = sorted([*(a for a in self.alerts if a.id != alert.id), alert], key=lambda a: a.id)
 
     def announce(self) -> None:
+        """Post one message, if the story has changed or there is other news."""
         today = self.desk.today
         self.resolve(lambda alert: life.has_passed(alert, today), "The schedule has caught up.")
-        notices, parts = life.notices(self.alerts, today), list(self.news)
-        if notices:
-            slack = self.desk.destinations.of(self.judge)
-            item_text = slack.item_text if slack else True
-            parts.insert(
-                0, messages.about_alerts(self.standing(), notices, self.results, self.series, item_text)
+        told, letter = life.news(self.alerts, today), None
+        if told or self.news or self.to_report:
+            standing = self.standing()
+            parts = [messages.about_story(standing, told, self.results)] if told else []
+            if self.to_report:
+                parts.append(messages.about_results(standing, self.to_report, self.revised, alone=not told))
+            follows_up = told and not (told.opened or self.news or self.to_report)
+            message = replace(reduce(Message.followed_by, parts + self.news), level=standing.level)
+            letter = letters.post(
+                self.db,
+                self.judge,
+                message,
+                self._channels(told),
+                told.alerts[0].thread if follows_up else None,
             )
-        if not parts:
-            return
-        follows_up = notices and not self.news and all(notice is not Notice.OPENED for notice, _ in notices)
-        thread = notices[0][1].thread if follows_up else None
-        letter = letters.post(self.db, self.judge, reduce(Message.followed_by, parts), thread)
-        for _, alert in notices:
-            self.save(
-                replace(alert, notified=today, thread=alert.thread or letter, closed=bool(alert.resolved))
-            )
+        for alert in life.after(told, self.alerts, today, letter):
+            self.save(alert)
+
+    def retell(self, names: Collection[str]) -> None:
+        """Tell channels that are new of the story so far. If it has changed, all will hear of it anyway."""
+        today = self.desk.today
+        waiting = {letter.id for letter in letters.unsent(self.db) if letter.channel == SLACK}
+        heard = [alert for alert in self.open if alert.notified and not life.silenced(alert, today)]
+        if SLACK in names:
+            letters.unthread(self.db, self.judge)
+        missed = [
+            name
+            for name in self._channels(life.News(opened=heard))
+            if name in names and not (name == SLACK and all(alert.thread in waiting for alert in heard))
+        ]
+        letter = None
+        if heard and missed and not life.news(self.alerts, today):
+            standing = self.standing()
+            message = messages.about_story(standing, life.News(opened=heard), ())
+            letter = letters.post(self.db, self.judge, replace(message, level=standing.level), missed)
+        for alert in self.open if SLACK in missed else ():
+            self.save(replace(alert, thread=letter))
+
+    def _channels(self, told: life.News) -> list[str]:
+        """Whoever heard of an alert hears of its end. A failure that stops work ranks as `investigate`."""
+        stops = any(alert.blocks for alert in told.alerts)
+        levels = [
+            alert.level or (Level.INVESTIGATE if alert.blocks else Level.WATCH) for alert in told.alerts
+        ]
+        level = max(levels, key=lambda one: one.rank, default=Level.OK)
+        # With no channel to take it, a message is printed.
+        return channels.wanting(self.desk.destinations.of(self.judge), level, stops) or [SLACK]
 
     def _open(self, rule: Rule, scope: Scope, criterion: str) -> Alert | None:
         return next(
@@ -177,18 +211,26 @@ class Ledger:
 
     def _level(self, result: Result) -> Level | None:
         own = [alert for alert in self.open if alert.bears_on(result.criterion)]
-        return life.level(own, [result], self.desk.today) or self.standing().on(result.criterion).level
+        return (
+            worst_level(own)
+            or (Level.OK if result.counts else None)
+            or self.standing().on(result.criterion).level
+        )
 
-    def _changes(self, before: _Setting, after: _Setting) -> tuple[str, ...]:
-        found = []
+    def _changes(self, before: _Setting, after: _Setting) -> tuple[tuple[str, ...], bool]:
+        """In words; and whether a new golden set has mostly the same items as the old."""
+        found, same_items = [], False
         if before.version != after.version:
             old, new = (versions.definition(self.db, self.judge, one.version) for one in (before, after))
             what = f" ({describe_change(old, new)})" if old and new else ""
             found.append(f"new version {after.version}{what}")
         if before.golden != after.golden:
-            changes = Changes.between(*(golden_sets.items(self.db, one.golden) for one in (before, after)))
+            sets = [golden_sets.items(self.db, one.golden) for one in (before, after)]
+            changes = Changes.between(*sets)
+            strangers = len(changes.edited) + max(len(changes.added), len(changes.removed))
+            same_items = strangers <= max(map(len, sets)) / 2
             found.append(f"new golden set {after.golden} ({changes})")
-        return tuple(found)
+        return tuple(found), same_items
 
 
 def _is_cycle_before(other: Result, result: Result) -> bool:

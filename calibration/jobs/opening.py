@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
@@ -15,7 +14,8 @@ from calibration.jobs.ledger import ledger
 from calibration.jobs.workspace import Desk, Workspace, log
 from calibration.records.alerts import PROJECT, Part, Rule, Scope
 from calibration.records.codec import dump, load
-from calibration.store import letters, settings, versions
+from calibration.records.messages import Message
+from calibration.store import settings, versions
 from calibration.store.database import Store
 
 STORE_POINTER = "store"
@@ -26,7 +26,7 @@ STORE_POINTER = "store"
 def guarded(
     work: str, folder: str | Path | None, day: date | None = None, require_history: bool = False
 ) -> Iterator[Workspace]:
-    """A failure that no job turned into an alert is told to Slack directly, then raised."""
+    """A failure that no job turned into an alert is told to the channels directly, then raised."""
     root = projects.find_root(folder)
     space = begin(root, day, require_history)
     with alarm.vigil(root, work):
@@ -108,6 +108,8 @@ def _note_valid_config(space: Workspace) -> None:
     lost, destinations = lost_history(space), dump(space.destinations)
     with ledger(space, PROJECT) as book:
         book.succeeded(Scope(Part.CONFIG))
+        for name in identity.no_longer_watched(space, book.db):
+            book.news.append(Message(f"{name}: no longer watched", summary=f"{name} {projects.IDLE}."))
         identity.note_config(space, book.db)
         if lost:
             log.warning("%s", lost)
@@ -128,18 +130,16 @@ def _note_valid_config(space: Workspace) -> None:
 def _tell_new_audiences(space: Workspace, before: Destinations) -> None:
     """Open alerts are news to a channel that was set up, or changed to, since they were told."""
     for name in (PROJECT, *space.project.judges()):
-        old, new = before.of(name), space.destinations.of(name)
-        if new and not (old and old.audience == new.audience):
+        old = {channel.audience for channel in before.of(name).values()}
+        if new := [
+            key for key, channel in space.destinations.of(name).items() if channel.audience not in old
+        ]:
             with ledger(space, name) as book:
-                letters.unthread(book.db, name)
-                waiting = {letter.id for letter in letters.unsent(book.db)}
-                for alert in book.open:
-                    if alert.thread not in waiting:
-                        book.save(replace(alert, notified=None, thread=None))
+                book.retell(new)
 
 
 def _raised_in_store(root: Path, cause: str) -> bool:
-    """Raise `bad_config` through the last valid Slack settings, if the project has a store that works."""
+    """Raise `bad_config` through the last valid channels, if the project has a store that works."""
     name = projects.kept_state(root, STORE_POINTER) or "judgewatch.duckdb"
     store = Store(root / Path(name).expanduser(), wait_seconds=30)
     with suppress(StoreError, OSError, ValueError):

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from filelock import FileLock, Timeout
 
-from calibration.config import SlackConfig
+from calibration.config import SLACK, SlackConfig
 from calibration.data.items import excerpt
 from calibration.jobs.workspace import Desk, log
+from calibration.notify import channels
+from calibration.notify.sending import NotSent
 from calibration.project import state_path
 from calibration.records.messages import Message
 from calibration.store import items, letters
@@ -42,7 +44,8 @@ def send_early(desk: Desk) -> None:
 
 def not_sent(letter: Letter) -> str:
     about, cause = letter.judge or "the project", letter.error or "it has not been tried yet"
-    return f"a message about {about} was not sent, and is kept for later: {cause}"
+    where = "" if letter.channel == SLACK else f" to {letter.channel}"
+    return f"a message about {about} was not sent{where}, and is kept for later: {cause}"
 
 
 def _waiting(desk: Desk) -> list[Letter]:
@@ -55,56 +58,62 @@ class _Round:
     """One pass over the outbox."""
 
     desk: Desk
-    unreachable: list[SlackConfig] = field(default_factory=list)
+    unreachable: list[object] = field(default_factory=list)
+    """An audience, for each time that it was not reached."""
 
     def send(self, letter: Letter) -> Letter:
+        channel = self.desk.destinations.of(letter.judge).get(letter.channel)
         with self.desk.store.reading() as db:
-            parent = letters.letter(db, letter.thread) if letter.thread else None
-            quoted = items.fields_of(db, letter.message.items)
-        message = letter.message.quoting(
-            {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
-        )
-        settings = self.desk.destinations.of(letter.judge)
-        if settings is None:
-            log.warning("\n%s\n", message)
+            parent, quoted = letters.parent(db, letter), items.fields_of(db, letter.message.items)
+        excerpts = {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
+        if channel is None:
+            log.warning("\n%s\n", letter.message.quoting(excerpts))
             return self._saved(replace(letter, sent=True))
-        from calibration.notify import slack
-
+        who = "Slack" if letter.channel == SLACK else channel.audience
         if parent and not (parent.sent or parent.stamp):
             return replace(letter, error="it follows one that was not sent")
-        if self.unreachable.count(settings) >= MAX_UNREACHABLE:
-            return replace(letter, error="Slack can't be reached")
-        if time.monotonic() < self.desk.throttled.get(settings.audience, 0):
-            return self._saved(replace(letter, error="Slack answered 429, and asked for a pause"))
+        if self.unreachable.count(channel.audience) >= MAX_UNREACHABLE:
+            return replace(letter, error=f"{who} can't be reached")
+        if time.monotonic() < self.desk.throttled.get(channel.audience, 0):
+            return self._saved(replace(letter, error=f"{who} answered 429, and asked for a pause"))
+        message = (
+            letter.message.quoting(excerpts) if channel.item_text else letter.message.without_item_text()
+        )
         try:
-            if not letter.stamp:
-                letter = self._post(letter, message, settings, parent)
-            if letter.place and letter.stamp and settings.bot_token_env:
-                slack.attach(settings, message, slack.Place(letter.place, letter.stamp), self.desk.root)
-        except slack.NotSent as failure:
+            if isinstance(channel, SlackConfig) and channel.bot_token_env:
+                letter = letter if letter.stamp else self._in_thread(letter, message, channel, parent)
+                self._attach(letter, message, channel)
+            else:
+                channels.post(channel, message, letter.judge, letter.id)
+        except NotSent as failure:
             if failure.unreachable:
-                self.unreachable.append(settings)
+                self.unreachable.append(channel.audience)
             if failure.throttled:
-                self.desk.throttled[settings.audience] = time.monotonic() + (failure.retry_in or 0)
+                self.desk.throttled[channel.audience] = time.monotonic() + (failure.retry_in or 0)
             if not (letter.stamp and failure.permanent):
                 return self._saved(replace(letter, error=str(failure)))
             log.warning("a message about %s went without its files: %s", letter.judge, failure)
         return self._saved(replace(letter, sent=True, error=None))
 
-    def _post(self, letter: Letter, message: Message, settings: SlackConfig, parent: Letter | None) -> Letter:
+    def _in_thread(self, letter: Letter, message: Message, bot: SlackConfig, parent: Letter | None) -> Letter:
         from calibration.notify import slack
 
         thread = slack.Place(parent.place, parent.stamp) if parent and parent.place and parent.stamp else None
         try:
-            place = slack.post(settings, message, thread)
-        except slack.NotSent as failure:
+            place = slack.post(bot, message, thread)
+        except NotSent as failure:
             if not (thread and failure.permanent):
                 raise
             # The thread's channel may be archived or gone.
-            thread, place = None, slack.post(settings, message)
-        return (
-            self._saved(replace(letter, place=place.channel, stamp=(thread or place).ts)) if place else letter
-        )
+            thread, place = None, slack.post(bot, message)
+        assert place
+        return self._saved(replace(letter, place=place.channel, stamp=(thread or place).ts))
+
+    def _attach(self, letter: Letter, message: Message, bot: SlackConfig) -> None:
+        from calibration.notify import slack
+
+        assert letter.place and letter.stamp
+        slack.attach(bot, message, slack.Place(letter.place, letter.stamp), self.desk.root)
 
     def _saved(self, letter: Letter) -> Letter:
         with self.desk.store.writing() as db:

@@ -23,10 +23,12 @@ def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | Non
     """With these open alerts, or else the stored ones, which a run has brought up to date."""
     only, uses = names[0] if len(names) == 1 else None, versions.all_uses(db)
     terms = {name: terms_of(desk, name, uses) for name in names}
-    recent = results.recent(db, only, filter(None, (own.version for own in terms.values())))
     opened = alerts.open_alerts(db, only) if opened is None else opened
+    todays, troubled = (own.version for own in terms.values()), {a.judge for a in opened if a.level}
+    recent = results.recent(db, only, filter(None, todays), troubled)
     drawn = batches.batches(db, only) if any(own.has_traffic for own in terms.values()) else []
     to_add = frozenset(batches.to_add(db) if drawn and opened else ())
+    to_adjudicate = batches.to_adjudicate(db) if drawn else {}
     return [
         Standing(
             name,
@@ -37,6 +39,7 @@ def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | Non
             tuple(uses.get(name, ())),
             tuple(batch for batch in drawn if batch.judge == name),
             to_add,
+            to_adjudicate,
         )
         for name in names
     ]

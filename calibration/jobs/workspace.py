@@ -30,7 +30,7 @@ class Desk:
     tried: set[int] = field(default_factory=set, kw_only=True)
     """The messages that this run has tried to send."""
     throttled: dict[object, float] = field(default_factory=dict, kw_only=True)
-    """For each audience whose Slack asked for a pause, when that ends."""
+    """For each audience that asked for a pause, when that ends."""
 
     @property
     def today(self) -> date:
@@ -78,6 +78,7 @@ class Workspace(Desk):
             thresholds={name: criterion.thresholds for name, criterion in config.measured.items()},
             schedules=self.project.config.schedules,
             definition=judge.definition if judge else {},
+            config=config,
         )
 
     def journal(self, name: str) -> Journal:

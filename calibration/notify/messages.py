@@ -1,167 +1,142 @@
-"""What is said about alerts and results."""
+"""What is said of a judge's story, and of results that people are waiting for."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from calibration.alerts import wording
-from calibration.alerts.advice import next_step, pipeline_step
-from calibration.alerts.diagnosis import diagnose
-from calibration.alerts.life import Notice
-from calibration.alerts.standing import Standing, Terms
-from calibration.config import Thresholds
+from calibration.alerts import trouble, wording
+from calibration.alerts.advice import NOTHING
+from calibration.alerts.life import News
+from calibration.alerts.standing import Standing
+from calibration.alerts.story import FAILURES, HEADLINES, Story, story, subject_of
 from calibration.data.items import text_hash
-from calibration.records.alerts import Alert, Level, Scope
-from calibration.records.messages import Message, Section, Trend
+from calibration.records.alerts import Alert, Rule
+from calibration.records.messages import DETAILS, Message, Section, Trend
+from calibration.records.public import public_alert, public_result
 from calibration.records.results import Result
-from calibration.records.series import Series
 from calibration.scales import about
-from calibration.text import count, shorten
+from calibration.text import count, sentence, shorten
 
 ITEMS_SHOWN = 3
-CRITERIA_SHOWN = 3
 
 
-def about_alerts(
-    standing: Standing,
-    notices: Sequence[tuple[Notice, Alert]],
-    results: Sequence[Result],
-    series: Series,
-    item_text: bool,
-) -> Message:
-    """One message for all that a run opened, resolved or must remind of. `series` is that of its results."""
-    live = [alert for notice, alert in notices if notice is not Notice.RESOLVED]
-    news_first = sorted(notices, key=lambda told: list(Notice).index(told[0]))
-    sections = [_alert_section(notice, alert, item_text) for notice, alert in news_first]
-    rated = [alert for alert in live if alert.level]
-    at_fault = [
-        part for part in standing.worst_first if any(a.criterion == part.criterion for _, a in notices)
-    ]
-    trends = []
-    for part in at_fault[:CRITERIA_SHOWN] or standing.worst_first[:1]:
-        own = [alert for alert in rated if alert.bears_on(part.criterion)]
-        result, shown = (
-            next((one for one in reversed(results) if one.criterion == part.criterion), None),
-            series.on(part.criterion),
-        )
-        if not (result and any(alert.scope == Scope.of(result.kind) for _, alert in notices)):
-            # A reminder shows the series that it is about, and not whichever happened to run today.
-            result = part.shown(own[-1].kind).newest if own else None
-            shown = part.series(result.kind) if result else Series()
-        if result and result.sound:
-            sections += result_sections(result, shown, part.thresholds)
-            sections += [_mistakes_section(result, item_text)] if own and result.mistakes else []
-        trends += [_trend(part, shown.cycles)] if own and len(shown.cycles) > 1 else []
-    if rated and (diagnosis := diagnose(standing)):
-        sections.append(Section("Diagnosis", str(diagnosis)))
-    step = next_step(standing) if rated or not live else pipeline_step(live[-1])
-    if live or standing.alerts:
-        sections.append(Section("Next", step.advice))
-    return Message(
-        title=_title(standing, notices, live),
-        sections=tuple(dict.fromkeys(sections)),
-        command=step.command if live or standing.alerts else None,
-        urgent=any(alert.level and alert.level.urgent for alert in live),
-        trend=next(iter(trends), None),
-    )
-
-
-def about_results(results: Sequence[Result], series: Series, terms: Terms, revised: bool = False) -> Message:
-    """Of one run or batch. Where there are several criteria, each gets a line and its decision."""
-    first = results[0]
-    title = f"{first.judge}: {'revised ' if revised else ''}{first.kind.words} result for {first.period}"
+def about_story(standing: Standing, news: News, results: Sequence[Result]) -> Message:
+    """`results` are those of the run that brought the news, if one did."""
+    told, part = story(standing), standing.worst_first[0]
+    kind = part.worst.kind if part.worst and any(alert.level for alert in news.alerts) else None
+    cycles = part.shown(kind).cycles if kind else []
+    fresh = [one for one in results if (one.kind, one.criterion) == (kind, part.criterion)]
+    shown = fresh or (part.shown(kind).conclusive[-1:] if kind else [])
+    ended = [sentence(f"{subject_of(alert)}. {alert.resolution}") for alert in news.ended]
     sections = [
-        section
-        for result in results
-        for section in result_sections(
-            result, series.on(result.criterion), terms.thresholds_of(result.criterion), len(results) > 1
-        )
+        *([Section("What has ended", "\n".join(dict.fromkeys(ended)))] if ended else []),
+        *told.sections[:-1],
+        *(_examples(one) for one in fresh if one.mistakes and news.opened),
+        *told.sections[-1:],
+        Section(DETAILS, "\n".join([*_alert_lines(standing, news), *(_figures(part, one) for one in shown)])),
     ]
-    return Message(title, tuple(dict.fromkeys(sections)))
-
-
-def result_sections(
-    result: Result, series: Series, thresholds: Thresholds, brief: bool = False
-) -> list[Section]:
-    on = wording.on(result.criterion)
-    heading = f"{result.kind.words.capitalize()} {result.period}{on}, version {result.version}"
-    trend = ", ".join(
-        f"{cycle.period} {wording.figure(cycle.value, thresholds)}" for cycle in series.cycles[-6:]
+    message = Message(
+        _title(standing, told, news),
+        tuple(sections),
+        urgent=any(alert.level and alert.level.urgent for alert in [*news.opened, *news.due]),
+        trend=_trend(part, cycles) if len(cycles) > 1 else None,
     )
-    weighted = ("leniency_gap", "fail_recall", "rater_alpha") if result.batch else ()
-    measures = [
-        f"{name} {wording.measure_text(measure)}"
-        for name, measure in result.measures.items()
-        if name in weighted and measure.value is not None
-    ]
+    return _telling(message, standing, told, results or standing.latest)
+
+
+def about_results(standing: Standing, results: Sequence[Result], revised: bool, alone: bool) -> Message:
+    """Of one run or batch. Unless it is `alone`, it follows the story."""
+    first, told = results[0], story(standing)
+    name = f"{'revised ' * revised}{first.kind.words} result for {first.period}"
+    findings = "\n".join(_finding(standing.on(one.criterion), one) for one in results)
+    rates = [about(one.criterion, rate) for one in results for rate in wording.pass_rates(one)]
     parts = {
-        heading: wording.kappa_text(result, thresholds),
-        f"Last cycles{on}": trend if len(series.cycles) > 1 and not brief else "",
-        "What changed": "; ".join(result.changes),
-        f"Against the version before{on}": result.comparison and wording.comparison_text(result.comparison),
-        about(result.criterion, "On the whole traffic"): ""
-        if brief
-        else "\n".join([*wording.pass_rates(result), *measures]),
-        "Notes": "\n".join(result.notes),
-        f"Decision{on}": result.decision and wording.decision_text(result.decision),
+        sentence(f"the {name}")[:-1]: findings,
+        "In production": "\n".join(rates),
+        "What changed": "; ".join(dict.fromkeys(change for one in results for change in one.changes)),
+        "Notes": "\n".join(dict.fromkeys(note for one in results for note in one.notes)),
+        "Also": "\n".join(told.also) * alone,
+        "What to do": told.step.advice * (alone and told.step != NOTHING),
+        DETAILS: "\n".join(_figures(standing.on(one.criterion), one) for one in results),
     }
-    return [Section(heading, text) for heading, text in parts.items() if text]
+    sections = tuple(Section(heading, text) for heading, text in parts.items() if text)
+    message = _telling(Message(f"{first.judge}: {name}", sections), standing, told, results)
+    return message if alone else replace(message, summary="")
 
 
 def digest(standings: Sequence[Standing], week: str) -> Message:
-    def line(standing: Standing) -> str:
-        cycles = [
-            f"{r.kind.words}{wording.on(r.criterion)} {r.value:.2f} ({r.period})" for r in standing.latest
-        ]
-        alerts = [f"{alert.rule} is open{wording.on(alert.criterion)}" for alert in standing.alerts]
-        return "; ".join([standing.level or "unknown", *cycles, *alerts])
-
-    troubled = sum(standing.level is not Level.OK or bool(standing.alerts) for standing in standings)
-    state = f"look at {count(troubled, 'judge')}" if troubled else "all is well"
-    worst_first = sorted(standings, key=lambda standing: standing.level is Level.OK and not standing.alerts)
-    return Message(f"Weekly digest {week}: {state}", tuple(Section(s.judge, line(s)) for s in worst_first))
+    troubled = [one for one in standings if not one.is_well]
+    state = f"look at {count(len(troubled), 'judge')}" if troubled else "all is well"
+    lines = (Section("", story(one).summary) for one in sorted(standings, key=lambda one: one.is_well))
+    return Message(f"Weekly digest {week}: {state}", tuple(lines))
 
 
-def _title(standing: Standing, notices: Sequence[tuple[Notice, Alert]], live: Sequence[Alert]) -> str:
-    name, level = standing.judge or "judgewatch", standing.level
-    understated = level and level.urgent and all(alert.level is not level for alert in live)
-    still = f"; still at {level}" if understated else ""
-    if not live:
-        rules, on = dict.fromkeys(a.rule for _, a in notices), wording.on(*(a.criterion for _, a in notices))
-        return f"{name}: resolved{on} ({', '.join(rules)}){still}"
-    worst = max(live, key=lambda alert: alert.level.rank if alert.level else Level.WATCH.rank + 0.5)
-    word = {None: "needs attention", Level.WATCH: "heads-up"}.get(worst.level, str(worst.level))
-    prefix = "" if any(notice is Notice.OPENED for notice, _ in notices) else "reminder, "
-    on = (
-        wording.on(*(alert.criterion for alert in live if alert.level is worst.level))
-        if worst.criterion
-        else ""
+def _telling(message: Message, standing: Standing, told: Story, results: Sequence[Result]) -> Message:
+    """With the story's summary and command, and what programs need."""
+    parts = [(result, standing.on(result.criterion)) for result in results]
+    return replace(
+        message,
+        summary=told.summary,
+        command=told.step.command,
+        criterion=told.criterion,
+        alerts=tuple(map(public_alert, standing.alerts)),
+        results=tuple(public_result(result, part.level, part.alerts) for result, part in parts),
     )
-    return f"{name}: {prefix}{word}{on} ({worst.rule}){still}"
 
 
-def _alert_section(notice: Notice, alert: Alert, item_text: bool) -> Section:
-    heading = f"Alert {alert.id} {notice}, {alert.rule}{wording.on(alert.criterion)} ({alert.scope})"
-    if notice is Notice.RESOLVED:
-        return Section(heading, f"{alert.resolution} It opened on {alert.opened}.")
-    # A failure's cause may quote an item, a reply or an exception.
-    private = re.sub(r'".*"', "[…]", alert.detail)
-    return Section(heading, alert.detail if item_text else private)
+def _title(standing: Standing, told: Story, news: News) -> str:
+    """It names the news, where that is not the heart of the story."""
+    lead = max(news.opened or news.ended or news.due, key=lambda alert: (alert.rank, alert.id))
+    headline, criterion = told.headline, told.criterion
+    if news.is_reminder:
+        headline += " (a reminder)"
+    elif news.opened and lead.level and lead.rule is not Rule.BIAS:
+        headline, criterion = HEADLINES[lead.level], lead.criterion
+    elif news.opened:
+        headline, criterion = "it has a bias" if lead.level else FAILURES[lead.rule], lead.criterion
+    elif standing.alerts:
+        headline, criterion = (
+            "better, but not yet well" if lead.level else "one problem is over",
+            lead.criterion,
+        )
+    return f"{standing.judge or 'judgewatch'}{f' ({criterion})' * bool(criterion)}: {headline}"
 
 
-def _mistakes_section(result: Result, item_text: bool) -> Section:
+def _alert_lines(standing: Standing, news: News) -> list[str]:
+    def line(alert: Alert) -> str:
+        state = "resolved" if alert.resolved else "still open" if alert.notified else "opened"
+        return f"Alert {alert.id} {state}, {alert.rule}{wording.on(alert.criterion)} ({alert.scope})"
+
+    return list(map(line, [*standing.alerts, *news.ended]))
+
+
+def _figures(part: Standing, result: Result) -> str:
+    title = sentence(wording.result_title(result, None))[:-1]
+    lines = [f"{title}, version {result.version}: {wording.kappa_text(result, part.thresholds)}"]
+    lines += [sentence(wording.comparison_text(result.comparison))] if result.comparison else []
+    lines += [f"Decision: {wording.decision_text(result.decision)}"] if result.decision else []
+    return "\n".join(lines)
+
+
+def _finding(part: Standing, result: Result) -> str:
+    if not result.kappa:
+        return about(result.criterion, f"there is no result, since {result.score.reason}.")
+    enough = "good enough" if result.value >= part.thresholds.recalibrate else "too many"
+    older = f", of the earlier version {result.version}" * (result.version in part.earlier_versions)
+    return about(result.criterion, f"{trouble.tally(result)}{older}. That is {enough}.")
+
+
+def _examples(result: Result) -> Section:
     broke = [mistake for mistake in result.mistakes if mistake.was]
     shown = (broke or result.mistakes)[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
-    items = tuple(text_hash(one.fields) for one in shown if item_text)
-    return Section(
-        ("Items that broke" if broke else "Disagreements") + wording.on(result.criterion), lines, items
-    )
+    heading = "Cases that it used to get right" if broke else "Cases that it gets wrong"
+    return Section(heading, lines, tuple(text_hash(one.fields) for one in shown))
 
 
 def _trend(standing: Standing, series: Sequence[Result]) -> Trend:
     shown = [(cycle.period, cycle.kappa) for cycle in series[-26:] if cycle.kappa]
     return Trend(
-        title=f"{standing.judge}: {series[-1].kind.words} kappa{wording.on(standing.criterion)}",
+        title=f"{standing.judge}: kappa{wording.on(standing.criterion)} in each {series[-1].kind.plain}",
         periods=tuple(period for period, _ in shown),
         kappas=tuple((kappa.value, kappa.low, kappa.high) for _, kappa in shown),
         lines=(standing.thresholds.recalibrate, standing.thresholds.rebuild),

@@ -6,29 +6,21 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.error import HTTPError
 
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from calibration.config import SlackConfig
-from calibration.errors import ConfigError
+from calibration.notify import sending
 from calibration.notify.picture import trend_png
+from calibration.notify.sending import NotSent
 from calibration.records.messages import Message
-from calibration.secrets import scrub, secret, secret_address
-from calibration.text import shorten
-from calibration.waiting import retry_after, within
+from calibration.secrets import secret, secret_address
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = 10
-ATTEMPTS = 3
-FIRST_WAIT_SECONDS = 0.5
-MAX_WAIT_SECONDS = 30.0
 UPLOAD_TIMEOUTS = 6
 FILES_AT_ONCE = 10
 MAX_HEADER = 150
@@ -40,20 +32,6 @@ _PASSING = ("internal_error", "service_unavailable", "fatal_error", "request_tim
 # The SDK's own log lines can carry the webhook's address.
 _silent = logging.Logger("slack")
 _silent.disabled = True
-
-
-class NotSent(Exception):
-    def __init__(
-        self, cause: str, retry_in: float | None = None, unreachable: bool = False, throttled: bool = False
-    ) -> None:
-        super().__init__(shorten(scrub(cause), 200))
-        self.retry_in = retry_in
-        self.unreachable = unreachable
-        self.throttled = throttled
-
-    @property
-    def permanent(self) -> bool:
-        return self.retry_in is None and not self.unreachable
 
 
 @dataclass(frozen=True)
@@ -68,7 +46,9 @@ def post(settings: SlackConfig, message: Message, thread: Place | None = None) -
     body = payload(message, settings.mention)
 
     def by_webhook(variable: str) -> None:
-        client = WebhookClient(secret_address(variable), TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
+        client = WebhookClient(
+            secret_address(variable), sending.TIMEOUT_SECONDS, logger=_silent, retry_handlers=[]
+        )
         response = client.send_dict(body)
         if response.status_code != 200:
             raise _refusal(response.status_code, response.body, response.headers)
@@ -83,12 +63,12 @@ def post(settings: SlackConfig, message: Message, thread: Place | None = None) -
         return Place(str(response["channel"]), str(response["ts"]))
 
     webhook = settings.webhook_url_env
-    return _patiently(partial(by_webhook, webhook) if webhook else by_bot, TIMEOUT_SECONDS)
+    return _patiently(partial(by_webhook, webhook) if webhook else by_bot)
 
 
 def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) -> None:
     """Upload the message's files and picture into its thread."""
-    paths = [folder / name for name in message.files if settings.item_text and (folder / name).is_file()]
+    paths = [folder / name for name in message.files if (folder / name).is_file()]
     uploads: list[dict[str, Any]] = [{"file": path.read_bytes(), "filename": path.name} for path in paths]
     if message.trend:
         uploads.append(
@@ -99,7 +79,7 @@ def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) 
         _client(settings).files_upload_v2(file_uploads=some, channel=place.channel, thread_ts=place.ts)
 
     for first in range(0, len(uploads), FILES_AT_ONCE):
-        _patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS * TIMEOUT_SECONDS)
+        _patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS)
 
 
 def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -107,17 +87,19 @@ def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
     pings = " ".join(f"<!subteam^{one}>" if one.startswith("S") else f"<@{one}>" for one in mention)
     pings = pings if message.urgent else ""
     blocks: list[dict[str, Any]] = [{"type": "header", "text": _plain(message.title, MAX_HEADER)}]
-    texts = [f"{section.heading}: {section.text}" for section in message.sections]
+    texts = message.paragraphs
     if len(texts) > MAX_SECTIONS:
         texts[MAX_SECTIONS:] = [f"And {len(texts) - MAX_SECTIONS} more: see judgewatch status."]
     limit = MAX_SECTION
-    while sum(min(limit, _size(_escaped(text))) for text in texts) > MAX_TOTAL:
+    while sum(min(limit, _size(_escaped(text))) for text in [*texts, message.details]) > MAX_TOTAL:
         limit -= 50
     blocks += [{"type": "section", "text": _plain(text, limit)} for text in texts]
     command = f"`{_escaped(message.command)}`" if message.command else ""
     if closing := " ".join(filter(None, [command, pings])):
         blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": closing, "verbatim": True}})
-    summary = ". ".join([message.title, *texts[:1]])
+    if message.details:
+        blocks.append({"type": "section", "text": _plain(message.details, limit)})
+    summary = message.summary or ". ".join([message.title, *texts[:1]])
     return {
         "text": f"{_plain(summary, 500)['text']} {pings}".strip(),
         "blocks": blocks,
@@ -146,25 +128,11 @@ def _size(text: str) -> int:
 
 def _client(settings: SlackConfig) -> WebClient:
     token = secret(settings.bot_token_env or "")
-    return WebClient(token, settings.api_url, TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
+    return WebClient(token, settings.api_url, sending.TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
 
 
-def _patiently(send: Callable[[], T], seconds: float) -> T:
-    """Retries only what Slack has plainly not taken; a dropped connection may have been delivered."""
-
-    def wait(state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        return (error.retry_in or 0) if isinstance(error, NotSent) else 0
-
-    def soon(error: BaseException) -> bool:
-        return (
-            isinstance(error, NotSent) and error.retry_in is not None and error.retry_in <= MAX_WAIT_SECONDS
-        )
-
-    retrying = Retrying(
-        retry=retry_if_exception(soon), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
-    )
-    return retrying(_failures()(lambda: within(seconds, send)))
+def _patiently(send: Callable[[], T], timeouts: int = 1) -> T:
+    return sending.patiently("Slack", _failures()(send), timeouts)
 
 
 @contextmanager
@@ -176,18 +144,11 @@ def _failures() -> Iterator[None]:
         if isinstance(response, dict):
             raise _refusal(response["status"], "not a Slack response", response["headers"]) from None
         raise _refusal(response.status_code, str(response.get("error")), response.headers) from None
-    except HTTPError as error:
-        raise _refusal(error.code, error.reason, dict(error.headers)) from None
     except SlackRequestError as error:
-        raise NotSent(str(error), FIRST_WAIT_SECONDS) from None
-    except (OSError, HTTPException) as error:
-        raise NotSent(f"Slack can't be reached: {error}", unreachable=True) from None
-    except (ConfigError, SlackClientError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise NotSent(str(error), sending.FIRST_WAIT_SECONDS) from None
+    except SlackClientError as error:
         raise NotSent(str(error)) from None
 
 
 def _refusal(status: int, said: str, headers: Mapping[str, Any]) -> NotSent:
-    cause, asked = f"Slack answered {status}: {said}", retry_after(headers)
-    if status == 429 or status >= 500 or said in _PASSING:
-        return NotSent(cause, FIRST_WAIT_SECONDS if asked is None else asked, throttled=status == 429)
-    return NotSent(cause)
+    return sending.refusal("Slack", status, said, headers, passing=said in _PASSING)

@@ -1,5 +1,6 @@
 """Alerts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
@@ -96,6 +97,8 @@ class Alert:
     thread: int | None = None
     """The message that first told of it."""
     closed: bool = False
+    reminders: int = 0
+    """How many were sent since the judge's story last changed."""
     silenced_until: date | None = None
     silence_reason: str | None = None
     recalibrated: bool = False
@@ -105,6 +108,10 @@ class Alert:
     def ended(self, day: date, how: str) -> "Alert":
         """It is closed at once if nobody has heard of it."""
         return replace(self, resolved=day, resolution=how, closed=not self.notified)
+
+    @property
+    def rank(self) -> int:
+        return self.level.rank if self.level else 0
 
     def bears_on(self, criterion: str) -> bool:
         return self.criterion in (UNNAMED, criterion)
@@ -126,3 +133,7 @@ class Alert:
         """Whether it still calls for a recalibration. One that a recalibration raised never does."""
         serious = self.rule in (Rule.BELOW_RECALIBRATE, Rule.DRIFT)
         return serious and not self.kind.quarterly and not self.recalibrated
+
+
+def worst_level(alerts: Iterable[Alert]) -> Level | None:
+    return max(filter(None, (alert.level for alert in alerts)), key=lambda level: level.rank, default=None)

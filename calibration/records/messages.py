@@ -1,7 +1,14 @@
 """Messages, in a neutral form that each channel renders in its own way."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+
+from calibration.records import public
+from calibration.records.alerts import Level
+
+DETAILS = "Details"
+"""The heading of the one section that may name rules and measures as the JSON does. It comes last."""
 
 
 @dataclass(frozen=True)
@@ -10,6 +17,9 @@ class Section:
     text: str
     items: tuple[str, ...] = ()
     """The hashes of the items that its last lines are about. A message holds none of their text."""
+
+    def __str__(self) -> str:
+        return f"{self.heading}: {self.text}" if self.heading else self.text
 
     def quoting(self, excerpts: Mapping[str, str]) -> "Section":
         lines = self.text.split("\n")
@@ -39,14 +49,39 @@ class Message:
     files: tuple[str, ...] = ()
     """From the project folder."""
     trend: Trend | None = None
+    summary: str = ""
+    """It leads the message."""
+    level: Level | None = None
+    criterion: str = ""
+    alerts: tuple[public.Alert, ...] = ()
+    results: tuple[public.Result, ...] = ()
 
     def __str__(self) -> str:
-        lines = [self.title, *(f"{part.heading}: {part.text}" for part in self.sections)]
-        return "\n".join([*lines, f"$ {self.command}"] if self.command else lines)
+        return f"{self.title}\n{self.body}"
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """The summary and the sections, but for the details."""
+        plain = (str(section) for section in self.sections if section.heading != DETAILS)
+        return list(filter(None, [self.summary, *plain]))
+
+    @property
+    def details(self) -> str:
+        lines = (line for one in self.sections if one.heading == DETAILS for line in one.text.split("\n"))
+        return str(Section(DETAILS, text)) if (text := "\n".join(dict.fromkeys(lines))) else ""
+
+    @property
+    def body(self) -> str:
+        return "\n".join(filter(None, [*self.paragraphs, self.command and f"$ {self.command}", self.details]))
 
     def followed_by(self, other: "Message") -> "Message":
-        extra = tuple(section for section in other.sections if section not in self.sections)
-        return replace(self, sections=self.sections + extra, files=self.files + other.files)
+        more = [Section("", other.summary)] * bool(other.summary) + list(other.sections)
+        return replace(
+            self,
+            sections=tuple(dict.fromkeys([*self.sections, *more])),
+            files=self.files + other.files,
+            results=self.results or other.results,
+        )
 
     @property
     def items(self) -> list[str]:
@@ -55,3 +90,29 @@ class Message:
     def quoting(self, excerpts: Mapping[str, str]) -> "Message":
         """As it is shown, with an excerpt of each item that is still there."""
         return replace(self, sections=tuple(section.quoting(excerpts) for section in self.sections))
+
+    def without_item_text(self) -> "Message":
+        """The cause of a failure may quote an item, a reply or an exception."""
+        return replace(
+            self,
+            sections=tuple(Section(one.heading, _unquoted(one.text)) for one in self.sections),
+            files=(),
+            alerts=tuple(map(_unquoted_alert, self.alerts)),
+            results=tuple(
+                replace(
+                    one,
+                    reason=one.reason and _unquoted(one.reason),
+                    notes=tuple(map(_unquoted, one.notes)),
+                    alerts=tuple(map(_unquoted_alert, one.alerts)),
+                )
+                for one in self.results
+            ),
+        )
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'".*"', "[…]", text)
+
+
+def _unquoted_alert(alert: public.Alert) -> public.Alert:
+    return replace(alert, detail=_unquoted(alert.detail))

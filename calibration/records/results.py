@@ -27,6 +27,8 @@ class Mistake:
     reason: str = ""
     was: str | None = None
     reason_then: str = ""
+    slices: tuple[str, ...] = ()
+    """Those of the traffic that it was drawn from."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,12 @@ class Score:
     plain_kappa: float | None = None
     agreement: float | None = None
 
+    @property
+    def wrong(self) -> int:
+        """The items on which the judge and people differ."""
+        cells = (cell for cell in self.tally.cells if cell.applies)
+        return sum(cell.count for cell in cells if self.scale.verdict(cell.verdicts) not in cell.labels)
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -120,6 +128,8 @@ class Asked:
     """In dollars."""
     lacks_labels: bool = False
     """The answers were in order, and it is the labels that give no kappa."""
+    same_items: bool = False
+    """Whether a new golden set is still mostly the one of the result before, so that the two compare."""
 
 
 @dataclass(frozen=True)

@@ -1,80 +1,89 @@
 "use strict";
+const DAY = 86400000;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-// Plotly reads some HTML in labels.
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+const when = (date) => new Date(`${date}T12:00`).getTime();
+const placed = (dots, key = "value") => dots.map((dot) => ({ x: when(dot.date), y: dot[key], dot }));
 
-function traces(chart) {
-  const x = chart.dates;
-  if (chart.style === "tokens") {
-    const hovertemplate = "%{customdata}: %{y:,}<extra></extra>";
-    return [{ type: "bar", x, y: chart.values, customdata: chart.periods, hovertemplate, marker: { color: colour("accent") } }];
-  }
-  const ranged = chart.lows.length > 0;
-  const banded = ranged && x.length > 8;
-  const line = {
-    x,
-    y: chart.values,
-    mode: ranged || x.length < 2 ? "lines+markers" : "lines",
-    line: { color: colour("accent"), width: 2 },
-    marker: { size: 5 },
-    hoverinfo: "text",
-    hovertext: chart.values.map((value, at) =>
-      `${chart.periods[at]}: ${value.toFixed(2)}${ranged ? ` (${chart.lows[at].toFixed(2)} to ${chart.highs[at].toFixed(2)})` : ""}`),
-    error_y: {
-      visible: ranged && !banded,
-      array: chart.highs.map((high, at) => high - chart.values[at]),
-      arrayminus: chart.lows.map((low, at) => chart.values[at] - low),
-      thickness: 1,
-      color: colour("accent"),
-    },
-  };
-  const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
-  const band = [{ ...edge, y: chart.lows }, { ...edge, y: chart.highs, fill: "tonexty", fillcolor: `${colour("accent")}2e` }];
-  const valueOn = (date) => chart.values[Math.max(0, x.findLastIndex((day) => day <= date))];
-  const alerts = {
-    x: chart.alerts.map((mark) => mark.date),
-    y: chart.alerts.map((mark) => valueOn(mark.date)),
-    hovertext: chart.alerts.map((mark) => chart.alerts.filter((other) => other.date === mark.date).map((other) => other.text).join("<br>")),
-    hoverinfo: "text",
-    mode: "markers",
-    name: "alert opened (point at it for the rule)",
-    showlegend: chart.style === "kappa",
-    marker: { symbol: "triangle-up", size: 13, color: colour("bad"), line: { color: colour("card"), width: 1 } },
-  };
-  return [...(banded ? band : []), line].map((trace) => ({ ...trace, showlegend: false })).concat(alerts);
+function caption({ period, value, low, high, note }) {
+  const figure = low === null ? value.toLocaleString() : `${value.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
+  return `${period}: ${figure}${note ? `, ${note}` : ""}`;
 }
 
-function layout(chart) {
+function datasets(chart, [start, end]) {
+  const accent = colour("accent");
+  if (chart.style === "tokens") return [{ type: "bar", data: placed(chart.stretches[0]), backgroundColor: accent }];
+  const guide = { role: "guide", pointRadius: 0, pointHitRadius: 0, borderWidth: 1 };
   const spark = chart.style === "spark";
-  const axis = { visible: !spark, fixedrange: true, gridcolor: `${colour("rule")}80`, zerolinecolor: colour("rule"), automargin: true };
-  const across = chart.lines.map((y, at) => ({
-    type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y,
-    line: { color: colour("soft"), width: 1, dash: at ? "dot" : "dash" },
-    label: { text: spark ? "" : `${at ? "rebuild" : "recalibrate"} ${y.toFixed(2)}`, textposition: "start", yanchor: "top", font: { size: 11 } },
-  }));
-  const down = chart.versions.map((mark) => ({
-    type: "line", yref: "paper", x0: mark.date, x1: mark.date, y0: 0, y1: 1,
-    line: { color: colour("ink"), width: 1 },
-    label: { text: `version ${plain(mark.text)}`, textposition: "start", textangle: 0, xanchor: "left", yanchor: "bottom", font: { size: 11 } },
-  }));
-  const lowest = Math.min(spark ? 0.4 : 0, ...chart.values, ...chart.lows) - 0.03;
-  const few = chart.dates.length <= 2 ? { tickvals: chart.dates, ticktext: chart.periods } : { tickangle: 0 };
+  const line = (dots) => ({
+    role: "cycles", data: placed(dots), borderColor: accent, backgroundColor: accent, borderWidth: 2,
+    pointRadius: spark && dots.length > 1 ? 0 : dots.length > 30 ? 1.5 : 3,
+  });
+  // A lone cycle's interval is a bar, since a band needs two.
+  const interval = (dots) => dots.length === 1
+    ? [{ ...guide, data: [...placed(dots, "low"), ...placed(dots, "high")], borderColor: `${accent}40`, borderWidth: 6 }]
+    : [{ ...guide, data: placed(dots, "low"), borderWidth: 0 },
+       { ...guide, data: placed(dots, "high"), borderWidth: 0, fill: "-1", backgroundColor: `${accent}28` }];
+  const across = (y, at) => ({
+    ...guide, role: "threshold", data: [{ x: start, y }, { x: end, y }], borderColor: colour("soft"), borderDash: at ? [2, 3] : [6, 4],
+  });
+  const down = (mark) => ({
+    ...guide, role: "change", yAxisID: "height", data: [0, 1].map((y) => ({ x: when(mark.date), y })), borderColor: colour("ink"),
+  });
+  const points = (role, dots, look) => ({ role, data: placed(dots), showLine: false, clip: false, ...look });
+  return [
+    points("alerts", chart.alerts, { pointStyle: "triangle", pointRadius: 7, backgroundColor: colour("bad"), borderColor: colour("card") }),
+    points("extra", chart.extra_runs, { pointRadius: 4, borderWidth: 2, backgroundColor: colour("card"), borderColor: accent }),
+    ...chart.stretches.map(line),
+    ...(spark ? [] : chart.stretches.flatMap(interval)),
+    ...chart.thresholds.map(across),
+    ...chart.changes.map(down),
+  ];
+}
+
+function scales(chart, [min, max]) {
+  const display = chart.style !== "spark";
+  const look = { display, ticks: { color: colour("soft"), maxRotation: 0, autoSkipPadding: 24 }, border: { display: false } };
+  const time = { unit: max - min > 100 * DAY ? "month" : "day", displayFormats: { month: "MMM yyyy", day: "d MMM" } };
+  const bounds = chart.thresholds.length ? { suggestedMin: display ? 0 : 0.3, max: 1 } : { beginAtZero: true };
+  // Every plot starts at the same offset, so that their dates line up.
+  const afterFit = (axis) => { if (chart.style === "kappa") axis.width = 40; };
   return {
-    margin: spark ? { l: 2, r: 2, t: 2, b: 2 } : { l: 36, r: 10, t: 8, b: 28 },
-    paper_bgcolor: "transparent",
-    plot_bgcolor: "transparent",
-    font: { color: colour("soft"), family: "system-ui, sans-serif", size: 11 },
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", itemclick: false },
-    showlegend: chart.style === "kappa" && chart.alerts.length > 0,
-    xaxis: { ...axis, type: "date", showgrid: false, ...few },
-    yaxis: chart.lines.length ? { ...axis, range: [lowest, 1.03] } : { ...axis, rangemode: "tozero" },
-    shapes: [...across, ...down],
+    x: { ...look, type: "time", min, max, time, offset: false, grid: { display: false } },
+    y: { ...look, ...bounds, afterFit, ticks: { ...look.ticks, autoSkipPadding: 8 }, grid: { color: `${colour("rule")}80` } },
+    height: { axis: "y", type: "linear", display: false, min: 0, max: 1 },
   };
 }
 
-function draw(element) {
-  const chart = JSON.parse(element.dataset.chart);
-  Plotly.react(element, traces(chart), layout(chart), { displayModeBar: false, responsive: true, staticPlot: chart.style === "spark" });
+function timeAxis(canvas, chart) {
+  const shared = canvas.closest("[data-span]")?.dataset.span.split(" ");
+  const days = (shared ?? chart.stretches.flat().map((dot) => dot.date)).map(when);
+  const margin = Math.max((chart.style === "tokens" ? 25 : 3) * DAY, (days.at(-1) - days[0]) / 40);
+  return [days[0] - margin, days.at(-1) + margin];
+}
+
+function draw(canvas) {
+  const chart = JSON.parse(canvas.dataset.chart);
+  const span = timeAxis(canvas, chart);
+  const tooltip = {
+    enabled: chart.style !== "spark",
+    displayColors: false,
+    filter: (item) => item.raw.dot && item.dataset.role !== "guide",
+    callbacks: { title: () => "", label: (item) => caption(item.raw.dot) },
+  };
+  Chart.getChart(canvas)?.destroy();
+  new Chart(canvas, {
+    type: "line",
+    data: { datasets: datasets(chart, span) },
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      elements: { point: { hitRadius: 6 } },
+      layout: { padding: { top: 6 } },
+      clip: false,
+      scales: scales(chart, span),
+      plugins: { legend: { display: false }, tooltip },
+    },
+  });
 }
 
 // Each chart is drawn when it nears the screen, so that fifty judges open as quickly as one.
@@ -82,5 +91,5 @@ const nearing = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => (nearing.unobserve(entry.target), draw(entry.target))),
   { rootMargin: "1500px" },
 );
-document.querySelectorAll(".plot").forEach((element) => nearing.observe(element));
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => document.querySelectorAll(".js-plotly-plot").forEach(draw));
+document.querySelectorAll("canvas").forEach((canvas) => nearing.observe(canvas));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => Object.values(Chart.instances).forEach(({ canvas }) => draw(canvas)));

@@ -1,40 +1,31 @@
 """The report: one HTML file that needs no network."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
-from calibration.alerts import wording
-from calibration.alerts.advice import Step, next_step
-from calibration.alerts.diagnosis import Diagnosis, diagnose
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from calibration.alerts import measures, owed, wording
 from calibration.alerts.standing import Standing
-from calibration.config import Config
-from calibration.data.items import excerpt
+from calibration.alerts.story import Story, story, subject_of
 from calibration.files import write_whole
 from calibration.markup import templates
-from calibration.periods import Kind, next_firing
+from calibration.periods import Kind
 from calibration.records.alerts import PROJECT, Alert, Level
-from calibration.records.results import Mistake, Result
-from calibration.report import charts
+from calibration.records.results import Result
+from calibration.report import charts, mistakes
 from calibration.report.charts import Chart
+from calibration.report.mistakes import Mistakes
 from calibration.scales import INVALID
 from calibration.stats import agreement
 from calibration.store import results, trends
 from calibration.store.database import Db
+from calibration.store.trends import MeasurePoint, Point
 
-MISTAKES_SHOWN = 25
-
-
-@dataclass(frozen=True)
-class Detail:
-    """The newest result of one kind."""
-
-    result: Result
-    confusion: dict[str, list[float]]
-    """By verdict, the share of items with each label."""
-    mistakes: Sequence[Mistake]
+STALE_DAYS = 8
 
 
 @dataclass(frozen=True)
@@ -42,28 +33,40 @@ class CriterionView:
     standing: Standing
     headline: Result | None
     """The latest cycle of the series with the worst alert, or else of the canary."""
-    sparkline: Chart | None
     trends: Sequence[Chart]
+    """That series comes first, here and in `newest`."""
     pass_rates: Sequence[Chart]
     measures: Sequence[Chart]
-    details: Sequence[Detail]
+    newest: Sequence[Result]
+
+    @property
+    def sparkline(self) -> Chart | None:
+        return charts.sparkline(self.trends[0]) if self.trends else None
 
 
 @dataclass(frozen=True)
 class JudgeView:
     standing: Standing
-    diagnosis: Diagnosis | None
-    step: Step
-    next_cycle: str
+    story: Story
+    span: tuple[date, date]
+    """The time axis of all its charts."""
     criteria: Sequence[CriterionView]
     """The one that most needs attention comes first."""
+    mistakes: Mistakes
     tokens: Chart | None
     alerts: Sequence[Alert]
+
+    @property
+    def recalibrations(self) -> list[Result]:
+        """Those that say something of fixes."""
+        newest = (result for part in self.criteria for result in part.newest)
+        return [one for one in newest if one.fixes or (one.decision and one.decision.fixes_tried)]
 
 
 @dataclass(frozen=True)
 class Report:
-    made: str
+    made: datetime
+    timezone: str
     judges: Sequence[JudgeView]
     project_alerts: Sequence[Alert]
 
@@ -73,60 +76,62 @@ class Report:
 
 
 def gather(
-    db: Db, config: Config, standings: Sequence[Standing], every_alert: Sequence[Alert], now: datetime
+    db: Db, standings: Sequence[Standing], every_alert: Sequence[Alert], now: datetime, timezone: str
 ) -> Report:
-    points, measures = trends.trend(db), trends.measure_trend(db)
-    parts = [part for standing in standings for part in standing.parts]
-    newest = {
-        (p.judge, p.criterion): [result for kind in Kind if (result := p.shown(kind).newest)] for p in parts
+    points, measured = trends.trend(db), trends.measure_trend(db)
+    ranked = sorted(standings, key=_trouble, reverse=True)
+    alerts = {one.judge: [alert for alert in every_alert if alert.judge == one.judge] for one in ranked}
+    criteria = {
+        one.judge: [
+            _criterion(part, points[key := (part.judge, part.criterion)], measured[key], alerts[part.judge])
+            for part in one.worst_first
+        ]
+        for one in ranked
     }
-    mistakes = results.mistakes(db, [result.id for own in newest.values() for result in own])
-
-    def criterion_view(part: Standing, alerts: Sequence[Alert]) -> CriterionView:
-        series, worst = (part.judge, part.criterion), part.worst
-        concerned = [result for result in part.latest if worst and result.kind is worst.kind]
-        headline = next(iter([*concerned, *part.latest]), None)
-        return CriterionView(
-            part,
-            headline,
-            charts.sparkline(points[series], headline.kind, part.thresholds) if headline else None,
-            charts.kappa_trends(
-                points[series], [a for a in alerts if a.bears_on(part.criterion)], part.thresholds
-            ),
-            charts.pass_rates(measures[series]),
-            charts.measure_trends(measures[series]),
-            [Detail(result, _confusion(result), mistakes[result.id]) for result in newest[series]],
-        )
-
-    def view(standing: Standing) -> JudgeView:
+    newest = {name: [result for part in own for result in part.newest] for name, own in criteria.items()}
+    stored = results.mistakes(db, [result.id for own in newest.values() for result in own])
+    views, left = [], mistakes.REPORT_BYTES
+    for standing in ranked:
         name = standing.judge
-        own_alerts = [alert for alert in every_alert if alert.judge == name]
-        return JudgeView(
-            standing,
-            diagnose(standing),
-            next_step(standing),
-            next_cycle(config, name, now),
-            [criterion_view(part, own_alerts) for part in standing.worst_first],
-            charts.tokens([point for (judge, _), own in points.items() if judge == name for point in own]),
-            own_alerts[::-1],
+        own = [point for (judge, _), some in points.items() if judge == name for point in some]
+        wrong = mistakes.chosen(newest[name], stored, min(left, mistakes.JUDGE_BYTES))
+        left -= sum(one.size for one in wrong.shown)
+        span = min((point.date for point in own), default=now.date()), now.date()
+        views.append(
+            JudgeView(
+                standing, story(standing), span, criteria[name], wrong, charts.tokens(own), alerts[name][::-1]
+            )
         )
-
-    views = list(map(view, sorted(standings, key=_trouble, reverse=True)))
     about_project = [alert for alert in every_alert if alert.judge == PROJECT and not alert.resolved]
-    return Report(f"{now:%Y-%m-%d %H:%M} {config.timezone}", views, about_project)
+    return Report(now, timezone, views, about_project)
 
 
 def write(report: Report, path: Path) -> None:
     template = templates("calibration.report").get_template("report.html.j2")
-    html = template.render(report=report, wording=wording, excerpt=excerpt, spec=_spec, shown=MISTAKES_SHOWN)
+    words = {
+        "wording": wording,
+        "measures": measures,
+        "subject_of": subject_of,
+        "next_cycle": owed.next_cycle,
+    }
+    html = template.render(report=report, spec=_spec, confusion=_confusion, stale_days=STALE_DAYS, **words)
     write_whole(path, html.encode())
 
 
-def next_cycle(config: Config, name: str, now: datetime) -> str:
-    judge = config.judges[name]
-    kinds = [Kind.CANARY, Kind.RECALIBRATION] * judge.can_be_called + [Kind.SPOT_CHECK] * bool(judge.traffic)
-    when, kind = min((next_firing(getattr(config.schedules, kind), now), kind) for kind in kinds)
-    return f"{kind.words}, {when:%Y-%m-%d}"
+def _criterion(
+    part: Standing, points: Sequence[Point], measured: Sequence[MeasurePoint], alerts: Sequence[Alert]
+) -> CriterionView:
+    worst, schedules = part.worst, part.terms.schedules
+    kinds = sorted(Kind, key=lambda kind: not (worst and worst.kind is kind))
+    own_alerts = [alert for alert in alerts if alert.bears_on(part.criterion)]
+    trends = [
+        charts.kappa_trend(kind, own, own_alerts, part.thresholds, schedules)
+        for kind in kinds
+        if (own := [point for point in points if point.kind == kind])
+    ]
+    headline = min(part.latest, key=lambda result: kinds.index(result.kind), default=None)
+    newest = [result for kind in kinds if (result := part.shown(kind).newest)]
+    return CriterionView(part, headline, trends, *charts.measure_trends(measured, schedules), newest)
 
 
 def _trouble(standing: Standing) -> float:
@@ -146,5 +151,6 @@ def _confusion(result: Result) -> dict[str, list[float]]:
     return {verdict: row for verdict, row in rows if verdict != off_scale or any(row)}
 
 
-def _spec(chart: Chart) -> str:
-    return json.dumps(vars(chart), default=lambda value: getattr(value, "__dict__", None) or str(value))
+def _spec(chart: Chart) -> Markup:
+    """For an attribute in single quotes."""
+    return htmlsafe_json_dumps(chart, default=lambda one: getattr(one, "__dict__", None) or str(one))

@@ -50,7 +50,7 @@ class Imported:
 def read_labels(path: Path) -> Table:
     """Its rows have a `review_id`, or else the item's own `id`."""
     try:
-        return read_table(path, Columns(("review_id",)), MAX_ROWS)
+        return read_table(path, Columns(("review_id",), can_be_mapped=False), MAX_ROWS)
     except DataError as error:
         with suppress(DataError):
             by_id = read_table(path, Columns(("id",)), MAX_ROWS)

@@ -12,7 +12,7 @@ from calibration.grading import scoring, tally
 from calibration.jobs.ledger import Ledger, ledger
 from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge
-from calibration.notify import messages, requests
+from calibration.notify import requests
 from calibration.periods import Kind
 from calibration.records.batches import (
     NEARLY_ALL,
@@ -98,8 +98,7 @@ def _record(book: Ledger, scored: Sequence[Result]) -> list[Result]:
         for one in stored
         if one.kappa and abs(was.get(one.criterion, math.inf) - one.value) >= WORTH_TELLING
     ]:
-        revised = all(one.criterion in was for one in news)
-        book.news.append(messages.about_results(news, book.series, book.terms, revised))
+        book.to_report, book.revised = news, all(one.criterion in was for one in news)
     return stored
 
 

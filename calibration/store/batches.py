@@ -66,6 +66,11 @@ def to_add(db: Db) -> set[int]:
     return {batch for (batch,) in db.query("batches_to_add")}
 
 
+def to_adjudicate(db: Db) -> dict[int, int]:
+    """By batch, the items that await it."""
+    return dict(db.query("to_adjudicate"))
+
+
 def is_erased(db: Db, batch: int) -> bool:
     return not db.value("select count(item) from batch_items where batch = ?", batch)
 

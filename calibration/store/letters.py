@@ -1,12 +1,11 @@
-"""The outbox: messages, each with a delivery for every channel."""
+"""The outbox: messages, each with a delivery for every channel that it is for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from calibration.records.codec import dump, load
 from calibration.records.messages import Message
 from calibration.store.database import Db
-
-SLACK = "slack"
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,7 @@ class Letter:
     """A message on its way to one channel. `stamp` is set once that has it, even if its files are owed."""
 
     id: int
+    channel: str
     judge: str
     thread: int | None
     message: Message
@@ -23,10 +23,10 @@ class Letter:
     error: str | None
 
 
-def post(db: Db, judge: str, message: Message, thread: int | None) -> int:
+def post(db: Db, judge: str, message: Message, channels: Iterable[str], thread: int | None = None) -> int:
     number = db.next_id("messages")
     db.add("messages", id=number, judge=judge, thread=thread, event=dump(message))
-    db.insert("deliveries", [{"message": number, "channel": SLACK, "sent": False}])
+    db.insert("deliveries", [{"message": number, "channel": name, "sent": False} for name in channels])
     return number
 
 
@@ -34,13 +34,15 @@ def unsent(db: Db) -> list[Letter]:
     return _letters(db, None)
 
 
-def letter(db: Db, number: int) -> Letter:
-    return _letters(db, number)[0]
+def parent(db: Db, letter: Letter) -> Letter | None:
+    """The one that it follows up, if that went to the same channel."""
+    every = _letters(db, letter.thread) if letter.thread else []
+    return next((one for one in every if one.channel == letter.channel), None)
 
 
 def save(db: Db, letter: Letter) -> None:
     sql = "update deliveries set sent = ?, place = ?, stamp = ?, error = ? where message = ? and channel = ?"
-    db.rows(sql, letter.sent, letter.place, letter.stamp, letter.error, letter.id, SLACK)
+    db.rows(sql, letter.sent, letter.place, letter.stamp, letter.error, letter.id, letter.channel)
 
 
 def unthread(db: Db, judge: str) -> None:
@@ -50,5 +52,6 @@ def unthread(db: Db, judge: str) -> None:
 
 
 def _letters(db: Db, number: int | None) -> list[Letter]:
-    rows = db.records("letters", channel=SLACK, id=number)
-    return [Letter(message=load(Message, row.pop("event")), **row) for row in rows]
+    return [
+        Letter(message=load(Message, row.pop("event")), **row) for row in db.records("letters", id=number)
+    ]

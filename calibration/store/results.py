@@ -31,6 +31,7 @@ from calibration.store.database import Db
 
 RECENT_CYCLES = 6
 RECENT_FAILURES = 3
+STORY_CYCLES = 78
 
 _DETAILS: dict[Kind, type[Asked | Review]] = {Kind.CANARY: Canary, Kind.RECALIBRATION: Recalibration}
 _DETAIL_COLUMNS = ("run", "resumable", "golden_version", "input_tokens", "output_tokens", "baseline", "batch")
@@ -83,23 +84,30 @@ def series(db: Db, judge: str, kind: Kind) -> Series:
     return Series(tuple(_loaded(db, db.records("series", judge=judge, kind=kind))))
 
 
-def recent(db: Db, judge: str | None, versions: Iterable[str]) -> dict[str, list[Result]]:
-    """By judge, in period order: the last few results of each kind, and the last few of these versions."""
-    limits = {"cycles": RECENT_CYCLES, "failures": RECENT_FAILURES}
+def recent(
+    db: Db, judge: str | None, versions: Iterable[str], troubled: Iterable[str]
+) -> dict[str, list[Result]]:
+    """By judge, in period order: the last few results of each kind, and the last few of these versions.
+
+    The `troubled` judges get enough to tell when and how their trouble began.
+    """
+    limits = {"cycles": RECENT_CYCLES, "failures": RECENT_FAILURES, "story": STORY_CYCLES}
+    rows = db.records(
+        "recent_results", judge=judge, versions=" ".join(versions), troubled=json.dumps([*troubled]), **limits
+    )
     found = defaultdict(list)
-    for result in _loaded(
-        db, db.records("recent_results", judge=judge, versions=" ".join(versions), **limits)
-    ):
+    for result in _loaded(db, rows):
         found[result.judge].append(result)
     return found
 
 
 def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     found: dict[int, list[Mistake]] = defaultdict(list)
-    for result, criterion, name, label, verdict, was, text, seen_as, said, then, logged, notes in _of(
+    for result, criterion, name, label, verdict, was, text, seen_as, said, then, drawn, notes in _of(
         db, "mistakes", ids
     ):
-        judges = json.loads(logged or "{}").get(criterion) or reason_in(said or "", criterion)
+        logged = {key: json.loads(cell) for key, cell in (drawn or {}).items() if cell}
+        judges = logged.get("reasons", {}).get(criterion) or reason_in(said or "", criterion)
         reason = "\n".join(filter(None, [judges, *map(reviewers_note, notes or ())]))
         found[result].append(
             Mistake(
@@ -111,6 +119,7 @@ def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
                 reason,
                 was,
                 reason_in(then or "", criterion),
+                tuple(logged.get("slices", ())),
             )
         )
     return found

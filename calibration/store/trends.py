@@ -20,6 +20,9 @@ class Point:
     high: float
     tokens: int
     cycle: bool
+    golden_version: str | None
+    models: list[str]
+    """Those that the provider served."""
 
 
 def trend(db: Db) -> dict[tuple[str, str], list[Point]]:
@@ -40,6 +43,7 @@ class MeasurePoint:
     low: float
     high: float
     flagged: bool
+    version: str
 
 
 def measure_trend(db: Db) -> dict[tuple[str, str], list[MeasurePoint]]:

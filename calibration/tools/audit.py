@@ -21,7 +21,7 @@ from calibration.grading.bias_audit import MAX_SLICES, written_by
 from calibration.judges import rewrite
 from calibration.judges.reader import read_verdict
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Scope
+from calibration.records.alerts import Alert, Level, Scope, worst_level
 from calibration.records.results import Result, Score
 from calibration.scales import INVALID, NOT_APPLICABLE, Answers, Scale, majority
 from calibration.stats import agreement, bias, leniency, raters
@@ -52,7 +52,9 @@ class _Reading:
         return majority([vote for vote in self.votes if vote])
 
 
-def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = None) -> Audit:
+def audit(
+    source: Any, scale: Scale, layout: Layout, judge_model: str | None, thresholds: Thresholds
+) -> Audit:
     if layout.swapped and not scale.pairwise:
         raise UsageError("a swapped column needs a pairwise scale")
     if layout.lengths and len(layout.lengths) != len(scale.form.outputs):
@@ -105,10 +107,25 @@ def audit(source: Any, scale: Scale, layout: Layout, judge_model: str | None = N
         lambda one: ((one.answers or "?")[0], one.rerun),
     )
     found["rerun_agreement"] = bias.rerun_agreement(repeats)
-    return _judged(replace(scoring.with_kappa(result, tally), measures=flag(found), cycle=True))
+    return _judged(replace(scoring.with_kappa(result, tally), measures=flag(found), cycle=True), thresholds)
 
 
-def audit_source(origin: Origin, scale: Scale, layout: Layout, judge_model: str | None) -> Audit:
+def thresholds_of(given: Sequence[object]) -> Thresholds:
+    """From none, one or two numbers. With one, the second is two thirds of it, as 0.40 is of 0.60."""
+    try:
+        lines = [float(str(one)) for one in given]
+        lines += [round(lines[0] * 2 / 3, 2)] if len(lines) == 1 else []
+        recalibrate, rebuild = sorted(lines, reverse=True) or dict(Thresholds()).values()
+        return Thresholds(recalibrate=recalibrate, rebuild=rebuild)
+    except ValueError:
+        raise UsageError(
+            "thresholds are one or two different kappas between 0 and 1, such as 0.6,0.4"
+        ) from None
+
+
+def audit_source(
+    origin: Origin, scale: Scale, layout: Layout, judge_model: str | None, thresholds: Thresholds
+) -> Audit:
     """Any column options point into the tool's own records."""
     if len(layout.humans) > 1:
         raise UsageError("with --source, give one human column at most")
@@ -116,7 +133,7 @@ def audit_source(origin: Origin, scale: Scale, layout: Layout, judge_model: str 
     origin = origin.model_copy(update={"columns": {ours: theirs for ours, theirs in given.items() if theirs}})
     layout = replace(layout, judge="verdict", humans=("label",), rater="rater", time=layout.time or "time")
     try:
-        found = audit(Source(origin, Path()), scale, layout, judge_model)
+        found = audit(Source(origin, Path()), scale, layout, judge_model, thresholds)
     except NoTraffic as error:
         raise DataError(str(error)) from None
     return replace(found, result=replace(found.result, judge=str(origin.score or given["verdict"])))
@@ -259,19 +276,17 @@ def _win_rates(verdicts: Verdicts, a_wins: Floats) -> dict[str, Tested]:
     return win_rates(pairs)
 
 
-def _judged(result: Result) -> Audit:
-    thresholds = Thresholds()
+def _judged(result: Result, thresholds: Thresholds) -> Audit:
     alerts = tuple(
         Alert(
             result.judge,
             rule,
             Scope.of(result.kind),
-            wording.finding(rule, result, thresholds, "this audit"),
+            wording.finding(rule, result, result, thresholds, None),
             result.date,
             rules.level_of(rule, result.kind),
             id=number,
         )
         for number, (_, rule) in enumerate(rules.Watch(thresholds).replay([result]), 1)
     )
-    level = max((alert.level or Level.OK for alert in alerts), key=lambda one: one.rank, default=Level.OK)
-    return Audit(replace(result, level=level), alerts)
+    return Audit(replace(result, level=worst_level(alerts) or Level.OK), alerts)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from calibration.alerts import life, wording
 from calibration.alerts.rules import BASELINE_RULES
+from calibration.alerts.standing import Standing
 from calibration.cycles.delivery import Outcome, deliver
 from calibration.errors import DataError, UsageError
 from calibration.jobs import outbox, standings
@@ -15,7 +17,7 @@ from calibration.jobs.ledger import ledger
 from calibration.jobs.opening import lost_history, reconcile
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
-from calibration.records.alerts import PROJECT, Alert, Part, Rule, Scope
+from calibration.records.alerts import PROJECT, Alert, Level, Part, Rule, Scope
 from calibration.review import labels, outside, settling
 from calibration.store import alerts, letters, runs
 
@@ -82,8 +84,13 @@ def silence(space: Workspace, number: int, until: date, reason: str) -> Alert:
         return alerts.save(db, replace(alert, silenced_until=until, silence_reason=reason))
 
 
-def accept_baseline(space: Workspace, name: str) -> list[Alert]:
-    """Have the next canary found a new baseline. Returns the alerts that this resolves."""
+def still_reminding(space: Workspace, judge: str) -> list[Alert]:
+    own = (alert for alert in list_alerts(space, resolved_too=False) if alert.judge == judge)
+    return [one for one in own if one.level is not Level.WATCH and not life.silenced(one, space.today)]
+
+
+def accept_baseline(space: Workspace, name: str) -> tuple[list[Alert], list[str]]:
+    """Have the next canary found a new baseline. Returns the alerts that this resolves, and warnings."""
 
     def superseded(alert: Alert) -> bool:
         return alert.scope == job.scope and alert.rule in BASELINE_RULES
@@ -98,4 +105,16 @@ def accept_baseline(space: Workspace, name: str) -> list[Alert]:
             resolved = list(filter(superseded, book.open))
             runs.reset_baseline(book.db, name, version)
             book.resolve(superseded, "A person accepted a new baseline.")
-    return resolved
+            parts = book.standing().parts
+    return resolved, list(filter(None, map(_too_poor_to_accept, parts)))
+
+
+def _too_poor_to_accept(part: Standing) -> str | None:
+    last, line = part.series(Kind.CANARY).of(part.version).newest, part.thresholds.recalibrate
+    if not last or last.value >= line:
+        return None
+    return (
+        f"its last kappa{wording.on(part.criterion)} is {wording.figure(last.value, part.thresholds)}, under "
+        f"{line:.2f}. Accepting it makes these verdicts its normal ones. It does not make them right, and "
+        "the alerts about its kappa stay open."
+    )

@@ -8,7 +8,7 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from calibration.alerts import wording
-from calibration.config import JudgeConfig, SlackConfig
+from calibration.config import SLACK, Channel, JudgeConfig
 from calibration.data.golden import GoldenSet
 from calibration.data.items import Item, excerpt, keyed, render
 from calibration.errors import ConfigError, JudgewatchError, NoTraffic
@@ -19,11 +19,15 @@ from calibration.judges import runner
 from calibration.judges.calls import Answer, CallFailed
 from calibration.judges.judge import Judge, params_of, runs_elsewhere
 from calibration.judges.pace import paces
+from calibration.notify import channels
+from calibration.notify.sending import NotSent
 from calibration.periods import Kind, next_firing
-from calibration.records.messages import Message, Section
+from calibration.project import IDLE
+from calibration.records.alerts import PROJECT
+from calibration.records.messages import Message
 from calibration.review import sampling
 from calibration.scales import INVALID, about, listed
-from calibration.secrets import secret, secret_address
+from calibration.secrets import secret_address
 from calibration.store import results
 from calibration.text import count, either
 
@@ -47,10 +51,15 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
             yield from _judge(space, space.judge(name))
         except JudgewatchError as error:
             yield Finding(name, FAILED, str(error), error.exit_status)
-    for settings in dict.fromkeys(map(space.destinations.of, ["", *names])):
-        yield _slack(settings, send_test)
-    if config.heartbeat_url_env:
-        yield _variable("heartbeat", config.heartbeat_url_env, secret_address)
+    for name in space.project.idle:
+        yield Finding(name, WARNING, f"it {IDLE}")
+    every = [pair for name in (PROJECT, *names) for pair in space.destinations.of(name).items()]
+    for name, channel in {one.audience: (name, one) for name, one in every}.values():
+        yield _channel(name, channel, send_test)
+    if not space.destinations.of(PROJECT):
+        yield Finding(SLACK, WARNING, "no channel is set up, so alerts are only printed and stored")
+    if variable := config.heartbeat_url_env:
+        yield _variable("heartbeat", lambda: secret_address(variable) and variable)
     runs = (f"{name} {next_firing(cron, space.now):%Y-%m-%d %H:%M}" for name, cron in config.schedules)
     yield Finding("schedule", OK, f"next runs, once a scheduler is running: {', '.join(runs)}")
 
@@ -231,27 +240,22 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet, yearly: int) -> Ite
         yield Finding(name, OK, "the provider doesn't say when it will retire the model")
 
 
-def _slack(settings: SlackConfig | None, send_test: bool) -> Finding:
-    if settings is None:
-        return Finding(
-            "slack", WARNING, "not set up for the project, so its alerts are only printed and stored"
-        )
-    read = secret_address if settings.webhook_url_env else secret
-    found = _variable("slack", settings.webhook_url_env or settings.bot_token_env or "", read)
+def _channel(name: str, channel: Channel, send_test: bool) -> Finding:
+    found = _variable(name, lambda: channels.check(channel))
     if not send_test or found.state != OK:
         return found
-    from calibration.notify import slack
-
     try:
-        slack.post(settings, Message("judgewatch: a test", (Section("Test", "Alerts will arrive here."),)))
-    except slack.NotSent as failure:
-        return Finding("slack", FAILED, f"the test message was not sent: {failure}", 4)
+        channels.post(
+            channel, Message("judgewatch: a test", summary="This is a test. Alerts will arrive here.")
+        )
+    except NotSent as failure:
+        return Finding(name, FAILED, f"the test message was not sent: {failure}", 4)
     return replace(found, text="a test message was sent")
 
 
-def _variable(subject: str, variable: str, read: Callable[[str], str]) -> Finding:
+def _variable(subject: str, checked: Callable[[], str]) -> Finding:
+    """`checked` gives the name of a variable, once it has read it."""
     try:
-        read(variable)
+        return Finding(subject, OK, f"{checked()} is set")
     except ConfigError as error:
         return Finding(subject, FAILED, str(error), 2)
-    return Finding(subject, OK, f"{variable} is set")

@@ -56,18 +56,20 @@ class _Side:
 
 
 def compare(space: Workspace, references: Sequence[str]) -> Compared:
-    """On the first one's golden set. `name` is asked afresh; `name@version` is read from the store."""
+    """On the first golden set that either has. `name` is asked afresh; `name@version` is from the store."""
     project = space.project
     judges = [space.judge(project.any_judge(ref.partition("@")[0])) for ref in references]
     for judge in judges:
         judge.refuse_if_elsewhere()
-    golden = checked_golden(space, judges[0])
+    if not (owner := next((judge for judge in judges if judge.config.watched), None)):
+        raise UsageError(f"neither {' nor '.join(references)} has a golden_set to compare them on")
+    golden = checked_golden(space, owner)
     with space.store.reading() as db:
         forgotten = erasure.forgotten(db, judges[1].name)
     examples = judges[0].example_ids | judges[1].example_ids
     items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].form)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
-    scales = [judges[0].scales, *(side.scales for side in sides)]
+    scales = [owner.scales, *(side.scales for side in sides)]
     shared = [
         name
         for name, scale in scales[0].items()

@@ -48,6 +48,9 @@ def audit(
         str | None, typer.Option(metavar="WORD", help="The word for it, if that is not N/A.")
     ] = None,
     time_column: Annotated[str | None, typer.Option(help="When it was judged, for a kappa by month.")] = None,
+    thresholds: Annotated[
+        str | None, typer.Option(metavar="HIGH,LOW", help="To recalibrate, and to rebuild. Default: 0.6,0.4.")
+    ] = None,
     source: Tool = None,
     score: Annotated[
         str | None, typer.Option(metavar="NAME", help="The source's name for the score.")
@@ -56,11 +59,11 @@ def audit(
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
-    from calibration.config import Thresholds
     from calibration.data.verdicts import Layout
+    from calibration.records.public import public_result
     from calibration.scales import Scale, parse_range
-    from calibration.tools.audit import audit, audit_source
-    from judgewatch._types import public_result
+    from calibration.tools.audit import audit, audit_source, thresholds_of
+    from judgewatch.cli.closings import audit_closing
     from judgewatch.cli.show import result_lines
 
     try:
@@ -84,18 +87,17 @@ def audit(
     reader = replace(
         Scale.parse(scale), aliases=aliases, cuts=edges, score_range=bounds, not_applicable=not_applicable
     )
+    lines = thresholds_of(thresholds.split(",") if thresholds else ())
     if source:
-        found = audit_source(origin_of(file, source, project, score), reader, layout, judge_model)
+        found = audit_source(origin_of(file, source, project, score), reader, layout, judge_model, lines)
     elif score or project or not (judge_column and human_column):
         raise UsageError("give --judge-column and --human-column, or else --source and --score")
     else:
-        found = audit(Path(file), reader, layout, judge_model)
+        found = audit(Path(file), reader, layout, judge_model, lines)
     result = found.result
-    lines = result_lines(result.judge, result, Thresholds()) + [f"{a.rule}: {a.detail}" for a in found.alerts]
+    text = "\n".join([*result_lines(result.judge, result, lines), *audit_closing(result, lines)])
     status = 4 if result.level is None else 3 if result.level.urgent else 0
-    return Output(
-        "\n".join(lines), {"results": [public_result(result, result.level, found.alerts, "audit")]}, status
-    )
+    return Output(text, {"results": [public_result(result, result.level, found.alerts, "audit")]}, status)
 
 
 @app.command()
@@ -108,8 +110,9 @@ def compare(
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
     from calibration.jobs.opening import open_project
+    from calibration.records.public import public_result
     from calibration.tools.compare import compare
-    from judgewatch._types import public_result
+    from judgewatch.cli.closings import comparison_closing
     from judgewatch.cli.show import comparison_document, comparison_lines
 
     found = compare(open_project(project), [first, second])
@@ -122,4 +125,4 @@ def compare(
         "comparison": comparison_document(found.worst),
         "comparisons": list(map(comparison_document, filter(None, found.comparisons.values()))),
     }
-    return Output("\n\n".join(blocks), document, found.exit_status)
+    return Output("\n\n".join([*blocks, comparison_closing(found)]), document, found.exit_status)

@@ -16,12 +16,13 @@ def list_versions(judges: Judges = None, project: Folder = None, as_json: Json =
     """Each version, and what changed in it."""
     from calibration.jobs.opening import open_project
     from calibration.tools import golden_care
-    from judgewatch.cli.show import table
+    from judgewatch.cli.show import next_line, table
 
     space = open_project(project)
     found = [one for name in space.project.judges(judges) for one in golden_care.history(space, name)]
     rows = [(one.judge, one.version, str(one.since), f"{one.items} items", one.changes) for one in found]
-    return Output(table(rows), {"versions": found})
+    closing = next_line("See which items differ between two versions.", "judgewatch golden diff")
+    return Output(f"{table(rows)}\n{closing}", {"versions": found})
 
 
 @app.command()
@@ -40,7 +41,8 @@ def diff(
     space = open_project(project)
     changes = golden_care.difference(space, space.project.one_judge(judge), old, new)
     lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.listed.items()]
-    return Output("\n".join(lines) or "No item differs.", vars(changes))
+    closing = "Each canary uses the golden set as it is on that day." if lines else "No item differs."
+    return Output("\n".join([*lines, closing]), vars(changes))
 
 
 @app.command()
@@ -56,6 +58,7 @@ def add(
     from calibration.jobs.opening import open_project
     from calibration.text import count
     from calibration.tools import golden_additions
+    from judgewatch.cli.show import next_line
 
     space = open_project(project)
     name = space.project.one_judge(judge)
@@ -75,6 +78,8 @@ def add(
     else:
         lines = ["There are no reviewed items to add."]
     lines += [f"Left out {count(n, 'item')}: {why}." for why, n in added.left_out.items()]
+    if added.items or added.corrected:
+        lines.append(next_line("Measure the judge on the new set.", f"judgewatch recalibrate {name}"))
     return Output("\n".join(lines), vars(added) | {"in_place": not added.reason})
 
 
@@ -89,13 +94,27 @@ def suspects(
     """The labels that most deserve a second look."""
     from calibration.alerts.wording import on
     from calibration.jobs.opening import open_project
+    from calibration.text import count
     from calibration.tools import golden_care
+    from judgewatch.cli.show import next_line
 
     space = open_project(project)
-    found = golden_care.suspects(space, space.project.one_judge(judge))[:limit]
+    name = space.project.one_judge(judge)
+    every = golden_care.suspects(space, name)
+    found = every[:limit]
     blocks = [
         f"{one.id}: labelled {one.label}{on(one.criterion or '')}, but {one.why}\n"
         + f"  {one.excerpt}\n  {one.reason}".rstrip()
         for one in found
     ]
-    return Output("\n".join(blocks) or "No label stands out.", {"suspects": found})
+    closing = [
+        f"This is {len(found):,} of {count(len(every), 'doubtful label')}. The most doubtful come first: "
+        "those that the judge contradicted most often, and that most raters voted against.",
+        next_line(
+            "Have a person read them, and correct any wrong label in the golden set. The judge may be "
+            "the one that is wrong. Then measure again.",
+            f"judgewatch recalibrate {name}",
+        ),
+    ]
+    text = "\n".join([*blocks, *closing]) if found else "No label stands out, so there is nothing to correct."
+    return Output(text, {"suspects": found, "total": len(every)})

@@ -157,16 +157,19 @@ def _config(template: str, **values: object) -> bytes:
 @command
 def check(
     judges: Judges = None,
-    slack: Annotated[bool, typer.Option("--slack", help="Also send a test message.")] = False,
+    slack: Annotated[
+        bool, typer.Option("--slack", help="Also send a test message to every channel.")
+    ] = False,
     project: Folder = None,
     as_json: Json = False,
 ) -> Output:
     """Try the config, the data and a live call to each judge."""
     from calibration.jobs.opening import open_project
     from calibration.tools.check import check
+    from judgewatch.cli.closings import check_closing
 
     space = open_project(project)
     found = list(check(space, space.project.judges(judges), slack))
-    text = "\n".join(f"{one.state:8}{one.subject}: {one.text}" for one in found)
+    text = "\n".join([*(f"{one.state:8}{one.subject}: {one.text}" for one in found), check_closing(found)])
     document = {"checks": [{"subject": one.subject, "state": one.state, "text": one.text} for one in found]}
     return Output(text, document, min((one.exit_status for one in found if one.exit_status), default=0))

@@ -5,21 +5,24 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-from calibration.alerts import life, wording
-from calibration.alerts.advice import next_step
+from calibration.alerts import life, measures, owed, wording
+from calibration.alerts.advice import NOTHING
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.standing import Standing
+from calibration.alerts.story import story
 from calibration.config import Thresholds
 from calibration.cycles.delivery import Outcome
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
+from calibration.project import IDLE
 from calibration.records.alerts import Alert, Level
 from calibration.records.batches import Batch
+from calibration.records.public import public_alert
 from calibration.records.results import Comparison, Fix, Result
 from calibration.scales import UNNAMED
 from calibration.stats.measure import Measure
 from calibration.text import shorten
-from judgewatch._types import public_alert, public_outcome
+from judgewatch._types import public_outcome
 from judgewatch.cli.common import Output, log
 
 DISAGREEMENTS_SHOWN = 5
@@ -49,8 +52,13 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
         lines += [
             line for batch in outcome.batches if batch.judge == name for line in _batch_lines(space, batch)
         ]
-        lines += _advice_lines(standing) if standing else []
+        lines += _story_lines(standing) if standing else []
         blocks.append("\n".join([_heading(standing) if standing else name, *map(indented, lines)]))
+    if not blocks:
+        blocks.append(
+            next_line("Mend the cause above, and run it again." if outcome.problems else "Nothing.")
+        )
+    blocks[:0] = [f"{name} {IDLE}." for name in space.project.idle]
     return Output("\n\n".join(blocks), document, outcome.exit_status)
 
 
@@ -65,11 +73,11 @@ def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool
         f", {wording.dollars(result.cost)}" if result.cost else ""
     )
     lines = [counts, *rates, *result.changes, *result.notes]
-    width = max(map(len, result.measures), default=0)
-    for name, measure in result.measures.items():
-        lines.append(
-            f"{name:{width}}  {wording.measure_text(measure)}{'  FLAGGED' if measure.flagged else ''}"
-        )
+    rows = [
+        [measures.name(key), wording.measure_text(measure) + "  FLAGGED" * measure.flagged]
+        for key, measure in result.measures.items()
+    ]
+    lines += [table(rows)] * bool(rows)
     if result.comparison:
         lines.append(wording.comparison_text(result.comparison))
     if result.kind is Kind.RECALIBRATION and result.mistakes:
@@ -136,7 +144,10 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
             "kappa",
             *(wording.interval(result.kappa) if result.kappa else "inconclusive" for result in results),
         ],
-        *([name, *(cell(result.measures.get(name, Measure())) for result in results)] for name in names),
+        *(
+            [measures.name(name), *(cell(result.measures.get(name, Measure())) for result in results)]
+            for name in names
+        ),
         ["tokens", *(f"{result.tokens:,}" for result in results)],
         ["cost", *("unknown" if one.cost is None else wording.dollars(one.cost) for one in results)],
     ]
@@ -152,6 +163,10 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
         *(f"{how}: {shorten(', '.join(ids), 300)}" for how, ids in moved.items() if ids),
         f"{paired.second} is {side} beyond noise: {wording.comparison_text(paired)}",
     ]
+
+
+def next_line(advice: str, command: str | None = None) -> str:
+    return f"next: {advice}" + f" Run: {command}" * bool(command)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -171,14 +186,13 @@ def _heading(standing: Standing) -> str:
     return f"{standing.judge}: {standing.level or 'unknown'}{on}{stale}{version}"
 
 
-def _advice_lines(standing: Standing) -> list[str]:
-    lines = [alert_line(alert, standing.today) for alert in standing.alerts]
-    if diagnosis := diagnose(standing):
-        lines.append(f"diagnosis: {diagnosis}")
-    step = next_step(standing)
-    if step.command or standing.alerts or not standing.level:
-        lines.append(f"next: {step.advice}" + f" Run: {step.command}" * bool(step.command))
-    return lines
+def _story_lines(standing: Standing) -> list[str]:
+    """The details, and then the story, so that the last lines say what happened and what comes next."""
+    told, alerts = story(standing), [alert_line(alert, standing.today) for alert in standing.alerts]
+    details = ["details:", *map(indented, alerts), ""] * bool(alerts)
+    sections = [str(section) for section in told.sections if section.text != told.step.advice]
+    calm = f" The next run is the {owed.next_cycle(standing)}." * (told.step == NOTHING)
+    return [*details, told.summary, *sections, next_line(told.step.advice + calm, told.step.command)]
 
 
 def _more(result: Result) -> dict[str, Any]:
@@ -209,11 +223,12 @@ def _fix_document(fix: Fix) -> dict[str, Any]:
 
 
 def _standing_document(standing: Standing) -> dict[str, Any]:
-    diagnosis = diagnose(standing)
+    told, diagnosis = story(standing), diagnose(standing)
     return {
         "judge": standing.judge,
         "version": standing.version,
         "level": standing.level,
+        "summary": told.summary,
         "alerts": list(map(alert_document, standing.alerts)),
         "diagnosis": diagnosis
         and {
@@ -221,7 +236,7 @@ def _standing_document(standing: Standing) -> dict[str, Any]:
             "evidence": diagnosis.evidence,
             "criterion": diagnosis.criterion or None,
         },
-        "next": next_step(standing).command,
+        "next": told.step.command,
     }
 
 

@@ -1,11 +1,13 @@
 """The commands that show where judges stand, and answer alerts."""
 
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from calibration.errors import UsageError
 from judgewatch.cli.common import Day, Folder, Json, Judges, OneJudge, Output, command, day_of, log
 
 app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
@@ -13,14 +15,28 @@ app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
 
 @app.command()
 @command
-def status(judges: Judges = None, project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
+def status(
+    judges: Judges = None,
+    prometheus: Annotated[bool, typer.Option("--prometheus", help="Print Prometheus's text format.")] = False,
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
     """Where every judge stands."""
     from calibration.jobs.opening import open_project
     from calibration.tools.by_hand import status
     from judgewatch.cli.show import outcome_output
 
+    if prometheus and as_json:
+        raise UsageError("give --prometheus or --json, not both")
     space = open_project(project, day_of(date))
-    return outcome_output(space, status(space, judges), brief=True)
+    outcome = status(space, judges)
+    output = outcome_output(space, outcome, brief=True)
+    if not prometheus:
+        return output
+    from judgewatch.cli.metrics import exposition
+
+    return replace(output, text=exposition(outcome, space.project.config.timezone))
 
 
 @app.command()
@@ -39,6 +55,7 @@ def report(
     space = open_project(project)
     path = (out or space.root / REPORT_FILE).resolve()
     write_report(space, path)
+    log.info("The report is written. Open it in a browser; it needs no network.")
     return Output(str(path), {"path": path})
 
 
@@ -79,12 +96,15 @@ def list_alerts(
     """The open alerts."""
     from calibration.jobs.opening import open_project
     from calibration.tools import by_hand
-    from judgewatch.cli.show import alert_document, alert_line
+    from judgewatch.cli.show import alert_document, alert_line, next_line
 
     space = open_project(project)
     found = by_hand.list_alerts(space, resolved_too)
     lines = [f"{alert.judge or 'project'}: {alert_line(alert, space.today)}" for alert in found]
-    return Output("\n".join(lines) or "No alerts.", {"alerts": list(map(alert_document, found))})
+    closing = next_line("See what this means for each judge, in plain words.", "judgewatch status")
+    return Output(
+        "\n".join([*(lines or ["No alerts."]), closing]), {"alerts": list(map(alert_document, found))}
+    )
 
 
 @alerts.command()
@@ -103,7 +123,10 @@ def silence(
 
     space = open_project(project)
     alert = by_hand.silence(space, number, space.today + timedelta(days=days), reason)
-    return Output(alert_line(alert, space.today), {"alerts": [alert_document(alert)]})
+    loud = [str(other.id) for other in by_hand.still_reminding(space, alert.judge)]
+    closing = f"Its reminders resume after {alert.silenced_until}. The level stays as it is."
+    closing += f" You will still be reminded of these alerts: {', '.join(loud)}." * bool(loud)
+    return Output(f"{alert_line(alert, space.today)}\n{closing}", {"alerts": [alert_document(alert)]})
 
 
 @baseline.command()
@@ -112,15 +135,19 @@ def accept(judge: OneJudge = None, project: Folder = None, as_json: Json = False
     """Accept a judge as it is now: its next canary founds a new baseline."""
     from calibration.jobs import outbox
     from calibration.jobs.opening import open_project
+    from calibration.text import count
     from calibration.tools import by_hand
+    from judgewatch.cli.show import next_line
 
     space = open_project(project)
     name = space.project.one_judge(judge)
-    resolved = by_hand.accept_baseline(space, name)
+    resolved, warnings = by_hand.accept_baseline(space, name)
     for failure in (unsent := outbox.send(space)):
         log.error("error: %s", failure)
-    rules = ", ".join(alert.rule for alert in resolved) or "no alert"
-    text = f"{name}: the next canary founds a new baseline. This resolves {rules}."
-    return Output(
-        text, {"judge": name, "resolved": [str(alert.id) for alert in resolved]}, 4 if unsent else 0
-    )
+    lines = [
+        f"{name} is accepted as it is now. This resolves {count(len(resolved), 'alert')}.",
+        *(f"warning: {warning}" for warning in warnings),
+        next_line("Have it learn its new baseline.", f"judgewatch canary {name}"),
+    ]
+    document = {"judge": name, "resolved": [str(alert.id) for alert in resolved], "warnings": warnings}
+    return Output("\n".join(lines), document, 4 if unsent else 0)

@@ -4,7 +4,6 @@ import copy
 import html
 import logging
 import os
-import re
 import shutil
 import textwrap
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from typing import Any
 import yaml
 from aiohttp import web
 
-from calibration.alerts.diagnosis import diagnose
+from calibration.alerts.story import story as story_of
 from calibration.config import Config
 from calibration.cycles import follow_up, whole
 from calibration.cycles.delivery import REPORT_FILE, Outcome
@@ -75,7 +74,7 @@ def play(folder: Path, say: Callable[[str], None], today: date | None = None) ->
             outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
     say("\nAt the end of the year:")
     for standing in outcome.standings:
-        say(_wrapped(f"{standing.judge}: {standing.level}. {diagnose(standing) or ''}", "  "))
+        say(_wrapped(f"[{standing.level}] {story_of(standing).summary}", "  "))
     say(f"\nTry: judgewatch status --project {folder}\nThe report:")
     return folder / REPORT_FILE
 
@@ -159,16 +158,13 @@ class _Story:
             by_hand.accept_baseline(begin(self.folder, monday), "simulated-swapped")
 
     def _show_slack(self) -> None:
-        """A judge's first serious alert in full, and the rest in a line."""
+        """A judge's first alert with a cause in full, and the rest in brief."""
         for title, *sections in sorted(self.posted, key=lambda message: message[0].partition(":")[0]):
-            judge, _, news = title.partition(": ")
-            if news.startswith(("investigate", "recalibrate", "rebuild")) and judge not in self.shown:
-                self.shown.add(judge)
-                lines = [_wrapped(section, "        | ") for section in sections]
-                self.say("\n".join(["", f"  Slack | {title}", *lines, ""]))
-            else:
-                kappas = (re.search(r": (kappa .*?\))", section) for section in sections)
-                self.say(f"  Slack | {title}" + next((f": {found[1]}" for found in kappas if found), ""))
+            judge = re.split("[: ]", title)[0]
+            whole = judge not in self.shown and any(one.startswith("Likely cause: The") for one in sections)
+            self.shown |= {judge} if whole else set()
+            shown = sections if whole else [] if "label" in title or " result " in title else sections[:1]
+            self.say("\n".join([f"  Slack | {title}", *(_wrapped(one, "        | ") for one in shown)]))
         self.posted.clear()
 
     def _save_config(self) -> None:

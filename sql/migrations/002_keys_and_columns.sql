@@ -232,6 +232,7 @@ create table alerts (
     notified date,
     thread integer,
     closed boolean not null,
+    reminders integer not null default 0,
     silenced_until date,
     silence_reason varchar,
     recalibrated boolean not null,

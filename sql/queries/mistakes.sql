@@ -30,7 +30,8 @@ select
             and (said.run, said.seen_as, said.criterion) = (wanted.baseline, wanted.seen_as, wanted.criterion)
     ),
     (
-        select first(reasons) from batch_items where batch_items.batch = wanted.batch and batch_items.id = wanted.id
+        select first({'reasons': reasons, 'slices': slices})
+        from batch_items where batch_items.batch = wanted.batch and batch_items.id = wanted.id
     ),
     (select list(note order by review_id) from noted where noted.batch = wanted.batch and noted.id = wanted.id and note <> '')
 from wanted left join items on items.hash = wanted.item

@@ -1,4 +1,6 @@
-select judge, criterion, kind, version, period, date, kappa, kappa_low, kappa_high, coalesce(input_tokens + output_tokens, 0), cycle
+select
+    judge, criterion, kind, version, period, date, kappa, kappa_low, kappa_high,
+    coalesce(input_tokens + output_tokens, 0), cycle, golden_version, detail ->> '$.models[*]'
 from standing_results
 where kappa is not null
 order by period, coalesce(batch, id);

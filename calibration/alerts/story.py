@@ -1,0 +1,191 @@
+"""One plain account of a judge, which every message, the terminal and the report tell alike. Pure."""
+
+from dataclasses import dataclass, replace
+
+from calibration.alerts import measures, owed, rules, trouble
+from calibration.alerts.advice import NOTHING, Step, next_step
+from calibration.alerts.course import Course
+from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
+from calibration.alerts.standing import Standing
+from calibration.alerts.wording import on_criterion
+from calibration.periods import Kind
+from calibration.records.alerts import Alert, Level, Rule
+from calibration.records.messages import Section
+from calibration.text import count, sentence, shorten
+
+MAX_SUMMARY = 299
+
+HEADLINES = {
+    Level.WATCH: "a heads-up",
+    Level.INVESTIGATE: "it has changed",
+    Level.RECALIBRATE: "its scores are in doubt",
+    Level.REBUILD: "don't rely on its scores",
+}
+FAILURES = {
+    Rule.JUDGE_FAILED: "a run failed",
+    Rule.BAD_DATA: "some data can't be used",
+    Rule.BAD_CONFIG: "the config can't be read",
+    Rule.CYCLE_MISSED: "a scheduled check was missed",
+    Rule.NO_TRAFFIC: "there is too little new traffic to review",
+    Rule.REVIEW_OVERDUE: "people's labels are overdue",
+    Rule.MODEL_RETIRING: "its model is about to be retired",
+    Rule.TRAFFIC_SHIFT: "the mix of verdicts in production has moved",
+}
+
+
+@dataclass(frozen=True)
+class Story:
+    summary: str
+    headline: str
+    step: Step
+    criterion: str = ""
+    """The one that it is mostly about."""
+    what_happened: str = ""
+    """The cause of a failure."""
+    sure: str = ""
+    diagnosis: Diagnosis | None = None
+    flaws: str = ""
+    also: tuple[str, ...] = ()
+    clears: str = ""
+
+    @property
+    def sections(self) -> list[Section]:
+        """What follows the summary."""
+        parts = {
+            "What happened": self.what_happened,
+            "How sure": self.sure,
+            "Likely cause": str(self.diagnosis or ""),
+            "How it errs": self.flaws,
+            "Also": "\n".join(self.also),
+            "What will clear it": self.clears,
+            "What to do": "" if self.step == NOTHING else self.step.advice,
+        }
+        return [Section(heading, text) for heading, text in parts.items() if text]
+
+
+def story(judge: Standing) -> Story:
+    part = judge.worst_first[0]
+    failures = [alert for alert in judge.alerts if not alert.level]
+    blocking = [alert for alert in failures if alert.blocks]
+    told = _on_quality(judge, part)
+    if lead := (blocking or ([] if part.worst else failures))[-1:]:
+        told = _on_failure(judge, lead[0], told)
+    others = [sentence(f"{_in_brief(alert)}: {alert.detail}") for alert in failures if alert not in lead]
+    also = [*_on_other_criteria(judge, part), *_on_people(judge, told), *others, *_on_adjudication(judge)]
+    return replace(told, summary=shorten(told.summary, MAX_SUMMARY), also=tuple(also))
+
+
+def subject_of(alert: Alert) -> str:
+    """What an alert says, in a few plain words."""
+    if not alert.level:
+        return _in_brief(alert)
+    words = {
+        Rule.UNUSUAL_RUN: "one run gave unusual verdicts",
+        Rule.DRIFT: "its verdicts had changed",
+        Rule.MODEL_CHANGED: "its provider served another model",
+        Rule.BIAS: "it had a bias",
+    }
+    where = "live traffic" if alert.kind.on_traffic else "the known cases"
+    return words.get(alert.rule, f"it fell short on {where}") + on_criterion(alert.criterion)
+
+
+def _in_brief(failure: Alert) -> str:
+    return FAILURES[failure.rule] + on_criterion(failure.criterion)
+
+
+def _on_quality(judge: Standing, part: Standing) -> Story:
+    step, worst, level = next_step(judge), part.worst, part.level
+    if not judge.judge:
+        return Story("judgewatch is working again.", "working again", NOTHING)
+    if not judge.terms.watched:
+        return Story(f"{judge.judge} is no longer watched.", "no longer watched", NOTHING)
+    if not level:
+        return Story(_why_unknown(part), "not measured", step, part.criterion)
+    if not worst:
+        return Story(_all_well(judge), "all is well", step)
+    course = Course.of(part.series(worst.kind), part.version)
+    alone = replace(part, alerts=tuple(alert for alert in part.alerts if alert.level))
+    unproven = worst.rule in rules.THRESHOLD_RULES and owed.awaits_proof(alone, worst.kind)
+    shown = trouble.Trouble(part, worst, course, unproven)
+    own = [one for one in part.latest if one.version not in part.earlier_versions and one.flagged]
+    flaws = {flaw.in_the_prompt: flaw.symptom for one in reversed(own) for flaw in measures.flaws(one)}
+    return Story(
+        shown.summary,
+        HEADLINES[level],
+        step,
+        worst.criterion,
+        sure=shown.how_sure,
+        diagnosis=None if shown.is_mending else diagnose(judge),
+        flaws=" ".join(sentence(flaw) for flaw in flaws.values() if flaw not in shown.summary),
+        clears=shown.what_clears_it,
+    )
+
+
+def _on_failure(judge: Standing, failure: Alert, told: Story) -> Story:
+    """A failure leads if it stops the watch, or if there is nothing else to tell."""
+    name, what = judge.judge or "judgewatch", _in_brief(failure)
+    if failure.blocks and judge.judge:
+        work = failure.scope.kind.plain if failure.scope.kind else "daily follow-up"
+        whole = f"{name} is not fully watched: its {work} failed{on_criterion(failure.criterion)}."
+    else:
+        whole = f"For {name}, {what}."
+    standing = {
+        None: "Whether it agrees with your reviewers is not known.",
+        Level.OK: "When last measured, it agreed with your reviewers.",
+        Level.WATCH: "When last measured, it was in slight doubt.",
+    }.get(judge.level, "Its scores were already in doubt, and still are.")
+    return replace(
+        told,
+        summary=f"{whole} {standing}" if judge.judge else whole,
+        headline=what,
+        criterion=failure.criterion,
+        step=next_step(judge),
+        what_happened=failure.detail,
+    )
+
+
+def _all_well(judge: Standing) -> str:
+    parts = judge.parts
+    if len(parts) > 1:
+        return f"{judge.judge} agrees with your reviewers on all {len(parts)} criteria."
+    recent = [one for one in parts[0].own_results if one.kappa and parts[0].is_recent(one)]
+    last = max(recent, key=lambda one: (one.date, one.kind is Kind.CANARY, one.id))
+    return f"{judge.judge} agrees with your reviewers. {sentence(trouble.tally(last))}"
+
+
+def _why_unknown(part: Standing) -> str:
+    lead = f"It is not known whether {part.judge} agrees with your reviewers{on_criterion(part.criterion)}"
+    if own := [one for one in part.own_results if one.kappa]:
+        last = max(one.date for one in own)
+        return f"{lead}: it was last measured on {last}, {count((part.today - last).days // 7, 'week')} ago."
+    if any(result.kappa for result in part.results):
+        return f"{lead}: it was changed, and the new version has no result yet."
+    awaits_people = part.batches and (part.awaits_labels or not part.terms.can_be_called)
+    return f"{lead}: {'too few of its items have labels yet' if awaits_people else 'it has no result yet'}."
+
+
+def _on_other_criteria(judge: Standing, part: Standing) -> list[str]:
+    others = [other for other in judge.worst_first if other.criterion != part.criterion]
+    own = [other for other in others if other.worst and other.worst.criterion]
+    return [_on_quality(other, other).summary for other in own]
+
+
+def _on_people(judge: Standing, told: Story) -> list[str]:
+    """Whatever else is wrong or right, labels on which people differ are worth a word."""
+    named = told.diagnosis and told.diagnosis.cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE)
+    return [
+        sentence(f"{accord}{on_criterion(part.criterion)}, so their labels are a poor yardstick")
+        for part in judge.parts
+        for accord in accords(part)
+        if accord.is_poor and not (named and told.diagnosis and str(accord) in told.diagnosis.evidence)
+    ]
+
+
+def _on_adjudication(judge: Standing) -> list[str]:
+    last = judge.last_batch(Kind.EXPERT_REVIEW)
+    if not last or not (left := judge.to_adjudicate.get(last.id)):
+        return []
+    return [
+        f"The experts differ on {count(left, 'item')}. Have someone settle that in "
+        f"{last.folder}/adjudication.html or .xlsx, and import the labels."
+    ]

@@ -1,0 +1,191 @@
+"""The words for a judge's worst alert: what happened, how sure that is, and what will clear it. Pure."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+from calibration.alerts import measures, rules
+from calibration.alerts.course import Course
+from calibration.alerts.diagnosis import is_plainly_another_judge
+from calibration.alerts.standing import Standing
+from calibration.alerts.wording import OUTSIDE_CAVEAT, figure, month, on_criterion
+from calibration.periods import Kind
+from calibration.records.alerts import Alert, Level, Rule
+from calibration.records.results import Result
+from calibration.text import count, sentence
+
+_KAPPA = "on a scale where 1 is perfect and 0 is guessing"
+_UPSHOTS = {
+    Level.WATCH: "",
+    Level.INVESTIGATE: "Check it before you compare new scores with old ones.",
+    Level.RECALIBRATE: "Treat its scores with caution.",
+    Level.REBUILD: "Don't rely on its scores.",
+}
+
+
+@dataclass(frozen=True)
+class Trouble:
+    standing: Standing
+    """Of one criterion."""
+    alert: Alert
+    course: Course | None
+    """Of the alert's series."""
+    unproven: bool
+    """The alert is an earlier version's, and today's has had no say on it."""
+
+    @property
+    def summary(self) -> str:
+        upshot = _UPSHOTS[self.alert.level or Level.WATCH]
+        return " ".join(filter(None, [self._what_happened(), self._figures(), upshot]))
+
+    @property
+    def is_mending(self) -> bool:
+        """Whether the last result is good, and the alert only waits for that to hold."""
+        about_kappa = self.alert.rule in (*rules.THRESHOLD_RULES, Rule.DIP)
+        return bool(about_kappa and not self.unproven and self.course and self.course.now.value >= self._line)
+
+    @property
+    def how_sure(self) -> str:
+        alert, course = self.alert, self.course
+        if alert.rule is Rule.MODEL_CHANGED:
+            return "Certain. Its replies name the model."
+        if self.unproven or self.is_mending:
+            verdict = "Too early to say."
+        elif alert.kind is Kind.OUTSIDE:
+            verdict = f"Not sure. {OUTSIDE_CAVEAT}"
+        elif alert.rule is Rule.UNUSUAL_RUN and course and is_plainly_another_judge(course.now):
+            verdict = "Fairly sure. It has happened only once, but is far more than chance explains."
+        elif alert.rule is Rule.UNUSUAL_RUN:
+            verdict = "Not sure. It has happened only once."
+        elif alert.rule is Rule.DIP and self._times_under > 1:
+            verdict = f"Fairly sure. It has fallen short in {self._streak}, each time by little."
+        elif alert.rule is Rule.DIP:
+            verdict = "Not sure. One result like this can be chance."
+        elif alert.rule in rules.THRESHOLD_RULES and self._times_under > 1:
+            verdict = f"Very sure. It has fallen short in {self._streak}."
+        else:
+            verdict = "Sure. This is more than chance explains."
+        if not course or self.unproven:
+            return verdict
+        kappa, needed = (
+            figure(course.now.value, self.standing.thresholds),
+            self.standing.thresholds.recalibrate,
+        )
+        return f"{verdict} Its agreement with people (kappa) is {kappa}, {_KAPPA}; it needs {needed:.2f}."
+
+    @property
+    def what_clears_it(self) -> str:
+        kind, line = self.alert.kind, self.standing.thresholds.recalibrate
+        checks, accepting = (
+            f"{kind.plain}s in a row",
+            "or accepting it as it is now, with judgewatch baseline accept",
+        )
+        match self.alert.rule:
+            case Rule.MODEL_CHANGED:
+                return f"The old model's return, {accepting}."
+            case Rule.DRIFT | Rule.DECLINE if (
+                kind is Kind.CANARY and self.alert.version != self.standing.version
+            ):
+                return "Accepting it as it is now, with judgewatch baseline accept."
+            case Rule.DRIFT | Rule.DECLINE if kind is Kind.CANARY:
+                return f"{rules.ORDINARY_CYCLES} {checks} with its old verdicts, {accepting}."
+            case Rule.UNUSUAL_RUN:
+                return "One weekly check with its usual verdicts."
+            case Rule.DECLINE:
+                return f"One {kind.plain} with no further fall."
+            case Rule.BIAS:
+                return "A recalibration that finds no bias."
+            case Rule.DIP if kind is Kind.CANARY:
+                return f"{rules.CANARY_MEMORY} {checks} with a kappa of {line:.2f} or more."
+        if self.unproven or kind.quarterly or self.alert.rule is Rule.DIP:
+            whose = " of the new version" * self.unproven
+            return f"One {kind.plain}{whose} with a kappa of {line:.2f} or more."
+        edit = " If you edit the judge, one is enough."
+        return (
+            f"2 {checks} with a kappa of {line + rules.CLEAR_MARGIN:.2f} or more, or 4 with {line:.2f}.{edit}"
+        )
+
+    @property
+    def _line(self) -> float:
+        return rules.line_of(self.alert.rule, self.standing.thresholds)
+
+    @property
+    def _times_under(self) -> int:
+        newest_first = reversed(self.standing.shown(self.alert.kind).cycles)
+        return len(
+            list(takewhile(lambda one: one.value < self.standing.thresholds.recalibrate, newest_first))
+        )
+
+    @property
+    def _streak(self) -> str:
+        kind = self.alert.kind
+        return f"{count(self._times_under, kind.plain)} in a row"
+
+    def _what_happened(self) -> str:
+        alert, course, today = self.alert, self.course, self.standing.today
+        name, about = self.standing.judge, on_criterion(alert.criterion)
+        where = " on live traffic" * alert.kind.on_traffic
+        fallen = course is not None and course.before is not None
+        began = course.lately[0].date if course and fallen else alert.opened
+        since = f"Since {month(min(began, alert.opened), today)}"
+        if self.unproven:
+            return self._awaiting_proof()
+        if self.is_mending:
+            return f"{name} is doing better{about}{where}, but that has yet to hold."
+        match alert.rule:
+            case Rule.MODEL_CHANGED:
+                return (
+                    f"Since {month(alert.opened, today)}, the provider answers for {name} with another model."
+                )
+            case Rule.UNUSUAL_RUN:
+                return (
+                    f"In one weekly check, {name} changed more of its verdicts{about} than it usually does."
+                )
+            case Rule.DRIFT if not fallen:
+                return f"{since}, {name} gives other verdicts{about} on the same cases."
+            case Rule.BIAS:
+                flaws = measures.flaws(course.now) if course else []
+                return f"{name} has a bias{about}" + "".join(f": {flaw.symptom}" for flaw in flaws[:1]) + "."
+            case Rule.DIP:
+                return f"{name} may agree with your reviewers too rarely{about}{where}."
+        if not (course and fallen):
+            return f"{name} agrees with your reviewers too rarely{about}{where}."
+        how = "less and less" if course.is_gradual else "less than it did"
+        return f"{since}, {name} agrees with your reviewers {how}{about}{where}."
+
+    def _awaiting_proof(self) -> str:
+        standing, kind = self.standing, self.alert.kind
+        lead = f"{standing.judge} was changed after it fell short{on_criterion(self.alert.criterion)}."
+        golden = [one for one in standing.own_results if one.kappa and not one.kind.on_traffic]
+        if golden and golden[-1].value >= standing.thresholds.recalibrate:
+            where = "on live traffic" if kind.on_traffic else f"by a {kind.plain}"
+            return f"{lead} The new version passes the known cases, but is not yet confirmed {where}."
+        return f"{lead} The new version has yet to prove itself."
+
+    def _figures(self) -> str:
+        course = self.course
+        if not course or self.unproven or self.alert.rule is Rule.BIAS:
+            return ""
+        now, before = course.now, course.before
+        words = tally(now, before if before and _errors(before) < _errors(now) else None)
+        if now.kind.quarterly or not self.standing.is_recent(now):
+            return f"As of {now.date}, {words.replace(' now ', ' ')}."
+        return sentence(words)
+
+
+def tally(result: Result, before: Result | None = None) -> str:
+    """How often it is wrong, as a count where every item counts alike."""
+    score, now = result.score, " now" * bool(before)
+    if result.kind.on_traffic:
+        was = f", up from {_errors(before):.0%}" if before else ""
+        differ = "give another score than" if score.scale.ordinal else "disagree with"
+        return f"people{now} {differ} about {_errors(result):.0%} of its verdicts{was}"
+    was = f", up from {before.score.wrong:,}" if before else ""
+    was += f" of {before.score.n:,}" if before and before.score.n != score.n else ""
+    if score.scale.ordinal:
+        return f"it{now} scores {score.wrong:,} of {score.n:,} known cases differently from them{was}"
+    return f"it{now} gets {score.wrong:,} of {score.n:,} known cases wrong{was}"
+
+
+def _errors(result: Result) -> float:
+    score = result.score
+    return 1 - (score.agreement or 0) if result.kind.on_traffic else score.wrong / score.n

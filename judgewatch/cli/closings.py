@@ -1,0 +1,53 @@
+"""The last lines of the commands that have no judge's story to end with."""
+
+from collections.abc import Sequence
+
+from calibration.alerts import measures
+from calibration.alerts.diagnosis import Accord
+from calibration.config import Thresholds
+from calibration.records.alerts import Level
+from calibration.records.results import Result
+from calibration.text import count, sentence
+from calibration.tools.check import FAILED, WARNING, Finding
+from calibration.tools.compare import Compared
+from judgewatch.cli.show import next_line
+
+
+def audit_closing(result: Result, thresholds: Thresholds) -> list[str]:
+    if not result.kappa:
+        return [next_line("Mend what keeps it from a kappa, and run it again.")]
+    differ = f"The judge and people differ on {result.score.wrong:,} of {count(result.score.n, 'item')}."
+    if result.value >= thresholds.recalibrate:
+        verdict = "That is good enough."
+    else:
+        verdict = "That is too many" + (", though it may be chance." if result.level is Level.WATCH else ".")
+    flaws = [sentence(f"{flaw.symptom}: {flaw.remedy(None)}") for flaw in measures.flaws(result)]
+    people = Accord.of([result])
+    remark = (
+        [sentence(f"{people}, so their labels are a poor yardstick")] if people and people.is_poor else []
+    )
+    watch = next_line("To go on watching this judge, make a project.", "judgewatch init --from FILE")
+    return [f"{differ} {verdict}", *flaws, *remark, watch]
+
+
+def comparison_closing(found: Compared) -> str:
+    compared = list(found.comparisons.values())
+    if found.worst and found.worst.worse:
+        return next_line("Keep the first, or read the items that broke and mend the second.")
+    if None in compared:
+        return next_line("Mend what keeps them from being compared, and run it again.")
+    if any(one and one.beyond_noise for one in compared):
+        return next_line("If you switch to the second, test it for bias too.", "judgewatch recalibrate")
+    return next_line("These items can't tell them apart. Choose by cost, or label more items.")
+
+
+def check_closing(found: Sequence[Finding]) -> str:
+    failed, warned = (sum(one.state == state for one in found) for state in (FAILED, WARNING))
+    if failed:
+        return f"{count(failed, 'check')} failed.\n" + next_line(
+            "Mend that, then check again.", "judgewatch check"
+        )
+    start = next_line(
+        "Run the first cycles, or keep them running with judgewatch serve.", "judgewatch run-due"
+    )
+    return f"No check failed{f', and there is a warning on {warned}' * bool(warned)}.\n{start}"

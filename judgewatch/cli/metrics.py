@@ -1,0 +1,58 @@
+"""Where judges stand, in Prometheus's text format."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from calibration.alerts.standing import Standing
+from calibration.cycles.delivery import Outcome
+
+_JUDGE, _SERIES = ("judge",), ("judge", "criterion", "kind")
+_GAUGES = {
+    "level": (_JUDGE, "0 ok, 1 watch, 2 investigate, 3 recalibrate, 4 rebuild; NaN if unknown."),
+    "open_alerts": (_JUDGE, "The alerts that are open."),
+    "stalled": (_JUDGE, "1 if a failure keeps a cycle from running."),
+    "last_success_timestamp_seconds": (
+        _JUDGE,
+        "The start of the day of its last good run; 0 if it had none.",
+    ),
+    "kappa": (_SERIES, "Cohen's kappa in the last cycle."),
+    "kappa_low": (_SERIES, "The lower end of its 95% interval."),
+    "kappa_high": (_SERIES, "The upper end of its 95% interval."),
+    "problems": ((), "Faults of the whole project, such as messages that were not sent."),
+}
+
+
+def exposition(outcome: Outcome, timezone: str) -> str:
+    registry = CollectorRegistry()
+    gauges = {
+        name: Gauge(name, meaning, labels, namespace="judgewatch", registry=registry)
+        for name, (labels, meaning) in _GAUGES.items()
+    }
+    gauges["problems"].set(len(outcome.problems))
+    for standing in outcome.standings:
+        for name, labels, value in _samples(standing, ZoneInfo(timezone)):
+            gauges[name].labels(standing.judge, *labels).set(value)
+    return generate_latest(registry).decode().rstrip("\n")
+
+
+def _samples(standing: Standing, zone: ZoneInfo) -> Iterator[tuple[str, tuple[str, ...], float]]:
+    last_good = max((result.date for result in standing.results if result.sound), default=None)
+    yield "level", (), standing.level.rank if standing.level else float("nan")
+    yield "open_alerts", (), len(standing.alerts)
+    yield "stalled", (), standing.stalled
+    yield (
+        "last_success_timestamp_seconds",
+        (),
+        datetime.combine(last_good, time(), zone).timestamp() if last_good else 0,
+    )
+    for result in standing.latest:
+        if (kappa := result.kappa) and result.version not in standing.earlier_versions:
+            for name, value in {
+                "kappa": kappa.value,
+                "kappa_low": kappa.low,
+                "kappa_high": kappa.high,
+            }.items():
+                yield name, (result.criterion, result.kind), value
