@@ -41,25 +41,22 @@ def _scored(scale_name, cells):
     return simulated.result(Kind.CANARY, Judge(scale_name=scale_name).scale, Tally(cells))
 
 
-def weeks(judge, start, change, seed, criteria=1):
-    """Week by week, the alerts above `watch` that each of the RULES has open."""
-    rng, scale, ease = np.random.default_rng(seed), judge.scale, judge.ease
-    labels = [both[1:] for both in simulated.verdicts(judge)]
-    founding = [judge.run(rng, start, ease) for _ in range(FOUNDING_RUNS)]
-    swapped = np.empty(judge.size)
-    swapped[np.argsort(0.8 * ease + 0.6 * rng.normal(size=judge.size))] = ease
-    watch, runs, cycles = Watch(Thresholds()), [], []
-    for week in range(QUIET_WEEKS + HORIZON if change else 52):
-        since = week - QUIET_WEEKS + 1 if change else 0
-        now = start if since < 1 else {"ramp": start - 0.01 * since, "swap": start}.get(change, change)
-        today = (
-            judge.run(rng, now, swapped if change == "swap" and since > 0 else ease) if week else founding[0]
-        )
+class Canaries:
+    """One version's weekly results, from its runs. The first founding run is its first week's."""
+
+    def __init__(self, judge, founding, criteria=1):
+        self.judge, self.founding, self.criteria = judge, founding, criteria
+        self.labels = [both[1:] for both in simulated.verdicts(judge)]
+        self.runs, self.cycles = [], []
+
+    def add(self, today):
+        scale, labels, runs, criteria = self.judge.scale, self.labels, self.runs, self.criteria
+        week = len(runs)
         runs.append(today)
-        members = {-at: run for at, run in enumerate(founding)}
-        members |= {cycle.canary.run: runs[cycle.canary.run] for cycle in joined(cycles, FOUNDING_RUNS)}
+        members = {-at: run for at, run in enumerate(self.founding)}
+        members |= {cycle.canary.run: runs[cycle.canary.run] for cycle in joined(self.cycles, FOUNDING_RUNS)}
         baseline = list(members.values())
-        recent = [{run: runs[run] for run in [*own, week]} for own in windows(cycles)]
+        recent = [{run: runs[run] for run in [*own, week]} for own in windows(self.cycles)]
         detail = Canary(
             week,
             "simulated",
@@ -69,9 +66,30 @@ def weeks(judge, start, change, seed, criteria=1):
             declining=drift.declines(scale, labels, baseline, runs[-3:], criteria),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
-        cycles.append(replace(_scored(judge.scale_name, tally.cells), detail=detail, criteria=criteria))
-        watch.see(cycles[-1])
-        last = [cycle.value for cycle in cycles[-3:]]
+        self.cycles.append(
+            replace(_scored(self.judge.scale_name, tally.cells), detail=detail, criteria=criteria)
+        )
+        return self.cycles[-1]
+
+
+def swapped(rng, ease):
+    """Another model finds other items hard."""
+    other = np.empty(len(ease))
+    other[np.argsort(0.8 * ease + 0.6 * rng.normal(size=len(ease)))] = ease
+    return other
+
+
+def weeks(judge, start, change, seed, criteria=1):
+    """Week by week, the alerts above `watch` that each of the RULES has open."""
+    rng, ease = np.random.default_rng(seed), judge.ease
+    canaries = Canaries(judge, [judge.run(rng, start, ease) for _ in range(FOUNDING_RUNS)], criteria)
+    other_ease, watch = swapped(rng, ease), Watch(Thresholds())
+    for week in range(QUIET_WEEKS + HORIZON if change else 52):
+        since = week - QUIET_WEEKS + 1 if change else 0
+        now = start if since < 1 else {"ramp": start - 0.01 * since, "swap": start}.get(change, change)
+        todays_ease = other_ease if change == "swap" and since > 0 else ease
+        watch.see(canaries.add(judge.run(rng, now, todays_ease) if week else canaries.founding[0]))
+        last = [cycle.value for cycle in canaries.cycles[-3:]]
         yield (
             {rule for _, rule in watch.open if level_of(rule, Kind.CANARY).urgent},
             {"falling"} if week > 1 and last[0] > last[1] > last[2] else set(),

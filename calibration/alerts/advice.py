@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from calibration.alerts import measures, owed, rules
+from calibration.alerts import owed, rules
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.standing import Standing
 from calibration.periods import Kind
@@ -36,12 +36,17 @@ def next_step(standing: Standing) -> Step:
         return pipeline_step(blocking[-1])
     if part.worst and part.level and part.level.urgent:
         return _quality_step(part, part.worst)
-    if chores := [alert for alert in failures if part.level or alert.rule not in _ONLY_NEWS]:
+    if chores := [alert for alert in failures if alert.rule not in _ONLY_NEWS]:
         return pipeline_step(chores[-1])
     if not part.level:
         needs_people = not part.terms.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
         return _next_result(part, Kind.SPOT_CHECK if needs_people else Kind.CANARY, "Have it measured.")
-    return _quality_step(part, part.worst) if part.worst else NOTHING
+    if part.worst:
+        return _quality_step(part, part.worst)
+    batch = part.last_batch(Kind.SPOT_CHECK)
+    if batch and batch.scored_through:
+        failures = [alert for alert in failures if alert.rule is not Rule.TRAFFIC_SHIFT]
+    return pipeline_step(failures[-1]) if failures else NOTHING
 
 
 def _is_about_old_labels(standing: Standing, alert: Alert) -> bool:
@@ -124,7 +129,8 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
             sooner = " The daily follow-up will do that by itself, or you can now." * by_itself
             return _run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
         if decision.action == "keep":
-            return _run("It still agrees with people. Accept it as it is now.", f"baseline accept {name}")
+            still = "It still agrees with people well enough. If the change will do, accept it as it is now."
+            return _run(still, f"baseline accept {name}")
     if worst.rule is Rule.UNUSUAL_RUN and worst.version != standing.version:
         return _run(
             "The judge was edited since, so no weekly check can tell. If it does well enough, accept it.",
@@ -132,7 +138,7 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         )
     if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
         return Step(f"Nothing yet: the next {kind.plain} will tell.")
-    flaws = measures.flaws(newest) if newest else []
+    flaws = sorted(standing.flaws, key=lambda flaw: not flaw.mitigation)
     remedy = "".join(f" {sentence('or ' + flaw.remedy(standing.terms.config))}" for flaw in flaws[:1])
     if not (decision and decision.fixes_tried):
         return _run(f"Have judgewatch look for a fix.{remedy}", f"recalibrate {name} --try-fixes")

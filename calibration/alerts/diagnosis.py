@@ -170,16 +170,24 @@ def _at_odds(standing: Standing, doubts: Sequence[Alert]) -> tuple[list[Accord],
     return poor, [one for one in every if one not in poor]
 
 
+def _may_be_the_labels(standing: Standing) -> bool:
+    return any(one.alpha < (CLEAR_RUBRIC + MAY_BE_FINE) / 2 for one in accords(standing))
+
+
 def _reviewers_disagree(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     poor, others = _at_odds(standing, doubts)
-    if [one.kind for one in poor] != [Kind.SPOT_CHECK] or not others or any(one.is_poor for one in others):
+    if (
+        [one.kind for one in poor] != [Kind.SPOT_CHECK]
+        or not others
+        or any(one.low < CLEAR_RUBRIC for one in others)
+    ):
         return None
     return f"{poor[0]}. With the same rubric, {others[-1]}, so the labels are in doubt, more than the judge"
 
 
 def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    poor, others = _at_odds(standing, doubts)
-    alone = ". Or else one of them reads it in their own way" * (len(poor + others) == 1)
+    poor, _ = _at_odds(standing, doubts)
+    alone = ". Or else one of them reads it in their own way" * (len(poor) == 1)
     return f"{poor[0]}, and no judge can agree with all of them{alone}" if poor else None
 
 
@@ -188,19 +196,19 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     people = standing.shown(doubts[-1].kind).newest
     if not (canary and people and standing.is_recent(canary)) or people.version != canary.version:
         return None
-    if not all(alert.kind.on_traffic for alert in doubts) or any(one.is_poor for one in accords(standing)):
+    if not all(alert.kind.on_traffic for alert in doubts) or _may_be_the_labels(standing):
         return None
     if canary.value - people.value < CLEAR_FALL:
         return None
     unsure = ", which may still be chance" if all(alert.level is Level.WATCH for alert in doubts) else ""
-    return f"the judge still does well on the known cases, and falls short only on live traffic{unsure}"
+    return f"the judge still does well on those, and falls short only in production{unsure}"
 
 
 def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
     canary = standing.series(Kind.CANARY).of(standing.version).newest
     if all(alert.version != standing.version for alert in doubts):
         return "the trouble was in an earlier version. The new one's next results will show if it remains"
-    if any(one.is_poor for one in accords(standing)):
+    if _may_be_the_labels(standing):
         return "it may be the labels or the judge. More items that two people label would show which"
     if not standing.terms.can_be_called:
         return "the judge runs elsewhere, so no weekly check can show whether it or the traffic changed"

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
+from calibration.alerts.measures import Flaw, flaws
 from calibration.alerts.rules import line_of
 from calibration.config import JudgeConfig, Schedules, Thresholds
 from calibration.periods import Kind, Use, has_fired_twice
@@ -163,6 +164,12 @@ class Standing:
         shown = ((kind, part.shown(kind)) for part in self.parts for kind in Kind)
         last = (series.newest if kind is Kind.RECALIBRATION else series.last_cycle for kind, series in shown)
         return list(filter(None, last))
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        """Of a part: what today's version's latest results flag, once each."""
+        own = (result for result in reversed(self.latest) if result.version not in self.earlier_versions)
+        return list({flaw.in_the_prompt: flaw for result in own for flaw in flaws(result)}.values())
 
     def last_batch(self, kind: Kind) -> Batch | None:
         return next((batch for batch in reversed(self.batches) if batch.kind is kind), None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from calibration.alerts import measures, owed, rules, trouble
+from calibration.alerts import owed, rules, trouble
 from calibration.alerts.advice import NOTHING, Step, next_step
 from calibration.alerts.course import Course
 from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
@@ -29,7 +29,7 @@ FAILURES = {
     Rule.NO_TRAFFIC: "there is too little new traffic to review",
     Rule.REVIEW_OVERDUE: "people's labels are overdue",
     Rule.MODEL_RETIRING: "its model is about to be retired",
-    Rule.TRAFFIC_SHIFT: "the mix of verdicts in production has moved",
+    Rule.TRAFFIC_SHIFT: "production looks different this month",
 }
 
 
@@ -70,7 +70,7 @@ def story(judge: Standing) -> Story:
     told = _on_quality(judge, part)
     if lead := (blocking or ([] if part.worst else failures))[-1:]:
         told = _on_failure(judge, lead[0], told)
-    others = [sentence(f"{_in_brief(alert)}: {alert.detail}") for alert in failures if alert not in lead]
+    others = [f"{sentence(_in_brief(alert))} {alert.detail}" for alert in failures if alert not in lead]
     also = [*_on_other_criteria(judge, part), *_on_people(judge, told), *others, *_on_adjudication(judge)]
     return replace(told, summary=shorten(told.summary, MAX_SUMMARY), also=tuple(also))
 
@@ -107,8 +107,6 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
     alone = replace(part, alerts=tuple(alert for alert in part.alerts if alert.level))
     unproven = worst.rule in rules.THRESHOLD_RULES and owed.awaits_proof(alone, worst.kind)
     shown = trouble.Trouble(part, worst, course, unproven)
-    own = [one for one in part.latest if one.version not in part.earlier_versions and one.flagged]
-    flaws = {flaw.in_the_prompt: flaw.symptom for one in reversed(own) for flaw in measures.flaws(one)}
     return Story(
         shown.summary,
         HEADLINES[level],
@@ -116,7 +114,7 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
         worst.criterion,
         sure=shown.how_sure,
         diagnosis=None if shown.is_mending else diagnose(judge),
-        flaws=" ".join(sentence(flaw) for flaw in flaws.values() if flaw not in shown.summary),
+        flaws=" ".join(sentence(flaw.symptom) for flaw in part.flaws if flaw.symptom not in shown.summary),
         clears=shown.what_clears_it,
     )
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from calibration.alerts import measures, rules
+from calibration.alerts import rules
 from calibration.alerts.course import Course
 from calibration.alerts.diagnosis import is_plainly_another_judge
 from calibration.alerts.standing import Standing
@@ -143,7 +143,7 @@ class Trouble:
             case Rule.DRIFT if not fallen:
                 return f"{since}, {name} gives other verdicts{about} on the same cases."
             case Rule.BIAS:
-                flaws = measures.flaws(course.now) if course else []
+                flaws = self.standing.flaws
                 return f"{name} has a bias{about}" + "".join(f": {flaw.symptom}" for flaw in flaws[:1]) + "."
             case Rule.DIP:
                 return f"{name} may agree with your reviewers too rarely{about}{where}."

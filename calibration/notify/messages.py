@@ -1,5 +1,6 @@
 """What is said of a judge's story, and of results that people are waiting for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,7 +27,7 @@ def about_story(standing: Standing, news: News, results: Sequence[Result]) -> Me
     cycles = part.shown(kind).cycles if kind else []
     fresh = [one for one in results if (one.kind, one.criterion) == (kind, part.criterion)]
     shown = fresh or (part.shown(kind).conclusive[-1:] if kind else [])
-    ended = [sentence(f"{subject_of(alert)}. {alert.resolution}") for alert in news.ended]
+    ended = [f"The alert that {subject_of(alert)}. {alert.resolution}" for alert in news.ended]
     sections = [
         *([Section("What has ended", "\n".join(dict.fromkeys(ended)))] if ended else []),
         *told.sections[:-1],
@@ -50,10 +51,9 @@ def about_results(standing: Standing, results: Sequence[Result], revised: bool, 
     findings = "\n".join(_finding(standing.on(one.criterion), one) for one in results)
     rates = [about(one.criterion, rate) for one in results for rate in wording.pass_rates(one)]
     parts = {
-        sentence(f"the {name}")[:-1]: findings,
+        f"The {name}": "\n" * (len(results) > 1) + findings,
         "In production": "\n".join(rates),
         "What changed": "; ".join(dict.fromkeys(change for one in results for change in one.changes)),
-        "Notes": "\n".join(dict.fromkeys(note for one in results for note in one.notes)),
         "Also": "\n".join(told.also) * alone,
         "What to do": told.step.advice * (alone and told.step != NOTHING),
         DETAILS: "\n".join(_figures(standing.on(one.criterion), one) for one in results),
@@ -94,10 +94,8 @@ def _title(standing: Standing, told: Story, news: News) -> str:
     elif news.opened:
         headline, criterion = "it has a bias" if lead.level else FAILURES[lead.rule], lead.criterion
     elif standing.alerts:
-        headline, criterion = (
-            "better, but not yet well" if lead.level else "one problem is over",
-            lead.criterion,
-        )
+        headline = "better, but not yet well" if lead.level else "one problem is over"
+        criterion = lead.criterion
     return f"{standing.judge or 'judgewatch'}{f' ({criterion})' * bool(criterion)}: {headline}"
 
 
@@ -114,7 +112,7 @@ def _figures(part: Standing, result: Result) -> str:
     lines = [f"{title}, version {result.version}: {wording.kappa_text(result, part.thresholds)}"]
     lines += [sentence(wording.comparison_text(result.comparison))] if result.comparison else []
     lines += [f"Decision: {wording.decision_text(result.decision)}"] if result.decision else []
-    return "\n".join(lines)
+    return "\n".join([*lines, *map(sentence, result.notes)])
 
 
 def _finding(part: Standing, result: Result) -> str:
@@ -127,7 +125,8 @@ def _finding(part: Standing, result: Result) -> str:
 
 def _examples(result: Result) -> Section:
     broke = [mistake for mistake in result.mistakes if mistake.was]
-    shown = (broke or result.mistakes)[:ITEMS_SHOWN]
+    sorts = Counter((one.label, one.verdict) for one in result.mistakes)
+    shown = sorted(broke or result.mistakes, key=lambda one: -sorts[one.label, one.verdict])[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
     heading = "Cases that it used to get right" if broke else "Cases that it gets wrong"
     return Section(heading, lines, tuple(text_hash(one.fields) for one in shown))

@@ -27,6 +27,7 @@ def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> M
             Section("Who", ", ".join(f"{name} ({count(n, 'item')})" for name, n in sorted(shares.items()))),
             Section("Files", batch.folder),
         ),
+        summary=f"The {batch.kind.words} of {batch.period} for {batch.judge} is ready to {verb}.",
         files=tuple(f"{batch.folder}/{name}.{kind}" for name in sorted(shares) for kind in ("html", "xlsx")),
     )
 

@@ -4,6 +4,7 @@ import copy
 import html
 import logging
 import os
+import re
 import shutil
 import textwrap
 from collections.abc import Callable

@@ -94,7 +94,7 @@ def test_with_a_bot_token_follow_ups_are_threaded_and_alerts_carry_the_trend(tea
     ],
 )
 def test_a_message_that_fails_is_kept_and_holds_up_no_other(team, provider, slack, monkeypatch, fault, cause):
-    monkeypatch.setattr("calibration.notify.slack.TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr("calibration.notify.sending.TIMEOUT_SECONDS", 1)
     team.judge("other")
     provider.wrong = BAD
     slack.fault = lambda post: fault() if post["text"].startswith("support") else None
