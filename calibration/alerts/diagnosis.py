@@ -119,7 +119,7 @@ def _of_late(standing: Standing, kind: Kind) -> Sequence[Result]:
 def _judge_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     opened = {alert.rule: alert for alert in doubts if alert.kind is Kind.CANARY}
     if model := opened.get(Rule.MODEL_CHANGED):
-        return f"its provider now serves another model{f', {model.subject}' * bool(model.subject)}"
+        return f"its provider now serves {model.subject or 'a model'}, which is not what it was tested with"
     last = standing.series(Kind.CANARY).of(standing.version).sound[-1:]
     if opened.keys() & {Rule.DRIFT, Rule.DECLINE} or any(map(is_plainly_another_judge, last)):
         return f"the same cases now get other verdicts, {_UNEDITED}"

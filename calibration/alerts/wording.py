@@ -174,18 +174,20 @@ def finding(
             return f"One unusual run, in {where}: {moved}.{since}"
         case Rule.DRIFT if pooled:
             span = f"the {pooled.runs} cycles up to {where}"
-            return f"The same items got different verdicts over {span}. In each: {moved}.{since}"
+            return f"The same items get different verdicts over {span}. In each: {moved}.{since}"
         case Rule.DRIFT:
-            return f"The same items got different verdicts again in {where}: {moved}.{since}"
+            return f"The same items get different verdicts again in {where}: {moved}.{since}"
         case Rule.DECLINE:
             return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}.{since}"
         case Rule.MODEL_CHANGED:
             models = ", ".join(opener.canary.new_models)
             return f"Since {where} the provider serves {models}, which the baseline never saw."
         case Rule.BELOW_RECALIBRATE:
-            return f"Kappa was under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}.{since}"
+            verb = "is" if now.kappa and now.value < thresholds.recalibrate else "was"
+            return f"Kappa {verb} under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}.{since}"
         case Rule.BELOW_REBUILD:
-            return f"Kappa had stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
+            verb = "has" if now.kappa and now.value < thresholds.rebuild else "had"
+            return f"Kappa {verb} stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
     flagged = now if now.flagged else opener
     found = ", ".join(f"{name} {flagged.measures[name].value:.2f}" for name in flagged.flagged)
     flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measures.flaws(flagged))

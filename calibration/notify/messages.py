@@ -94,8 +94,10 @@ def _title(standing: Standing, told: Story, news: News) -> str:
     elif news.opened:
         headline, criterion = "it has a bias" if lead.level else FAILURES[lead.rule], lead.criterion
     elif standing.alerts:
-        headline = "better, but not yet well" if lead.level else "one problem is over"
+        headline = "it is doing better" if lead.level else "one problem is over"
         criterion = lead.criterion
+    understated = standing.level and standing.level.urgent and HEADLINES[standing.level] not in headline
+    headline += "; its scores are still in doubt" * bool(understated)
     return f"{standing.judge or 'judgewatch'}{f' ({criterion})' * bool(criterion)}: {headline}"
 
 

@@ -7,6 +7,7 @@ from calibration.records.batches import Assignment, Batch, still_owed
 from calibration.records.messages import Message, Section
 from calibration.text import count
 
+HOW = "Open your .html file in a browser, or fill in your .xlsx."
 RETURN = "Put the saved file in the project's inbox folder, or send it to whoever owns the judge."
 
 
@@ -15,10 +16,10 @@ def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> M
     shares = Counter({one.review_id: one.reviewer for one in given}.values())
     adjudication = all(one.adjudicates for one in given)
     ask = (
-        "The experts differ on some items. Please settle them" if adjudication else "Please label your share"
+        "The experts differ on some items. Please settle those" if adjudication else "Please label your share"
     )
     verb = "adjudicate" if adjudication else "label"
-    how = f"{ask} by {batch.due}. Open your .html file in a browser, or fill in your .xlsx. {RETURN}"
+    how = f"{ask} of {batch.kind.words} {batch.period} by {batch.due}. {HOW} {RETURN}"
     return Message(
         f"{batch.judge}: {batch.kind.words} {batch.period} is ready to {verb}",
         (
@@ -27,7 +28,6 @@ def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> M
             Section("Who", ", ".join(f"{name} ({count(n, 'item')})" for name, n in sorted(shares.items()))),
             Section("Files", batch.folder),
         ),
-        summary=f"The {batch.kind.words} of {batch.period} for {batch.judge} is ready to {verb}.",
         files=tuple(f"{batch.folder}/{name}.{kind}" for name in sorted(shares) for kind in ("html", "xlsx")),
     )
 

@@ -71,14 +71,16 @@ def add(
     if added.reason:
         lines = [
             f"{done}, in a new file." + f" The old one stays, since {added.reason}." * had_a_set,
-            f"To use the new one, set:\n  golden_set: {os.path.relpath(added.path, space.root)}",
         ]
     elif added.items or added.corrected:
         lines = [f"{done}. {added.path} is now version {added.version}."]
     else:
         lines = ["There are no reviewed items to add."]
     lines += [f"Left out {count(n, 'item')}: {why}." for why, n in added.left_out.items()]
-    if added.items or added.corrected:
+    if added.reason:
+        setting = f"golden_set: {os.path.relpath(added.path, space.root)}"
+        lines.append(next_line(f"To use the new file, set this and then recalibrate:\n  {setting}"))
+    elif added.items or added.corrected:
         lines.append(next_line("Measure the judge on the new set.", f"judgewatch recalibrate {name}"))
     return Output("\n".join(lines), vars(added) | {"in_place": not added.reason})
 

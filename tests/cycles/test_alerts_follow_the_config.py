@@ -47,12 +47,12 @@ def test_alerts_follow_the_thresholds_up_and_down(team, spot_checked, slack):
     assert 0.6 < spot_checked(0.16)["kappa"] < 0.7
     team.judge(thresholds={"recalibrate": 0.85})
     assert team.week(8, "status").rules == team.week(8, "follow-up").rules == ["below_recalibrate"]
-    assert "Kappa is under 0.85" in slack.texts[-1]
+    assert "it needs 0.85" in slack.texts[-1]
     team.judge(thresholds={"recalibrate": 0.9})
     assert "Kappa is under 0.90" in team.text("alerts", "list")
     team.judge(thresholds={"recalibrate": 0.3, "rebuild": 0.2})
     assert team.week(8, "status").rules == team.week(8, "follow-up").rules == []
-    assert slack.titles[-1] == "support: resolved (below_recalibrate)"
+    assert slack.titles[-1] == "support: all is well"
 
 
 def test_status_shows_todays_alerts_and_changes_nothing(team, spot_checked):

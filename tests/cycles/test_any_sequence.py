@@ -11,15 +11,17 @@ import pytest
 from servers import refusal
 from team import golden, invoke, monday, on_page, traffic, truth, write_csv, write_lines
 
+from calibration.records.alerts import Level
+
 STEPS = int(os.environ.get("SEQUENCE_STEPS", 14))
 SEEDS = range(int(os.environ.get("SEQUENCE_SEEDS", 3)))
 NEEDS_NO_EDIT = (
     "This version has yet",
-    "Its last kappa",
-    "It has no recent",
-    "See whether",
+    "Leave it as it is",
+    "Have it measured",
+    "Have it tested",
     "It still",
-    "Look for",
+    "Have judgewatch look",
     "Add the",
 )
 
@@ -124,14 +126,17 @@ class Life:
         assert open_alerts(afresh) == open_alerts(judge), "the alerts differ from a fresh replay"
 
     def check_everyone_heard(self):
-        self.run("follow-up")
-        heard = {
-            how: set(re.findall(rf"Alert (\d+) {how}", "".join(self.slack.texts)))
-            for how in ("opened", "resolved")
-        }
-        still_open = {alert["id"] for alert in self.team.run("alerts", "list").document["alerts"]}
-        assert heard["opened"] - heard["resolved"] == still_open
-        assert heard["resolved"] <= heard["opened"]
+        """The last message that lists alerts is as bad as the truth, and no worse."""
+        (judge,) = self.run("follow-up").document["judges"]
+        every = {one["id"]: one for one in self.team.run("alerts", "list", "--all").document["alerts"]}
+        last = [text for text in self.slack.texts if re.search(r"Alert \d+ ", text)][-1:]
+        heard = [every[number] for number in re.findall(r"Alert (\d+) (?:opened|still open)", "".join(last))]
+        assert gravity(heard) == gravity(judge["alerts"])
+
+
+def gravity(alerts):
+    worst = max((Level(one["level"]).rank for one in alerts if one["level"]), default=0)
+    return worst, {one["id"] for one in alerts if not one["level"]}
 
 
 def open_alerts(judge):

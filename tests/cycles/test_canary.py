@@ -41,7 +41,7 @@ def test_an_alert_says_all_that_its_reader_needs_in_one_message(team, provider, 
     (text,) = slack.texts
     assert (ran.status, ran.rules) == (3, ["below_recalibrate", "unusual_run"])
     interval = "0.20 ({kappa_low:.2f} to {kappa_high:.2f})".format(**ran.result)
-    for part in ("support", version, interval, "under 0.60", "2025-W02 1.00", "Items that broke", "Answer 0"):
+    for part in ("support", version, interval, "up from 0", "used to get right", "Answer 0"):
         assert part in text
     assert "judgewatch recalibrate support" in text
 
@@ -54,10 +54,10 @@ def test_an_alert_opens_once_reminds_monthly_and_resolves_once(team, provider, s
     team.judge(model="simulated-better")
     assert [team.week(week).status for week in (5, 6, 7)] == [0, 0, 0]
     assert slack.titles == [
-        "support: heads-up (dip)",
-        "support: recalibrate (below_recalibrate)",
-        "support: reminder, recalibrate (below_recalibrate)",
-        "support: resolved (below_recalibrate)",
+        "support: a heads-up",
+        "support: its scores are in doubt",
+        "support: its scores are in doubt (a reminder)",
+        "support: all is well",
     ]
 
 
@@ -75,7 +75,7 @@ def test_a_silent_swap_is_drift_until_a_person_accepts_it(team, provider, slack)
     )
     team.run("baseline", "accept")
     assert [team.week(week).rules for week in (3, 4)] == [[], []]
-    assert slack.titles[-1] == "support: resolved (drift)"
+    assert "A person accepted a new baseline" in slack.texts[-1]
 
 
 def test_another_served_model_is_noticed_and_resolves_when_the_old_is_back(team, provider):
@@ -141,7 +141,7 @@ def test_one_judges_failure_stops_no_other_and_is_told_once(team, provider, slac
     assert [result["kappa"] for result in ran.document["results"]] == [None, 1]
     provider.answer = provider.honest
     assert team.week(1).status == 0
-    assert slack.titles == ["support: needs attention (judge_failed)", "support: resolved (judge_failed)"]
+    assert slack.titles == ["support: a run failed", "support: all is well"]
 
 
 def test_a_run_over_max_calls_is_refused_before_it_spends(team, provider):
@@ -176,7 +176,7 @@ def test_a_silence_stops_reminders_until_it_expires_and_changes_no_level(team, p
 def test_a_model_near_retirement_is_told_once(team, provider, slack):
     provider.retires = str(monday(10))
     assert [team.week(week).rules for week in range(4)] == [[], [], ["model_retiring"], ["model_retiring"]]
-    assert slack.titles == ["support: needs attention (model_retiring)"]
+    assert slack.titles == ["support: its model is about to be retired"]
 
 
 @pytest.mark.parametrize("kind", ["chat", "function", "panel"])

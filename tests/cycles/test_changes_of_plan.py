@@ -22,7 +22,7 @@ def test_a_daily_job_earlier_than_a_sunday_schedule_still_runs_the_canary(team, 
 def test_each_gap_is_told(team, slack):
     for week in (0, 3, 9):
         team.week(week, "run-due")
-    assert slack.titles == ["support: needs attention (cycle_missed)"] * 2
+    assert slack.titles == ["support: a scheduled check was missed"] * 2
     assert "2025-W06 to 2025-W10" in slack.texts[1]
 
 
@@ -32,7 +32,7 @@ def test_a_broken_config_is_told_under_require_store_and_with_only_a_judges_own_
     team.week(0, "run-due")
     team.write("judgewatch.yaml", "judges: [")
     team.week(1, "run-due", "--require-store")
-    assert slack.titles == ["judgewatch: needs attention (bad_config)"]
+    assert slack.titles == ["judgewatch: the config can't be read"]
 
 
 @pytest.mark.parametrize("command", ["canary", "recalibrate"])

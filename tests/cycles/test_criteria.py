@@ -34,7 +34,7 @@ def test_one_message_names_the_criterion_that_fell_and_the_judge_takes_its_level
     assert alerts(ran) == {("faithful", "below_recalibrate"), ("faithful", "unusual_run")}
     assert by_criterion(ran, "level") == dict.fromkeys(SCALES, "ok") | {"faithful": "recalibrate"}
     assert (ran.status, ran.document["judges"][0]["level"]) == (3, "recalibrate")
-    assert slack.titles == ["support: recalibrate on faithful (below_recalibrate)"]
+    assert slack.titles == ["support (faithful): its scores are in doubt"]
     assert "tone" not in slack.texts[0]
     assert by_criterion(ran, "disagreements")["faithful"][0]["reason"] == "About faithful."
 
@@ -235,7 +235,7 @@ def test_suspects_and_differences_name_their_criterion(team, judge):
     rows = golden()
     rows[5]["label"]["safe"] = "no"
     team.golden(rows)
-    assert team.text("golden", "diff") == "relabelled on safe: t5\n"
+    assert team.text("golden", "diff").startswith("relabelled on safe: t5\n")
 
 
 def test_a_criterion_that_was_unreadable_at_first_is_still_watched_for_drift(team, judge):

@@ -59,7 +59,7 @@ def test_a_red_flag_starts_one_recalibration(team, provider, automatic, expected
 def test_a_dead_key_is_told_once_tried_daily_and_stops_the_heartbeat(team, provider, slack, heartbeat):
     provider.answer = lambda _: refusal(401)
     assert [day(team, 0, days).status for days in (0, 1)] == [4, 4]
-    assert (slack.titles, slack.pings) == (["support: needs attention (judge_failed)"], 0)
+    assert (slack.titles, slack.pings) == (["support: a run failed"], 0)
     provider.answer = provider.honest
     assert (day(team, 0, 2, "follow-up").status, slack.pings) == (0, 1)
 
@@ -70,13 +70,13 @@ def test_a_broken_config_reaches_slack_once_through_the_last_valid_settings(team
     assert [day(team, 0, days).status for days in (1, 2)] == [2, 2]
     team.configure()
     day(team, 0, 3)
-    assert slack.titles == ["judgewatch: needs attention (bad_config)", "judgewatch: resolved (bad_config)"]
+    assert slack.titles == ["judgewatch: the config can't be read", "judgewatch: working again"]
 
 
 def test_a_crash_in_one_step_reaches_slack(team, slack, monkeypatch):
     monkeypatch.setattr("calibration.cycles.canary.assess", lambda *_: 1 / 0)
     assert "crashed: ZeroDivisionError" in team.text("canary", "--json")
-    assert slack.titles == ["support: needs attention (judge_failed)"]
+    assert slack.titles == ["support: a run failed"]
 
 
 def test_the_digest_comes_once_a_week(team, slack):

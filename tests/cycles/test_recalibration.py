@@ -71,7 +71,7 @@ def test_nothing_is_recommended_for_pure_noise(team, provider, seed):
     plant(team, provider, None, seed=seed, noise=50)
     result = team.week(0, "recalibrate", "--try-fixes").result
     assert (result["fix"], result["decision"]) == (None, "rebuild")
-    assert "No mitigation helps" in result["decision_reason"]
+    assert "No fix was found" in result["decision_reason"]
 
 
 def test_the_fix_finder_stays_within_max_calls(team, provider):

@@ -63,7 +63,7 @@ def test_every_recalibration_finds_a_remap_for_no_call(harsh, provider):
     assert (result["decision"], result["fix"]) == ("fix", result["fixes"][0])
     remap = result["fix"]["settings"]["mitigations"]["remap"]
     assert harsh.sql("select count(*) from runs where purpose = 'trial'") == [(0,)]
-    assert "Fixes that were tried" in (harsh.root / "report.html").read_text()
+    assert "Fixes tried on" in (harsh.root / "report.html").read_text()
 
     apply(harsh, result["fix"])
     after = harsh.week(1, "recalibrate").result
@@ -184,7 +184,7 @@ def test_guidance_that_keeps_quoting_is_refused_and_a_dead_writer_is_no_verdict(
     provider.answer = lambda r: refusal(500) if "writer" in r.body["model"] else writer.answer(r)
     ran = team.week(1, "recalibrate", "--try-fixes")
     assert "guidance got no answer from its writer" in ran.errors
-    assert "No mitigation helps" not in ran.result["decision_reason"]
+    assert "No fix was found" not in ran.result["decision_reason"]
 
 
 def test_words_that_the_rubric_has_too_are_no_quotation():

@@ -93,7 +93,7 @@ def test_late_reviewers_are_reminded_then_overdue_then_scored(team, batch, slack
         ran = team.run("follow-up", day=f"2025-03-{day:02}")
     assert ran.rules == ["review_overdue"]
     assert slack.titles[1:] == ["support: spot-check 2025-03 is due on 2025-03-13"] * 2 + [
-        "support: needs attention (review_overdue)"
+        "support: people's labels are overdue"
     ]
     assert "reviewer (85 labels)" in slack.texts[1]
     assert team.sql("from kappa_trend where kind = 'spot_check'") == []
@@ -115,9 +115,9 @@ def test_the_inbox_is_emptied_and_a_bad_file_stays_with_an_alert(team, batch, sl
     assert team.sql("select n from kappa_trend where kind = 'spot_check'") == [(90,)]
     shutil.rmtree(team.root / "inbox")
     team.run("follow-up", day="2025-03-05")
-    assert [title for title in slack.titles if "bad_data" in title] == [
-        "judgewatch: needs attention (bad_data)",
-        "judgewatch: resolved (bad_data)",
+    assert [title for title in slack.titles if title.startswith("judgewatch")] == [
+        "judgewatch: some data can't be used",
+        "judgewatch: working again",
     ]
 
 

@@ -21,6 +21,8 @@ def test_the_demo_tells_each_judges_story(tmp_path):
     assert (raised["steady"], "simulated-steady:" in told.stderr.partition("At the end")[0]) == (set(), False)
     assert ("drift" in raised["swapped"], end["swapped"]["level"]) == (True, "ok")
     assert end["decaying"]["level"] == "rebuild"
+    assert 3 <= told.stderr.count("Slack | simulated-decaying") <= 8
+    assert all(len(judge["summary"]) < 300 for judge in end.values())
     assert {alert["criterion"] for alert in end["decaying"]["alerts"]} == {"accurate"}
     assert end["outgrown"]["diagnosis"]["cause"] == "traffic_changed"
     assert ("bias" in raised["wordy"], end["wordy"]["level"]) == (True, "ok")

@@ -14,7 +14,7 @@ from team import invoke, truth, write_csv
 
 import judgewatch
 from calibration import config
-from calibration.alerts.wording import REMEDIES
+from calibration.alerts.measures import NAMES
 from calibration.project import load
 from calibration.records.alerts import Rule
 from judgewatch.cli import app
@@ -130,7 +130,7 @@ def test_every_config_key_and_python_name_is_in_the_reference():
 
 def test_every_rule_and_measure_is_explained():
     assert [rule for rule in Rule if f"| `{rule}` |" not in text("alerts.md")] == []
-    assert [name for name in REMEDIES if f"| `{name}" not in text("methods.md")] == []
+    assert [name for name in NAMES if f"`{name}" not in text("methods.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

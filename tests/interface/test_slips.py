@@ -87,7 +87,7 @@ def test_a_title_never_understates_the_judges_level(team, provider, slack):
     team.week(0)
     provider.answer = lambda _: refusal(401)
     team.week(1)
-    assert slack.titles[-1] == "support: needs attention (judge_failed); still at recalibrate"
+    assert slack.titles[-1] == "support: a run failed; its scores are still in doubt"
 
 
 def test_when_no_fix_helps_the_next_step_is_not_to_look_again(team, provider):

@@ -100,14 +100,14 @@ def test_a_message_that_fails_is_kept_and_holds_up_no_other(team, provider, slac
     slack.fault = lambda post: fault() if post["text"].startswith("support") else None
     ran = team.week(0)
     assert len(team.sql("from kappa_trend")) == 2
-    assert slack.titles == ["other: recalibrate (below_recalibrate)"]
+    assert slack.titles == ["other: its scores are in doubt"]
     assert cause in ran.errors
     assert cause in team.week(0, "status").errors
     assert "s3cr3t" not in ran.log
 
     slack.fault = lambda post: None
     team.week(0)
-    assert slack.titles[1:] == ["support: recalibrate (below_recalibrate)"]
+    assert slack.titles[1:] == ["support: its scores are in doubt"]
 
 
 def test_brief_throttling_is_waited_out(team, provider, slack):
@@ -125,7 +125,7 @@ def test_a_bot_that_is_not_in_the_channel_is_reported(team, bot, provider, slack
 def test_without_slack_alerts_are_printed_and_stored(team, provider):
     team.configure(slack=None)
     provider.wrong = BAD
-    assert "support: recalibrate (below_recalibrate)" in team.week(0).log
+    assert "support: its scores are in doubt" in team.week(0).log
     assert [alert["rule"] for alert in team.run("alerts", "list").document["alerts"]] == ["below_recalibrate"]
 
 
@@ -158,7 +158,7 @@ def test_a_reminder_whose_thread_is_archived_goes_to_the_channel(team, bot, prov
     archived = {"ok": False, "error": "is_archived"}
     slack.fault = lambda post: web.json_response(archived) if "thread_ts" in post else None
     assert team.week(4).errors == ""
-    assert slack.titles[1].startswith("support: reminder")
+    assert slack.titles[1].endswith("(a reminder)")
 
 
 def test_slack_that_is_set_up_late_hears_of_open_alerts_once(team, provider, slack):
@@ -168,7 +168,7 @@ def test_slack_that_is_set_up_late_hears_of_open_alerts_once(team, provider, sla
     team.configure(slack=settings)
     for _ in range(2):
         team.week(1)
-    assert slack.titles == ["support: recalibrate (below_recalibrate)"]
+    assert slack.titles == ["support: its scores are in doubt"]
 
 
 @pytest.mark.parametrize(

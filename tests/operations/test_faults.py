@@ -155,4 +155,4 @@ def test_a_full_disk_is_reported_and_spoils_nothing(team, provider, slack, room)
     assert "judgewatch: needs attention (the store)" in slack.titles
     team.week(1)
     assert team.sql("select kappa from kappa_trend") == [(1,), (0.2,)]
-    assert slack.titles.count("support: recalibrate (below_recalibrate)") == 1
+    assert slack.titles.count("support: its scores are in doubt") == 1

@@ -56,7 +56,7 @@ def test_an_unreadable_env_file_is_told_through_what_can_be_read_of_it(team, sla
     (team.root / ".env").write_bytes(f"# café\nTEST_WEBHOOK_URL={slack.url}/hook\n".encode("latin-1"))
     monkeypatch.delenv("TEST_WEBHOOK_URL")
     assert ".env is not UTF-8" in team.week(1).errors
-    assert slack.titles == ["judgewatch: needs attention (bad_config)"]
+    assert slack.titles == ["judgewatch: the config can't be read"]
 
 
 def test_a_crash_outside_every_job_is_told_once(team, slack, monkeypatch):
@@ -124,7 +124,7 @@ def test_a_read_only_inbox_is_told_and_its_labels_count(team, returned, slack, m
     monkeypatch.setattr(Path, "replace", refuse)
     assert all("Make the inbox writable" in team.week(0, "follow-up").errors for _ in range(2))
     assert team.sql("select n from kappa_trend where kind = 'spot_check'") == [(90,)]
-    assert sum("bad_data" in title for title in slack.titles) == 1
+    assert sum("opened, bad_data" in text for text in slack.texts) == 1
 
 
 def test_a_stalled_query_holds_back_no_alert_and_meets_a_deadline(team, provider, slack, monkeypatch):
@@ -139,7 +139,7 @@ def test_a_stalled_query_holds_back_no_alert_and_meets_a_deadline(team, provider
 
     monkeypatch.setattr(census, "take", take)
     assert "was not read within" in team.run("run-due", day=monday(0)).errors
-    assert heard_before[0] == ["support: recalibrate (below_recalibrate)"]
+    assert heard_before[0] == ["support: its scores are in doubt"]
 
 
 @pytest.mark.parametrize(

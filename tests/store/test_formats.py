@@ -20,7 +20,9 @@ def stored(request, team, provider):
 
 
 def as_far_as(then, now):
-    """`now`, less the keys that a later release added."""
+    """`now`, less the keys that a later release added, and what an alert says of the latest result."""
+    if isinstance(now, str):
+        return now.partition(" The latest kappa is")[0] if "The latest kappa is" not in then else now
     if isinstance(then, dict) and isinstance(now, dict):
         return {key: as_far_as(then[key], now[key]) for key in then.keys() & now.keys()}
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):

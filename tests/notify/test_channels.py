@@ -1,0 +1,163 @@
+import json
+import math
+import os
+from datetime import UTC, datetime
+
+import pytest
+from aiohttp import web
+from prometheus_client.parser import text_string_to_metric_families
+from servers import hang, refusal
+from team import golden, monday
+
+from judgewatch.demo.loopback import loopback
+
+BAD = set(range(16))
+
+
+class Receiver:
+    """Takes JSON at any path. A fault answers in its place."""
+
+    def __init__(self):
+        self.got, self.faults = {"hook": [], "pager": []}, {}
+
+    async def handle(self, raw):
+        name, body = raw.path[1:].partition("-")[0], await raw.json()
+        if fault := self.faults.get(name):
+            return await fault() if fault is hanging else fault()
+        self.got[name].append(body)
+        return web.Response(status=200)
+
+
+async def hanging():
+    await hang(None)
+
+
+@pytest.fixture
+def ops(team, monkeypatch):
+    receiver = Receiver()
+    with loopback(receiver.handle) as url:
+        monkeypatch.setenv("OPS_HOOK", f"{url}/hook-s3cr3t")
+        monkeypatch.setenv("PAGER_URL", f"{url.replace('http', 'json')}/pager-s3cr3t")
+        team.configure(
+            notify=[{"webhook_url_env": "OPS_HOOK"}, {"url_env": "PAGER_URL", "min_level": "recalibrate"}]
+        )
+        yield receiver
+
+
+def test_each_channel_hears_from_its_level_on_and_hears_of_the_end(team, provider, slack, ops):
+    for week, errors in enumerate([9, 16]):
+        provider.wrong = set(range(errors))
+        ran = team.week(week)
+    provider.wrong = set()
+    team.judge(model="simulated-better")
+    team.week(2)
+    events, (judge,) = ops.got["hook"], ran.document["judges"]
+    assert [event["level"] for event in events] == ["watch", "recalibrate", "ok"]
+    assert [page["title"] for page in ops.got["pager"]] == slack.titles[1:]
+    assert ops.got["pager"][0]["message"].startswith(judge["summary"])
+    assert [events[1][key] for key in ("judge", "criterion", "summary")] == [
+        "support",
+        None,
+        judge["summary"],
+    ]
+    assert events[1]["alerts"] == ran.result["alerts"]
+    assert events[1]["results"][0].items() <= ran.result.items()
+
+
+@pytest.mark.parametrize("down", ["hook", "pager"])
+@pytest.mark.parametrize(
+    "fault", [lambda: refusal(500), lambda: refusal(404), hanging], ids=["500", "404", "no answer"]
+)
+def test_one_channels_outage_holds_back_no_other(team, provider, slack, ops, monkeypatch, down, fault):
+    monkeypatch.setattr("calibration.notify.sending.TIMEOUT_SECONDS", 2)
+    monkeypatch.setattr("calibration.notify.sending.FIRST_WAIT_SECONDS", 0.01)
+    provider.wrong, ops.faults[down] = BAD, fault
+    ran = team.week(0)
+    assert (len(slack.posts), sorted(map(len, ops.got.values()))) == (1, [0, 1])
+    assert "was not sent to notify" in ran.errors
+    assert "s3cr3t" not in str([ran, (team.root / "judgewatch.duckdb").read_bytes()])
+    ops.faults.clear()
+    assert team.week(0).errors == ""
+    assert (len(slack.posts), list(map(len, ops.got.values()))) == (1, [1, 1])
+
+
+def test_slacks_outage_holds_back_no_other(team, provider, slack, ops):
+    provider.wrong, slack.fault = BAD, lambda _: refusal(404)
+    team.week(0)
+    assert list(map(len, ops.got.values())) == [1, 1]
+
+
+def test_a_redirect_is_no_delivery(team, provider, slack, ops):
+    provider.wrong = BAD
+    ops.faults["hook"] = lambda: web.Response(status=302, headers={"Location": f"{slack.url}/heartbeat"})
+    assert ("OPS_HOOK answered 302" in team.week(0).errors, slack.pings) == (True, 0)
+
+
+def test_users_text_stays_text(team, provider, ops, monkeypatch):
+    monkeypatch.setenv("PAGER_URL", os.environ["PAGER_URL"] + "?format=html")
+    team.golden([row | {"output": "<b>@everyone</b> <!channel>"} for row in golden()])
+    provider.wrong = BAD
+    team.week(0)
+    page = ops.got["pager"][0]["message"]
+    assert "everyone" in page
+    assert not any(live in page for live in ("<b>", "@everyone", "&lt;!channel"))
+
+
+@pytest.mark.parametrize("setting", ["slack", "notify"])
+def test_private_data_stays_out_of_every_channel(team, provider, ops, quick_retries, setting):
+    own = [{"webhook_url_env": "OPS_HOOK", "item_text": False}]
+    team.judge(**{setting: {"item_text": False} if setting == "slack" else own})
+    provider.wrong = BAD
+    team.week(0)
+    provider.answer = lambda request: request.tag("output")
+    team.week(1)
+    assert (len(ops.got["hook"]), "Answer" in json.dumps(ops.got["hook"])) == (2, False)
+
+
+def test_a_channel_that_is_added_hears_the_story_and_the_others_do_not_again(team, provider, slack, ops):
+    channels, provider.wrong = team.config["notify"], set(range(13))
+    team.configure(notify=[])
+    team.week(0)
+    team.configure(notify=channels)
+    for _ in range(2):
+        team.week(1)
+    assert (len(slack.posts), list(map(len, ops.got.values()))) == (1, [1, 1])
+
+
+def test_a_stopped_watch_reaches_a_lone_pager(team, provider, ops):
+    team.configure(slack=None, notify=team.config["notify"][1:])
+    provider.answer = lambda _: refusal(401)
+    team.week(0)
+    (team.root / "judgewatch.duckdb").write_bytes(b"spoilt" * 5000)
+    team.week(1)
+    assert [page["title"] for page in ops.got["pager"]] == [
+        "support: a run failed",
+        "judgewatch: needs attention (the store)",
+    ]
+
+
+def test_check_tests_every_channel(team, slack, ops, monkeypatch):
+    assert (team.run("check").status, ops.got["hook"]) == (0, [])
+    assert team.run("check", "--slack").status == 0
+    assert (len(slack.posts), list(map(len, ops.got.values()))) == (1, [1, 1])
+    ops.faults["pager"] = lambda: refusal(403)
+    assert "PAGER_URL answered 403" in team.text("check", "--slack")
+    monkeypatch.setenv("PAGER_URL", "nosuch://s3cr3t-key")
+    ran = team.run("check")
+    assert (ran.status, "s3cr3t" in str(ran)) == (2, False)
+
+
+def test_status_for_prometheus(team, provider):
+    provider.wrong = BAD
+    team.week(3)
+    team.judge("new", model="simulated-other")
+    text = team.text("status", "--prometheus", "--date", str(monday(4)))
+    samples = {
+        (one.name.removeprefix("judgewatch_"), one.labels.get("judge")): one.value
+        for family in text_string_to_metric_families(text)
+        for one in family.samples
+    }
+    assert (samples["level", "support"], math.isnan(samples["level", "new"])) == (3, True)
+    assert samples["kappa", "support"] == pytest.approx(0.2)
+    last_good = [samples["last_success_timestamp_seconds", name] for name in ("support", "new")]
+    assert last_good == [datetime(2025, 1, 27, tzinfo=UTC).timestamp(), 0]
