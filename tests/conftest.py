@@ -91,7 +91,10 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file with no network, and fails the test on a script error or a request."""
+    """Opens a file with no network, and fails the test on a script error or a request.
+
+    The test may move the page's clock on.
+    """
     contexts, faults = [], []
 
     def open_page(path, **options):
@@ -100,6 +103,7 @@ def visit(browser):
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        page.clock.install()
         page.goto(path.as_uri())
         return page
 

@@ -9,7 +9,7 @@ from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
 from calibration.alerts.standing import Standing
 from calibration.alerts.wording import on_criterion
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Rule
+from calibration.records.alerts import Alert, Level, Part, Rule
 from calibration.records.messages import Section
 from calibration.text import count, sentence, shorten
 
@@ -183,7 +183,9 @@ def _on_adjudication(judge: Standing) -> list[str]:
     last = judge.last_batch(Kind.EXPERT_REVIEW)
     if not last or not (left := judge.to_adjudicate.get(last.id)):
         return []
+    if any(alert.scope.part is Part.ADJUDICATION for alert in judge.alerts):
+        return []
     return [
-        f"The experts differ on {count(left, 'item')}. Have someone settle that in "
-        f"{last.folder}/adjudication.html or .xlsx, and import the labels."
+        f"The experts differ on {count(left, 'item')}. Have someone give the final labels in "
+        f"{last.folder}/adjudication.html or .xlsx{f' by {last.settle_by}' * bool(last.split_on)}."
     ]

@@ -6,6 +6,7 @@ from datetime import date
 
 from calibration.cycles import spot_check
 from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
+from calibration.data.items import EDITION
 from calibration.grading import baseline, passes, rereading, retirement, scoring
 from calibration.grading.asking import Caller
 from calibration.grading.baseline import Baseline
@@ -66,6 +67,8 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         series = results.series(db, name, KIND).of(judge.version)
         run = runs.resume_or_start(db, name, judge.version, KIND, today, KIND.start(today))
         founder = series.founder(after_run=runs.baseline_resets(db, name).get(judge.version, 0))
+        if founder and founder.canary.rendering != EDITION and judge.examples_shown_anew:
+            founder = None
         first, cycles = (founder.canary.run, series.on_baseline(founder.canary.run)) if founder else (run, [])
         repeats = runs.children(db, first)
         rereading.bring_up_to_date(db, asked, [first, *repeats, *baseline.may_join(cycles), run])

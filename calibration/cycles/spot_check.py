@@ -54,7 +54,7 @@ def draw(space: Workspace, name: str) -> Sample:
         stored = next((batches.sample(db, batch) for batch in months), None)
     outbox.send_early(space)
     sample = stored or sampling.draw(space, space.judge(name), KIND)
-    sampling.write_batch(space, sample, overwrite=not stored)
+    sampling.write_batch(space, sample)
     return sample
 
 

@@ -164,7 +164,10 @@ class Changes:
         return {how: ids for how, ids in (every | {"edited": self.edited}).items() if ids}
 
     def __str__(self) -> str:
-        return ", ".join(f"{len(ids)} {how}" for how, ids in self.listed.items()) or "raters' votes"
+        return (
+            ", ".join(f"{len(ids)} {how}" for how, ids in self.listed.items())
+            or "raters' votes, or how it is shown"
+        )
 
 
 def _advice(canary: Sequence[Item], criterion: str, scale: Scale) -> Iterator[str]:

@@ -8,11 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from calibration.data import first_rendering
+from calibration.data.transcript_parts import indented
+from calibration.data.transcripts import turns
 from calibration.scales import Form, majority
 from calibration.text import cell_text, digest, fold, shorten
 
 Fields = Mapping[str, Any]
 
+EDITION = 2
+"""Of the rendering. An item that reads otherwise in a new one has a new key, and so is no drift."""
 WEIGHT = "sampling_weight"
 TEXT_FIELDS = ("input", "reference", "output", "output_a", "output_b")
 _HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b", WEIGHT)
@@ -67,12 +72,6 @@ class Item:
         return content_hash(self.fields, ("input", *form.outputs))
 
 
-@dataclass(frozen=True)
-class Turn:
-    role: str
-    text: str
-
-
 def hidden(column: str) -> bool:
     """Whether a column would tell a judge or reviewer the answer, or who wrote the output."""
     return column in _HIDDEN or column.startswith("label_")
@@ -83,19 +82,20 @@ def seen(fields: Fields, reads: tuple[str, ...] | None) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if (name in reads if reads else not hidden(name))}
 
 
-def keyed(items: Iterable[Item], reads: tuple[str, ...] | None) -> list[Item]:
+def keyed(items: Iterable[Item], reads: tuple[str, ...] | None, edition: int = EDITION) -> list[Item]:
     """The items with their keys for one judge. Repeats get keys of their own, since each is judged."""
     times: Counter[str] = Counter()
     result = []
     for item in items:
-        key = content_hash(item.fields, seen(item.fields, reads))
+        key = content_hash(item.fields, seen(item.fields, reads), edition)
         times[key] += 1
         result.append(replace(item, key=key if times[key] == 1 else f"{key}-{times[key]}"))
     return result
 
 
-def content_hash(fields: Fields, names: Iterable[str]) -> str:
-    texts = {name: render(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
+def content_hash(fields: Fields, names: Iterable[str], edition: int = EDITION) -> str:
+    shown = render if edition == EDITION else first_rendering.render
+    texts = {name: shown(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
     return digest({name: unicodedata.normalize("NFC", text) for name, text in texts.items() if text})
 
 
@@ -113,56 +113,31 @@ def excerpt(fields: Fields) -> str:
 
 
 def item_fields(cells: Fields) -> dict[str, Any]:
-    """Cells as item fields: a transcript is a list even if it came as JSON text, and the rest is text."""
+    """Cells as item fields: messages are a list even if they came as JSON text, and the rest is text."""
     fields = dict(cells)
     for name in fields.keys() & TEXT_FIELDS:
         value = fields[name]
         if isinstance(value, str) and value.lstrip().startswith("["):
             with suppress(ValueError, RecursionError):
-                fields[name] = parsed if turns(parsed := json.loads(value)) else value
+                fields[name] = parsed if first_rendering.is_transcript(parsed := json.loads(value)) else value
         elif not isinstance(value, str | list | dict):
             fields[name] = cell_text(value)
     return fields
 
 
-def turns(value: object) -> list[Turn] | None:
-    """The turns of a chat transcript in OpenAI's or Anthropic's form, or None if the value isn't one."""
-    if not (isinstance(value, list) and value and all(isinstance(m, dict) and "role" in m for m in value)):
-        return None
-    return [
-        Turn(str(message["role"]), "\n".join(_parts([message.get("content"), message.get("tool_calls")])))
-        for message in value
-    ]
-
-
 def render(value: object) -> str:
     if transcript := turns(value):
-        return "\n\n".join(f"{turn.role}: {turn.text}" for turn in transcript)
+        return "\n\n".join(map(str, transcript))
     if isinstance(value, list | dict):
-        return _json(value)
+        return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
     return value if isinstance(value, str) else cell_text(value)
 
 
-def _parts(content: object) -> list[str]:
-    match content:
-        case None | "":
-            return []
-        case list():
-            return [text for part in content for text in _parts(part)]
-        case {"text": str(text)}:
-            return [text]
-        case {"function": {"name": name, "arguments": given}} | {
-            "type": "tool_use",
-            "name": name,
-            "input": given,
-        }:
-            return [f"[calls {name} with {given if isinstance(given, str) else _json(given)}]"]
-        case {"type": "tool_result", "content": result}:
-            return [f"[tool result: {' '.join(_parts(result))}]"]
-        case {"type": "image" | "image_url" | "input_audio" | "file" | "document" as kind}:
-            return [f"[{kind} not shown]"]
-    return [render(content)]
+def for_people(value: object) -> str:
+    """The same, with any other structure indented."""
+    return indented(value) if isinstance(value, list | dict) and not turns(value) else render(value)
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+def is_shown_anew(fields: Fields) -> bool:
+    """Whether it reads otherwise than in the first edition."""
+    return any(render(value) != first_rendering.render(value) for value in fields.values())

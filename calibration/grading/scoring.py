@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calibration.data.items import Item
+from calibration.data.items import EDITION, Item
 from calibration.grading.passes import Orders, Pass
 from calibration.judges import prices
 from calibration.judges.calls import Answer
@@ -148,6 +148,7 @@ def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Resul
             detail,
             resumable=judged.incomplete and not judged.garbled,
             models=judged.run.models,
+            rendering=EDITION,
             lacks_labels=judged.answered_well and bool(score.reason),
         ),
         notes=tuple(filter(None, [judged.scale.doubt])),

@@ -9,6 +9,7 @@ from calibration.alerts import life
 from calibration.alerts.standing import Standing, Terms
 from calibration.config import SLACK
 from calibration.data.golden import Changes
+from calibration.data.items import EDITION, is_shown_anew
 from calibration.jobs import standings
 from calibration.jobs.workspace import Desk
 from calibration.judges.judge import describe_change
@@ -21,6 +22,7 @@ from calibration.records.series import Series
 from calibration.scales import UNNAMED
 from calibration.store import alerts, golden_sets, letters, results, settings, versions
 from calibration.store.database import Db
+from calibration.text import count
 
 _FAIL_TOGETHER: dict[Kind | None, tuple[Kind, ...]] = {
     Kind.RECALIBRATION: (Kind.CANARY,),
@@ -33,11 +35,13 @@ class _Setting:
     """The versions of the judge and of the golden set behind a result."""
 
     version: str
-    golden: str
+    golden: str = ""
+    rendering: int = EDITION
 
     @classmethod
     def of(cls, result: Result) -> "_Setting":
-        return cls(result.version, result.asked.golden_version if result.asked else "")
+        asked = result.asked
+        return cls(result.version, asked.golden_version, asked.rendering) if asked else cls(result.version)
 
 
 @dataclass
@@ -229,7 +233,15 @@ class Ledger:
             changes = Changes.between(*sets)
             strangers = len(changes.edited) + max(len(changes.added), len(changes.removed))
             same_items = strangers <= max(map(len, sets)) / 2
-            found.append(f"new golden set {after.golden} ({changes})")
+            anew = sum(is_shown_anew(item.fields) for item in sets[1] if before.rendering != after.rendering)
+            if changes.listed or not anew:
+                found.append(f"new golden set {after.golden} ({changes})")
+            if anew:
+                same_items = False
+                found.append(
+                    f"judgewatch now shows the judge more of the transcripts of {count(anew, 'item')}, "
+                    "so their baseline was made again"
+                )
         return tuple(found), same_items
 
 

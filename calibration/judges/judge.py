@@ -56,7 +56,9 @@ class Judge:
                 "fields": list(self.reads or ()),
                 "order": config.order if self.form.pairwise else None,
                 "instructions": list(prompter.get("instructions", ())),
-                "examples": list(prompter.get("examples", ())),
+                "examples": [
+                    {"fields": e["hashed"], "label": e["label"]} for e in prompter.get("examples", ())
+                ],
                 "strip_markdown": mitigations.strip_markdown,
                 "hide_names": mitigations.hide_names,
                 "paraphrase": mitigations.paraphrase
@@ -82,6 +84,14 @@ class Judge:
         if self.members and all(member.reads for member in self.members):
             return tuple(dict.fromkeys(name for member in self.members for name in member.reads or ()))
         return self.prompter.reads if self.prompter else None
+
+    @property
+    def examples_shown_anew(self) -> bool:
+        """Whether every prompt reads otherwise than in the first edition of the rendering."""
+        own = self.prompter.examples if self.prompter else ()
+        return any(one.fields != one.hashed for one in own) or any(
+            m.examples_shown_anew for m in self.members
+        )
 
     @property
     def family(self) -> str | None:
@@ -257,5 +267,7 @@ def _examples(project: Project, judge: Judge) -> tuple[Example, ...]:
         clear = {criterion: labels[0] for criterion, labels in standing.items() if len(labels) == 1}
         if item is None or not clear:
             raise ConfigError(f'judge {judge.name}: example "{name}" is not a golden item with one label')
-        examples.append(Example({field: item.text(field) for field in judge.reads or ()}, listed(clear)))
+        examples.append(
+            Example.of({field: item.fields.get(field) for field in judge.reads or ()}, listed(clear))
+        )
     return tuple(examples)

@@ -7,8 +7,10 @@ from functools import cache
 
 from jinja2 import StrictUndefined, Template, TemplateError, Undefined, meta
 from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
 
 from calibration.config import Mitigations
+from calibration.data import first_rendering
 from calibration.data.items import Fields, hidden, render
 from calibration.errors import ConfigError
 from calibration.scales import TIE, UNNAMED, Form, Scale
@@ -28,7 +30,7 @@ INSTRUCTIONS = {
 
 _environment = SandboxedEnvironment(
     undefined=StrictUndefined,
-    finalize=lambda value: value if isinstance(value, Undefined) else render(value),
+    finalize=lambda value: value if isinstance(value, Undefined | Markup) else render(value),
 )
 
 
@@ -36,6 +38,16 @@ _environment = SandboxedEnvironment(
 class Example:
     fields: dict[str, str]
     label: str
+    hashed: dict[str, str]
+    """What stands for its fields in the version, which a new edition of the rendering must not change."""
+
+    @classmethod
+    def of(cls, cells: Fields, label: str) -> "Example":
+        hashed = {
+            name: render(cell) if first_rendering.has_blank_turn(cell) else first_rendering.render(cell)
+            for name, cell in cells.items()
+        }
+        return cls({name: render(cell) for name, cell in cells.items()}, label, hashed)
 
 
 @dataclass(frozen=True)

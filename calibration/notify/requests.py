@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from calibration.records.batches import Assignment, Batch, still_owed
 from calibration.records.messages import Message, Section
@@ -11,31 +12,37 @@ HOW = "Open your .html file in a browser, or fill in your .xlsx."
 RETURN = "Put the saved file in the project's inbox folder, or send it to whoever owns the judge."
 
 
-def request(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
+def request(
+    batch: Batch, given: Sequence[Assignment], files: tuple[str, ...], version: str | None
+) -> Message:
     """Never a word of the verdicts, since reviewers read this. `version` is today's."""
     shares = Counter({one.review_id: one.reviewer for one in given}.values())
-    adjudication = all(one.adjudicates for one in given)
-    ask = (
-        "The experts differ on some items. Please settle those" if adjudication else "Please label your share"
-    )
-    verb = "adjudicate" if adjudication else "label"
-    how = f"{ask} of {batch.kind.words} {batch.period} by {batch.due}. {HOW} {RETURN}"
+    name, verb = f"{batch.kind.words} {batch.period}", "label"
+    ask = f"Please label your share of {name} by {batch.due}."
+    if all(one.adjudicates for one in given):
+        verb = "adjudicate"
+        ask = (
+            f"The experts gave different labels to some items of {name}. Please have one person read their "
+            f"notes and give the final labels by {batch.settle_by}."
+        )
     return Message(
-        f"{batch.judge}: {batch.kind.words} {batch.period} is ready to {verb}",
+        f"{batch.judge}: {name} is ready to {verb}",
         (
             *_caveat(batch, version),
-            Section("Review", how),
-            Section("Who", ", ".join(f"{name} ({count(n, 'item')})" for name, n in sorted(shares.items()))),
-            Section("Files", batch.folder),
+            Section("Review", f"{ask} {HOW} {RETURN}"),
+            Section("Who", ", ".join(f"{who} ({count(n, 'item')})" for who, n in sorted(shares.items()))),
+            Section("Files", f"{', '.join(PurePosixPath(file).name for file in files)}, in {batch.folder}"),
         ),
-        files=tuple(f"{batch.folder}/{name}.{kind}" for name in sorted(shares) for kind in ("html", "xlsx")),
+        files=files,
     )
 
 
 def reminder(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
     sections = (Section("Still owed", still_owed(given)), Section("Files", f"{batch.folder}. {RETURN}"))
-    title = f"{batch.judge}: {batch.kind.words} {batch.period} is due on {batch.due}"
-    return Message(title, (*_caveat(batch, version), *sections))
+    what = "the adjudication of " * bool(batch.split_on) + f"{batch.kind.words} {batch.period}"
+    return Message(
+        f"{batch.judge}: {what} is due on {batch.settle_by}", (*_caveat(batch, version), *sections)
+    )
 
 
 def _caveat(batch: Batch, version: str | None) -> list[Section]:

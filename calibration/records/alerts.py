@@ -51,6 +51,7 @@ class Rule(StrEnum):
 class Part(StrEnum):
     CYCLE = "cycle"
     LABELS = "labels"
+    ADJUDICATION = "adjudication"
     MIX = "traffic"
     MODEL = "model"
     CHORES = "follow-up"

@@ -44,6 +44,8 @@ class Batch:
     notes: tuple[str, ...] = ()
     id: int = 0
     reminded: datetime.date | None = None
+    split_on: datetime.date | None = None
+    """When its experts' splits were last sent to be settled."""
     scored_through: int | None = None
     """The last label that its latest result includes; 0 for a result without labels."""
 
@@ -52,9 +54,20 @@ class Batch:
         return Form.of(question.scale for question in self.questions)
 
     @property
+    def settle_by(self) -> datetime.date:
+        """An adjudicator has as long as the experts had."""
+        return (self.split_on or self.date) + (self.due - self.date)
+
+    @property
     def rows(self) -> int:
         """Of the traffic that it was drawn from."""
         return max(sum(question.traffic.values()) for question in self.questions)
+
+    def needs_reminder(self, today: datetime.date) -> bool:
+        """Halfway to the due date and on the day before it: the reviewers', or later the adjudicator's."""
+        asked = self.split_on or self.date
+        days = (asked + (self.settle_by - asked) / 2, self.settle_by - datetime.timedelta(days=1))
+        return any((self.reminded or asked) < day <= today for day in days)
 
     def question(self, criterion: str) -> Question | None:
         return next((question for question in self.questions if question.name == criterion), None)
@@ -98,13 +111,23 @@ class Assignment:
     """Nobody was asked for it: it stands for a label that was made in another tool."""
     answer_id: int | None = None
     label: str | None = None
-    note: str | None = None
     saved_at: datetime.datetime | None = None
     """The latest time, in UTC, at which the reviewer is known to have saved an answer."""
+    note: str | None = None
+    """On the item, whatever the criterion."""
+    noted_at: datetime.datetime | None = None
 
     @property
     def answered(self) -> bool:
         return self.answer_id is not None
+
+
+@dataclass(frozen=True)
+class Note:
+    review_id: str
+    note: str
+    """Empty if it was deleted."""
+    saved_at: datetime.datetime | None
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,8 @@ class Asked:
     """In dollars."""
     lacks_labels: bool = False
     """The answers were in order, and it is the labels that give no kappa."""
+    rendering: int = 1
+    """The edition in which its items were put into text."""
     same_items: bool = False
     """Whether a new golden set is still mostly the one of the result before, so that the two compare."""
 

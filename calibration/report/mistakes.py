@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from markupsafe import escape
 
-from calibration.data.items import TEXT_FIELDS, render, seen
+from calibration.data.items import TEXT_FIELDS, for_people, seen
 from calibration.records.results import Mistake, Result
 from calibration.scales import TIE, Scale
 
@@ -67,7 +67,7 @@ def chosen(results: Sequence[Result], stored: Mapping[int, Sequence[Mistake]], b
 
 
 def _wrongs(result: Result, mistakes: Sequence[Mistake]) -> list[Wrong]:
-    texts = [{name: render(cell) for name, cell in seen(one.fields, None).items()} for one in mistakes]
+    texts = [{name: for_people(cell) for name, cell in seen(one.fields, None).items()} for one in mistakes]
     columns = _slice_columns(texts)
     return [
         Wrong(

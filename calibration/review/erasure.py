@@ -8,7 +8,7 @@ from calibration.data.tables import is_label
 from calibration.errors import DataError
 from calibration.files import write_whole
 from calibration.records.batches import Sample
-from calibration.review import returns
+from calibration.review import files, returns
 from calibration.review.labels import IMPORTED, INBOX
 from calibration.review.page import page
 from calibration.review.sheet import ERASED, sheet_for
@@ -22,8 +22,8 @@ def clear(root: Path, samples: Sequence[Sample]) -> None:
             own = root / sample.batch.folder / f"{reviewer}.html"
             if own.exists():
                 write_whole(own, page(sheet_for(sample, reviewer)))
-            if own.with_suffix(".xlsx").exists():
-                _clear_workbook(own.with_suffix(".xlsx"), gone)
+            for path in files.workbooks(own.parent, reviewer):
+                _clear_workbook(path, gone)
     # Their labels are in the store.
     for path in holding((root / INBOX / IMPORTED).glob("*"), gone):
         path.unlink()

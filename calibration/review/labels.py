@@ -56,6 +56,8 @@ def _by_review_id(space: Workspace, returned: Return) -> Imported:
         "%s: %s new, %d corrected, %d unchanged, %d blank",
         imported.file, count(imported.new, "label"), imported.corrected, imported.unchanged, imported.blank,
     )  # fmt: skip
+    if imported.notes:
+        log.info("%s: %s added, changed or deleted", imported.file, count(imported.notes, "note"))
     if imported.outdated:
         log.info("%s: %s passed over for later ones", imported.file, count(imported.outdated, "label"))
     if imported.unasked:

@@ -1,138 +1,150 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const items = [...document.querySelectorAll("article")];
-const asks = [...document.querySelectorAll(".ask")];
-const columns = asks.map((ask) => ask.dataset.column);
-const buttonsOf = (ask) => [...ask.querySelectorAll("button")];
-const storageKey = `judgewatch ${items[0].dataset.id}`;
-let work = { at: 0, answers: {} };
+// What is shown, and what a label does.
+const SEEN_AFTER_MS = 350;
+const STILL_THE_LAST_MS = 2500;
+const narrow = matchMedia("(max-width: 800px)").matches;
+const [note, list] = [byId("note"), document.querySelector("dialog")];
+const undoable = [];
+let current = items[0];
 // The row of choices that the keys answer.
 let marked = null;
+// When a label last brought on another item, unless the reviewer has moved since.
+let advancedAt = -Infinity;
 
-function tell(text) {
-  byId("notice").textContent = text;
-  byId("notice").hidden = !text;
-}
-
-function withStorage(use) {
-  try {
-    use(localStorage);
-  } catch {
-    tell("This browser can't keep your work. Save the labels file before you close the page.");
-  }
-}
-
-const keep = () => withStorage((storage) => storage.setItem(storageKey, JSON.stringify(work)));
-const answer = (item) => (work.answers[item.dataset.id] ??= { note: "" });
+const buttonsOf = (ask) => [...ask.querySelectorAll("button")];
 const askedOf = (item) => asks.filter((ask) => item.dataset.columns.split(",").includes(ask.dataset.column));
-const openOf = (item) => askedOf(item).filter((ask) => !answer(item)[ask.dataset.column]);
+const openOf = (item) => askedOf(item).filter((ask) => !cell(item, ask.dataset.column));
 const unlabelled = () => items.filter((item) => openOf(item).length);
+const numberOf = (item) => items.indexOf(item) + 1;
+const labelsOf = (item) => askedOf(item).map((ask) => cell(item, ask.dataset.column) || "–").join(", ");
+const sinceAdvance = () => performance.now() - advancedAt;
+const plural = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 function mark(ask) {
   marked = ask;
   asks.forEach((one) => one.classList.toggle("marked", one === ask));
 }
 
-function showAnswers() {
-  const item = items[work.at];
-  const left = unlabelled().length;
-  for (const ask of asks) {
-    ask.hidden = !askedOf(item).includes(ask);
-    const chosen = answer(item)[ask.dataset.column];
-    buttonsOf(ask).forEach((button) => button.setAttribute("aria-pressed", button.dataset.label === chosen));
-  }
-  byId("count").textContent = `${items.length - left} of ${items.length} done`;
-  byId("save").classList.toggle("ready", !left);
-  document.querySelector("progress").value = items.length - left;
-  keep();
+function notice(left, unsent) {
+  if (!canKeep) return "This browser can't keep your work. Save the labels file before you close the page.";
+  if (unsent) return left ? "" : "All done. Save the labels file, and send it back.";
+  if (!items.some(changedAt) || !items.some((item) => recall(keyOf(item, "sent")))) return "";
+  return `Saved ${document.body.dataset.file}. Send it back.${left ? ` ${left} still to label: you can save and send again later.` : ""}`;
 }
 
-function show(at) {
-  work.at = Math.min(Math.max(at, 0), items.length - 1);
-  const item = items[work.at];
-  items.forEach((one) => (one.hidden = one !== item));
-  byId("note").value = answer(item).note;
-  byId("back").disabled = work.at === 0;
-  byId("next").disabled = work.at === items.length - 1;
-  showAnswers();
-  mark(openOf(item)[0] ?? askedOf(item)[0]);
-  item.focus({ preventScroll: true });
+function refresh() {
+  const [left, unsent, last] = [unlabelled().length, items.filter(isUnsent).length, undoable.at(-1)?.item];
+  for (const ask of asks) {
+    ask.hidden = !askedOf(current).includes(ask);
+    const chosen = cell(current, ask.dataset.column);
+    buttonsOf(ask).forEach((button) => button.setAttribute("aria-pressed", button.dataset.label === chosen));
+  }
+  if (note.value !== cell(current, "note")) note.value = cell(current, "note");
+  note.placeholder = `Note on item ${numberOf(current)}`;
+  note.style.height = "auto";
+  note.style.height = `${note.scrollHeight + 2}px`;
+  byId("count").textContent = `${items.length - left} of ${items.length} done`;
+  byId("unsent").textContent = unsent ? `${plural(unsent, "item")} not yet in a file to send` : "";
+  byId("notice").textContent = notice(left, unsent);
+  byId("notice").hidden = !byId("notice").textContent;
+  byId("save").classList.toggle("ready", !left && unsent > 0);
+  byId("last").hidden = !last;
+  if (last) byId("last").firstChild.textContent = `Item ${numberOf(last)}: ${labelsOf(last)}`;
+  document.querySelector("progress").value = items.length - left;
+}
+
+function show(item) {
+  advancedAt = -Infinity;
+  current = item ?? current;
+  // The address keeps each tab's own place through a reload.
+  history.replaceState(null, "", `#${numberOf(current)}`);
+  items.forEach((one) => (one.hidden = one !== current));
+  byId("back").disabled = current === items[0];
+  byId("next").disabled = current === items.at(-1);
+  refresh();
+  mark(openOf(current)[0] ?? askedOf(current)[0]);
+  current.focus({ preventScroll: true });
   scrollTo(0, 0);
   document.querySelector("aside").scrollTo(0, 0);
 }
 
-function moveMark(step) {
-  const asked = askedOf(items[work.at]);
-  mark(asked[asked.indexOf(marked) + step] ?? marked);
+const step = (by) => show(items[items.indexOf(current) + by]);
+
+function moveMark(by) {
+  const asked = askedOf(current);
+  mark(asked[asked.indexOf(marked) + by] ?? marked);
   marked.scrollIntoView({ block: "nearest" });
 }
 
+// Returns what moves on from the label, or nothing if the item came too lately to have been seen.
 function choose(ask, label) {
-  const item = items[work.at];
-  const correcting = !openOf(item).length && ask !== askedOf(item).at(-1);
-  answer(item)[ask.dataset.column] = label;
-  const open = openOf(item);
-  if (open.length || correcting) {
-    showAnswers();
-    mark(open.find((one) => asks.indexOf(one) > asks.indexOf(ask)) ?? open[0] ?? ask);
-    moveMark(correcting ? 1 : 0);
-    return;
-  }
-  const left = unlabelled().map((one) => items.indexOf(one));
-  tell(left.length ? "" : "All done. Save the labels file, and send it back.");
-  show(left.find((index) => index > work.at) ?? left[0] ?? work.at);
-  if (narrow) byId("rubric")?.removeAttribute("open");
-  if (!left.length) byId("save").focus();
+  if (sinceAdvance() < SEEN_AFTER_MS) return null;
+  const { column } = ask.dataset;
+  const correcting = !openOf(current).length && ask !== askedOf(current).at(-1);
+  undoable.push({ item: current, column, label, before: cell(current, column) });
+  advancedAt = -Infinity;
+  setCell(current, column, label);
+  refresh();
+  return () => moveOn(ask, correcting);
 }
 
-function save() {
-  // A note that starts like a formula gets a leading apostrophe, so that a spreadsheet shows it as text.
-  const plain = (note) => note.replace(/^\s*[=+\-@]/, "'$&");
-  const savedAt = new Date().toISOString();
-  const labels = (item) => columns.map((column) => answer(item)[column] ?? "");
-  const rows = items.map((item) => [item.dataset.id, ...labels(item), plain(answer(item).note), savedAt]);
-  const lines = [["review_id", ...columns, "note", "saved_at"], ...rows].map((cells) =>
-    cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(","),
-  );
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([`\ufeff${lines.join("\r\n")}\r\n`], { type: "text/csv" }));
-  link.download = document.body.dataset.file;
-  link.click();
-  const left = unlabelled().length;
-  tell(`Saved ${link.download}. Send it back.${left ? ` ${left} still to label: you can save and send again later.` : ""}`);
+function moveOn(ask, correcting) {
+  const open = openOf(current);
+  if (open.length || correcting) {
+    mark(open.find((one) => asks.indexOf(one) > asks.indexOf(ask)) ?? open[0] ?? ask);
+    return moveMark(correcting ? 1 : 0);
+  }
+  const left = unlabelled();
+  if (!left.length) return scrollTo(0, 0), byId("save").focus();
+  show(left.find((item) => numberOf(item) > numberOf(current)) ?? left[0]);
+  advancedAt = performance.now();
+}
+
+function undo() {
+  const last = undoable.pop();
+  if (!last) return;
+  // Another tab may have corrected it since.
+  if (cell(last.item, last.column) === last.label) setCell(last.item, last.column, last.before);
+  show(last.item);
+  mark(asks[columns.indexOf(last.column)]);
+}
+
+function noteOnLast() {
+  show(undoable.at(-1).item);
+  note.focus();
+}
+
+function listAll() {
+  const entry = (item) => {
+    const button = document.createElement("button");
+    const start = item.querySelector(".own .text") ?? item.querySelector(".text");
+    const words = [`${numberOf(item)}.`, labelsOf(item), cell(item, "note") && "✎", start?.textContent.slice(0, 120)];
+    button.textContent = words.filter(Boolean).join("  ");
+    button.classList.toggle("soft", !openOf(item).length);
+    button.autofocus = item === current;
+    button.addEventListener("click", () => (list.close(), show(item)));
+    return button;
+  };
+  list.querySelector("nav").replaceChildren(...items.map(entry));
+  list.showModal();
+}
+
+function showRubric() {
+  const rubrics = [...document.querySelectorAll("aside details")];
+  rubrics.forEach((one) => (one.open = true));
+  document.querySelector("aside").scrollIntoView();
 }
 
 for (const ask of asks) {
-  buttonsOf(ask).forEach((button) => button.addEventListener("click", () => choose(ask, button.dataset.label)));
+  buttonsOf(ask).forEach((button) => button.addEventListener("click", () => choose(ask, button.dataset.label)?.()));
 }
-byId("back").addEventListener("click", () => show(work.at - 1));
-byId("next").addEventListener("click", () => show(work.at + 1));
-byId("save").addEventListener("click", save);
-byId("note").addEventListener("input", (event) => {
-  answer(items[work.at]).note = event.target.value;
-  keep();
-});
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target === byId("note")) {
-    if (event.key === "Enter" || event.key === "Escape") items[work.at].focus({ preventScroll: true });
-    return;
-  }
-  const key = event.key.toLowerCase();
-  const chosen = buttonsOf(marked).find((button) => button.dataset.key === key);
-  // A key that is held down must not label items unseen.
-  if (chosen && !event.repeat) choose(marked, chosen.dataset.label);
-  else if (key === "arrowleft") show(work.at - 1);
-  else if (key === "arrowright") show(work.at + 1);
-  else if (asks.length > 1 && key === "arrowup") moveMark(-1);
-  else if (asks.length > 1 && key === "arrowdown") moveMark(1);
-  else if (key === "n") byId("note").focus();
-  else return;
-  event.preventDefault();
-});
+const save = () => (download(), refresh());
+const clicks = { back: () => step(-1), next: () => step(1), save, undo, "add-note": noteOnLast, all: listAll, "to-rubric": showRubric };
+Object.entries(clicks).forEach(([id, action]) => byId(id).addEventListener("click", action));
+// Nobody has read a new item that quickly, so the note is meant for the one just labelled.
+note.addEventListener("focus", () => sinceAdvance() < STILL_THE_LAST_MS && noteOnLast());
+note.addEventListener("input", () => (setCell(current, "note", note.value), refresh()));
+["storage", "focus", "pageshow"].forEach((event) => addEventListener(event, refresh));
+addEventListener("beforeunload", (event) => !canKeep && items.some(isUnsent) && event.preventDefault());
 
-const narrow = matchMedia("(max-width: 800px)").matches;
-withStorage((storage) => (work = JSON.parse(storage.getItem(storageKey)) ?? work));
-document.querySelectorAll(".ask details").forEach((rubric) => (rubric.open = !narrow));
-byId("rubric")?.toggleAttribute("open", !narrow || unlabelled().length === items.length);
-show(work.at);
+document.querySelectorAll("aside details").forEach((rubric) => (rubric.open = !narrow));
+show(items[location.hash.slice(1) - 1] ?? unlabelled()[0]);

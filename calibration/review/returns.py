@@ -1,6 +1,7 @@
 """Labels that come back from reviewers. A file is taken whole or not at all."""
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from calibration.data.formats import read_table
 from calibration.data.label_cells import LabelCells, Place, misplaced
 from calibration.data.tables import Columns, Row, Table, is_label
 from calibration.errors import DataError
-from calibration.records.batches import Assignment, Batch
+from calibration.records.batches import Assignment, Batch, Note
 from calibration.review.sheet import UNSURE
 from calibration.scales import Scale, dotted, other_slot
 from calibration.secrets import quoted
@@ -20,6 +21,8 @@ from calibration.store.database import Db
 from calibration.text import cell_text, fold, shorten
 
 MAX_ROWS = 100_000
+_AGAINST_FORMULAS = re.compile(r"^'(?='*\s*[=+\-@])")
+"""The page puts this before a note that a spreadsheet would take for a formula."""
 
 ScalesOf = Callable[[Batch], Mapping[str, Scale]]
 """By criterion, the scales that read a batch's labels, with today's aliases."""
@@ -38,6 +41,8 @@ class Imported:
     corrected: int
     unchanged: int
     blank: int
+    notes: int
+    """Those that were added, changed or deleted."""
     outdated: int
     """Labels that were passed over, since one that was saved later stands."""
     untimed: int
@@ -63,7 +68,8 @@ def read_return(path: Path) -> Return:
     table = read_labels(path)
     if table.rows and not any(map(is_label, table.columns)):
         raise _no_label_column(table)
-    if not any(cell_text(cell) for row in table.rows for key, cell in row.cells.items() if is_label(key)):
+    filled = (key for row in table.rows for key, cell in row.cells.items() if cell_text(cell))
+    if not any(is_label(key) or key in ("note", "saved_at") for key in filled):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
     return Return(table, "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest())
 
@@ -82,7 +88,10 @@ class _Reading:
             (b.id, at) for b in self.batches for at, item in enumerate(batches.items(db, b.id)) if item.erased
         }
         self.answers: dict[tuple[str, str], Assignment] = {}
+        self.notes: dict[str, Note] = {}
+        self.about = {one.review_id: one for _, one in given}
         self.blank = self.untimed = self.unasked = 0
+        self._columns = table.columns
         self._scales = {batch.id: scales_of(batch) for batch in self.batches}
         self._cells = {number: LabelCells(table, scales) for number, scales in self._scales.items()}
         if any(
@@ -111,6 +120,8 @@ class _Reading:
         }
         if stray := next((place for place in said if place.criterion not in scales), None):
             raise DataError(misplaced(stray, scales))
+        if "note" in self._columns and (batch.id, self.about[review_id].item) not in self.erased:
+            self._take_note(row, review_id, is_labelled=any(said.values()))
         for criterion, scale in scales.items():
             text, assignment = (
                 said.get(Place("label", criterion), ""),
@@ -122,11 +133,24 @@ class _Reading:
                 self.unasked += 1
             else:
                 answer = _answer(scale, assignment, text, row)
-                answer = replace(answer, note="") if (batch.id, assignment.item) in self.erased else answer
                 self.untimed += bool(cell_text(row.cells.get("saved_at")) and not answer.saved_at)
                 self.answers[review_id, criterion] = _later(
                     self.answers.get((review_id, criterion), answer), answer
                 )
+
+    def _take_note(self, row: Row, review_id: str, is_labelled: bool) -> None:
+        """An empty cell deletes a note, unless the row is untouched, or the note came from the page."""
+        text = _AGAINST_FORMULAS.sub("", cell_text(row.cells.get("note")))
+        note, stored = (
+            Note(review_id, text, _instant(cell_text(row.cells.get("saved_at")))),
+            self.about[review_id],
+        )
+        deletes = note.saved_at or (is_labelled and not stored.noted_at)
+        earlier_row = self.notes.get(review_id, note)
+        if (text or deletes) and not any(
+            _is_before(note.saved_at, t) for t in (stored.noted_at, earlier_row.saved_at)
+        ):
+            self.notes[review_id] = note
 
 
 def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
@@ -143,6 +167,10 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
     for batch in read.batches:
         batches.add_labels(db, batch, [one for one in changed if read.batch_of[one.review_id] is batch])
     batches.confirm_labels(db, [one for one in current if fresh and one.saved_at and one not in changed])
+    notes = [
+        one for one in read.notes.values() if fresh and one.note != (read.about[one.review_id].note or "")
+    ]
+    batches.add_notes(db, notes)
     if read.erased:
         # The file may hold their text.
         erasure.leave_unfinished(db, {batch for batch, _ in read.erased})
@@ -153,6 +181,7 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
         corrected=corrected,
         unchanged=len(current) - len(changed),
         blank=read.blank,
+        notes=len(notes),
         outdated=len(read.answers) - len(current),
         untimed=read.untimed,
         unasked=read.unasked,
@@ -176,7 +205,6 @@ def _answer(scale: Scale, assignment: Assignment, said: str, row: Row) -> Assign
     return replace(
         assignment,
         label=other_slot(label) if label and assignment.swapped else label,
-        note=cell_text(row.cells.get("note")),
         saved_at=_instant(cell_text(row.cells.get("saved_at"))),
     )
 
@@ -195,8 +223,12 @@ def _instant(text: str) -> datetime | None:
         return None
 
 
+def _is_before(one: datetime | None, other: datetime | None) -> bool:
+    return one is not None and other is not None and one < other
+
+
 def _saved_before(one: Assignment, other: Assignment) -> bool:
-    return one.saved_at is not None and other.saved_at is not None and one.saved_at < other.saved_at
+    return _is_before(one.saved_at, other.saved_at)
 
 
 def _later(earlier_row: Assignment, answer: Assignment) -> Assignment:
@@ -208,4 +240,4 @@ def _later(earlier_row: Assignment, answer: Assignment) -> Assignment:
 
 
 def _differs(stored: Assignment, answer: Assignment) -> bool:
-    return not stored.answered or stored.label != answer.label or answer.note not in ("", stored.note)
+    return not stored.answered or stored.label != answer.label

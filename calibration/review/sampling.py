@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import count
-from pathlib import Path
 
 from calibration.data import traffic
 from calibration.data.census import EVER, Request
@@ -20,10 +19,7 @@ from calibration.judges.starter import is_starter, sample_traffic
 from calibration.notify import requests
 from calibration.periods import Kind, Use
 from calibration.records.batches import Batch, BatchItem, Question, Sample
-from calibration.review import assign
-from calibration.review.page import page
-from calibration.review.sheet import sheet_for
-from calibration.review.workbook import workbook
+from calibration.review import assign, files
 from calibration.scales import Form, dotted
 from calibration.store import batches, erasure, versions
 from calibration.store.database import Db
@@ -142,19 +138,12 @@ def shown_fields(judge: Judge) -> tuple[str, ...]:
     return (*(name for name in context if name not in (*judge.form.outputs, "id")), *judge.form.outputs)
 
 
-def write_files(root: Path, sample: Sample, overwrite: bool = True) -> None:
-    """Without `overwrite`, a workbook that a reviewer is filling in where it lies is left alone."""
-    for reviewer in {one.reviewer for one in sample.assignments if not one.elsewhere}:
-        sheet = sheet_for(sample, reviewer)
-        for suffix, make in (("html", page), ("xlsx", workbook)):
-            path = root / sample.batch.folder / f"{reviewer}.{suffix}"
-            if overwrite or not path.exists():
-                write_whole(path, make(sheet))
+def write_batch(space: Workspace, sample: Sample) -> None:
+    """The reviewers' files, and for a team that may label in its own tool, the ids to queue there.
 
-
-def write_batch(space: Workspace, sample: Sample, overwrite: bool = True) -> None:
-    """The reviewers' files, and for a team that may label in its own tool, the ids to queue there."""
-    write_files(space.root, sample, overwrite)
+    Of a batch that is stored already, only the missing files are made.
+    """
+    files.write(space.root, sample, new=() if sample.batch.id else sample.assignments)
     config = space.project.config.judges[sample.batch.judge]
     if not config.golden_set or not config.can_be_called or (config.traffic and config.traffic.has_labels):
         # Their order says nothing of the verdicts.
@@ -167,7 +156,8 @@ def hand_out(book: Ledger, sample: Sample) -> Batch:
     batch = batches.add(book.db, sample.batch, sample.items)
     batches.assign(book.db, batch.id, sample.assignments)
     book.reconcile([batch.kind])
-    book.news.append(requests.request(batch, sample.assignments, book.terms.version))
+    sent = files.to_send(book.desk.root, batch.folder, sample.assignments)
+    book.news.append(requests.request(batch, sample.assignments, sent, book.terms.version))
     return batch
 
 

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 from typing import Any
 
 from calibration.alerts import decision
@@ -25,7 +24,7 @@ from calibration.records.batches import (
     unanswered,
 )
 from calibration.records.results import Mistake, Result, Review, Score, reviewers_note
-from calibration.review import assign, sampling
+from calibration.review import adjudication
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import batches, results, versions
@@ -46,6 +45,8 @@ def settle(space: Workspace, name: str, chase: bool = False) -> list[Result]:
             judge = space.judge_if_whole(name)
             with ledger(space, name) as book:
                 scored += _settle(book, batch.id, judge, chase)
+    if any(batch.kind is Kind.EXPERT_REVIEW for batch in drawn):
+        adjudication.follow(space, name, chase)
     return scored
 
 
@@ -58,12 +59,12 @@ def _settle(book: Ledger, number: int, judge: Judge | None, chase: bool) -> list
         return []
     if is_complete(sample.assignments) or today >= batch.due or batch.scored_through is not None:
         scored = _record(book, _scores(book, sample, judge))
-        batches.save_progress(book.db, replace(batch, scored_through=through))
+        batches.save_progress(book.db, batch := replace(batch, scored_through=through))
         if batch.kind is Kind.EXPERT_REVIEW:
-            _ask_to_adjudicate(book, sample)
+            adjudication.ask(book, replace(sample, batch=batch))
         return scored
     log.info("%s %s still needs %s", batch.judge, batch.period, still_owed(sample.assignments))
-    if chase and _reminder_due(batch, today) and not all(item.erased for item in sample.items):
+    if chase and batch.needs_reminder(today) and not all(item.erased for item in sample.items):
         book.news.append(requests.reminder(batch, sample.assignments, book.terms.version))
         batches.save_progress(book.db, replace(batch, reminded=today))
     return _score_early(book, sample, judge)
@@ -100,22 +101,6 @@ def _record(book: Ledger, scored: Sequence[Result]) -> list[Result]:
     ]:
         book.to_report, book.revised = news, all(one.criterion in was for one in news)
     return stored
-
-
-def _reminder_due(batch: Batch, today: date) -> bool:
-    """Halfway to the due date, and on the day before it."""
-    days = (batch.date + (batch.due - batch.date) / 2, batch.due - timedelta(days=1))
-    return any((batch.reminded or batch.date) < day <= today for day in days)
-
-
-def _ask_to_adjudicate(book: Ledger, sample: Sample) -> None:
-    batch = sample.batch
-    if splits := assign.adjudications(batch, sample.items, sample.assignments):
-        batches.assign(book.db, batch.id, splits)
-        extended = replace(batch, due=book.desk.today + (batch.due - batch.date))
-        pending = [*splits, *(one for one in sample.assignments if one.adjudicates and not one.answered)]
-        sampling.write_files(book.desk.root, Sample(extended, sample.items, pending))
-        book.news.append(requests.request(extended, pending, book.terms.version))
 
 
 def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:

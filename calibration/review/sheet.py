@@ -1,14 +1,20 @@
 """One reviewer's share of a batch: all that they may see of it, and nothing else."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.data.items import Turn, render, turns
+from calibration.data.items import for_people
+from calibration.data.transcripts import Turn, turns
 from calibration.records.batches import Assignment, Sample
-from calibration.scales import Scale, dotted
+from calibration.scales import Scale, about, dotted, other_slot
 
 UNSURE = "can't tell"
 ERASED = f"This item was erased. If you have not labelled it, choose: {UNSURE}"
+ADJUDICATION = (
+    "Two experts gave different labels to each of these items. Read the item and what they said, and give "
+    "the final label. It takes the place of theirs."
+)
 _TITLES = {"output_a": "Output A", "output_b": "Output B"}
 _OTHER_SIDE = {"output_a": "output_b", "output_b": "output_a"}
 
@@ -40,6 +46,8 @@ class Task:
     fields: tuple[Field, ...]
     criteria: frozenset[str]
     """Those that it asks about: for an adjudicator, only the split ones."""
+    returned: dict[str, str]
+    """By column, what this reviewer has sent back already."""
 
 
 @dataclass(frozen=True)
@@ -48,44 +56,70 @@ class Sheet:
     period: str
     reviewer: str
     due: date
+    purpose: str
+    """Where that is not plain labelling."""
     rubric: str
     asks: tuple[Ask, ...]
     tasks: tuple[Task, ...]
 
 
-def sheet_for(sample: Sample, reviewer: str) -> Sheet:
-    batch, items, given = sample.batch, sample.items, sample.assignments
-    names = [
-        name for name in batch.shown if name in batch.form.outputs or any(i.fields.get(name) for i in items)
-    ]
-
-    def task(one: Assignment) -> Task:
-        values = {
-            name: items[one.item].fields.get(_OTHER_SIDE.get(name, name) if one.swapped else name)
-            for name in names
-        }
-        if items[one.item].erased:
-            values[names[0]] = ERASED
-        fields = [
-            Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), render(value), turns(value))
-            for name, value in values.items()
-        ]
-        return Task(
-            one.review_id, tuple(fields), frozenset(a.criterion for a in own if a.review_id == one.review_id)
-        )
-
-    own = sorted(
-        (one for one in given if one.reviewer == reviewer and not one.elsewhere),
-        key=lambda one: one.review_id,
-    )
+def sheet_for(sample: Sample, reviewer: str, only: Collection[Assignment] | None = None) -> Sheet:
+    batch, given = sample.batch, sample.assignments if only is None else only
+    own: dict[str, list[Assignment]] = {}
+    for one in sorted(given, key=lambda one: one.review_id):
+        if one.reviewer == reviewer and not one.elsewhere:
+            own.setdefault(one.review_id, []).append(one)
+    asked = [one for some in own.values() for one in some]
+    adjudicates = any(one.adjudicates for one in asked)
+    filled = {name for item in sample.items for name, cell in item.fields.items() if cell}
+    names = [name for name in batch.shown if name in {*filled, *batch.form.outputs}]
     return Sheet(
         batch.judge,
         batch.period,
         reviewer,
-        batch.due,
+        batch.settle_by if adjudicates else batch.due,
+        ADJUDICATION * adjudicates,
         batch.rubric,
         tuple(
-            Ask(q.name, q.rubric, q.scale) for q in batch.questions if any(a.criterion == q.name for a in own)
+            Ask(q.name, q.rubric, q.scale)
+            for q in batch.questions
+            if any(a.criterion == q.name for a in asked)
         ),
-        tuple(map(task, {one.review_id: one for one in own}.values())),
+        tuple(_task(sample, names, some) for some in own.values()),
     )
+
+
+def _task(sample: Sample, names: Sequence[str], asked: Sequence[Assignment]) -> Task:
+    """`asked` are one reviewer's assignments on one item."""
+    first = asked[0]
+    item = sample.items[first.item]
+    values = {name: item.fields.get(_OTHER_SIDE.get(name, name) if first.swapped else name) for name in names}
+    if item.erased:
+        values[names[0]] = ERASED
+    fields = [
+        Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), for_people(value), turns(value))
+        for name, value in values.items()
+    ]
+    if first.adjudicates:
+        fields.append(Field("experts", "What the experts said", _what_experts_said(sample, asked), None))
+    returned = {dotted("label", one.criterion): _as_shown(one, first) for one in asked if one.answered}
+    criteria = frozenset(one.criterion for one in asked)
+    return Task(first.review_id, tuple(fields), criteria, returned | {"note": first.note or ""})
+
+
+def _what_experts_said(sample: Sample, asked: Sequence[Assignment]) -> str:
+    first, criteria = asked[0], {one.criterion for one in asked}
+    by_expert: dict[str, list[Assignment]] = {}
+    for one in sample.assignments:
+        if one.item == first.item and one.criterion in criteria and one.answered and not one.adjudicates:
+            by_expert.setdefault(one.review_id, []).append(one)
+    lines = []
+    for own in by_expert.values():
+        labels = ", ".join(about(one.criterion, _as_shown(one, first)) for one in own)
+        sides = " (who saw A and B the other way round)" * (own[0].swapped != first.swapped)
+        lines.append(f"One chose {labels}" + f", and wrote{sides}: {own[0].note}" * bool(own[0].note))
+    return "\n".join(lines)
+
+
+def _as_shown(answer: Assignment, to: Assignment) -> str:
+    return other_slot(answer.label) if answer.label and to.swapped else answer.label or UNSURE

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from datetime import datetime, time
 from typing import Any
 
 from calibration.review.sheet import UNSURE, Sheet
@@ -18,6 +19,8 @@ def workbook(sheet: Sheet) -> bytes:
 
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
+        # So that the same sheet always gives the same bytes.
+        book.set_properties({"created": datetime.combine(sheet.due, time())})
         wrapped = {"text_wrap": True, "valign": "top", "num_format": "@"}
         formats = _Formats(
             text=book.add_format(wrapped),
@@ -76,7 +79,7 @@ def _write_items(items: Any, sheet: Sheet, formats: _Formats) -> None:
 def _write_guide(guide: Any, sheet: Sheet, formats: _Formats) -> None:
     cells = "each yellow label cell" if sheet.asks[0].name else "each row"
     how = f"Label {cells} of the Items sheet by {sheet.due}, then save this file and send it back."
-    guide.write_string(0, 0, how, formats.text)
+    guide.write_string(0, 0, f"{sheet.purpose} {how}".strip(), formats.text)
     lines = [(line, formats.text) for line in sheet.rubric.splitlines()]
     for at, ask in enumerate(sheet.asks):
         guide.write_string(0, _CHOICES_COLUMN + at, ask.name or "Labels", formats.heading)

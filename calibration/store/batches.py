@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.records.batches import Assignment, Batch, BatchItem, OwnIdLabel, Sample
+from calibration.records.batches import Assignment, Batch, BatchItem, Note, OwnIdLabel, Sample
 from calibration.records.codec import load, plain
 from calibration.store import items as texts
 from calibration.store.database import Db, real_time
@@ -28,7 +28,13 @@ def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
 
 
 def save_progress(db: Db, batch: Batch) -> None:
-    db.update("batches", batch.id, reminded=batch.reminded, scored_through=batch.scored_through)
+    db.update(
+        "batches",
+        batch.id,
+        reminded=batch.reminded,
+        split_on=batch.split_on,
+        scored_through=batch.scored_through,
+    )
 
 
 def batches(db: Db, judge: str | None = None) -> list[Batch]:
@@ -123,13 +129,16 @@ def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
             "review_id": one.review_id,
             "criterion": one.criterion,
             "label": one.label,
-            "note": one.note or "",
             "saved_at": one.saved_at,
         }
         | common
         for index, one in enumerate(answers)
     ]
     db.insert("labels", rows)
+
+
+def add_notes(db: Db, notes: Sequence[Note]) -> None:
+    db.insert("notes", ({"id": at} | vars(note) for at, note in enumerate(notes, db.next_id("notes"))))
 
 
 def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:

@@ -4,8 +4,9 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
+from itertools import product
 
-from calibration.data.items import Item, content_hash, seen
+from calibration.data.items import EDITION, Item, content_hash, seen
 from calibration.scales import Form
 from calibration.store import items, settings, versions
 from calibration.store.database import Db
@@ -55,7 +56,10 @@ def forget(db: Db, ids: Collection[str], judge: str | None) -> Erased:
     db.script("mark_forgotten", ids=json.dumps(list(ids)), judge=judge or "")
     texts = items.fields_of(db, [item for (item,) in db.rows("from texts")]).values()
     every_reads = {tuple(one.get("fields", ())) or None for one in versions.definitions(db).values()}
-    hashes = [content_hash(fields, seen(fields, reads)) for fields in texts for reads in every_reads]
+    hashes = [
+        content_hash(fields, seen(fields, reads), edition)
+        for fields, reads, edition in product(texts, every_reads, (1, EDITION))
+    ]
     db.script("mark_replies", hashes=json.dumps(hashes))
     contents = {
         content_hash(fields, ("input", *outputs))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from calibration.data.items import Item, Labels, keyed, text_hash
+from calibration.data.items import Item, Labels, content_hash, is_shown_anew, keyed, text_hash
 from calibration.scales import UNNAMED
 from calibration.store import golden_sets, versions
 from calibration.store import items as texts
@@ -36,7 +36,7 @@ def finish(db: Db) -> None:
                 "seen_as",
                 (
                     of | {"id": i.id, "item": text_hash(i.fields), "seen_as": i.key}
-                    for i in keyed(items, reads)
+                    for i in keyed(items, reads, edition=1)
                 ),
             )
     _batch_items(db)
@@ -63,7 +63,10 @@ def _batch_items(db: Db) -> None:
             "from old_batch_items where batch between ? and ?", [first, first + BATCHES_AT_ONCE - 1]
         )
         fields = [json.loads(row.pop("fields")) for row in rows]
-        for row in rows:
+        for row, own in zip(rows, fields, strict=True):
+            if is_shown_anew(own):
+                outputs = ("output_a", "output_b") if own.keys() & {"output_a", "output_b"} else ("output",)
+                row["content"] = content_hash(own, ("input", *outputs))
             row["verdicts"] = json.dumps({UNNAMED: row.pop("verdict")})
         texts.keep(db, fields)
         db.insert("batch_items", (row | texts.pointer(own) for row, own in zip(rows, fields, strict=True)))

@@ -295,6 +295,7 @@ create table batches (
     folder varchar not null,
     rubric varchar not null,
     reminded date,
+    split_on date,
     scored_through integer,
     questions json not null,
     shown json not null,
@@ -344,12 +345,16 @@ create table labels (
     review_id varchar not null,
     criterion varchar not null default '',
     label varchar,
-    note varchar not null,
     rubric varchar not null,
     saved_at timestamp,
     recorded_at timestamp not null
 );
-insert into labels by name from old_labels;
+insert into labels by name select * exclude (note) from old_labels;
+
+-- The latest for a review id stands, whether or not its item has a label. An empty one was deleted.
+create table notes (id integer primary key, review_id varchar not null, note varchar not null, saved_at timestamp);
+insert into notes by name select id, review_id, note from old_labels
+where review_id in (select review_id from old_labels where note <> '');
 
 -- Labels that were imported by an item's own id, for items that no batch has.
 create table outside_labels (

@@ -9,6 +9,9 @@ delete from results where judge = getvariable('judge');
 delete from labels where review_id in (
     select review_id from assignments where batch in (select id from batches where judge = getvariable('judge'))
 );
+delete from notes where review_id in (
+    select review_id from assignments where batch in (select id from batches where judge = getvariable('judge'))
+);
 delete from assignments where batch in (select id from batches where judge = getvariable('judge'));
 delete from batch_items where batch in (select id from batches where judge = getvariable('judge'));
 delete from batches where judge = getvariable('judge');

@@ -10,8 +10,8 @@ said as (
     where run in (select run from wanted union select baseline from wanted)
 ),
 noted as (
-    select batch_items.batch, batch_items.id, review_id, arg_max(note, labels.id) as note
-    from labels
+    select batch_items.batch, batch_items.id, review_id, arg_max(note, notes.id) as note
+    from notes
     join assignments using (review_id)
     join batch_items on batch_items.batch = assignments.batch and batch_items.position = assignments.item
     where assignments.batch in (select batch from wanted)

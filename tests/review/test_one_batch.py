@@ -187,6 +187,7 @@ def test_a_month_goes_through_the_page_by_keyboard(team, judge, visit):
             page.keyboard.press("ArrowUp")
         for label in truths(number).values():
             page.keyboard.press(keys.get(label, label))
+        page.clock.fast_forward(1000)
     with page.expect_download() as download:
         page.keyboard.press("Enter")
     download.value.save_as(saved := team.root / "saved.csv")

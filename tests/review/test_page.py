@@ -1,8 +1,11 @@
 import csv
+import random
 
 import pytest
+from playwright.sync_api import expect
 from team import PAIRWISE, item, pair, pairs, traffic, truth
 
+PHONE = {"width": 390, "height": 720}
 PAGE = "reviews/support/2025-03/reviewer.html"
 
 
@@ -23,6 +26,33 @@ def current(page, part=".context"):
     return page.locator(f"article:visible {part} .text").first.inner_text()
 
 
+def look(page, seconds=3):
+    """The reviewer reads the item."""
+    page.clock.fast_forward(int(1000 * seconds))
+
+
+def press(page, *keys):
+    for key in keys:
+        look(page)
+        page.keyboard.press(key)
+
+
+def saved_rows(page, team):
+    labels = save(page, team.root / "saved.csv", lambda: page.click("#save"))
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        return [(row["label"], row["note"]) for row in csv.DictReader(file)]
+
+
+def place(page):
+    return int(page.inner_text("article:visible h2").split()[1])
+
+
+def second_tab(page):
+    other = page.context.new_page()
+    other.goto(page.url.partition("#")[0])
+    return other
+
+
 def test_a_batch_of_pairs_is_labelled_by_keyboard_alone_and_mapped_back(team, visit):
     team.golden(pairs())
     team.judge(scale=PAIRWISE)
@@ -31,7 +61,7 @@ def test_a_batch_of_pairs_is_labelled_by_keyboard_alone_and_mapped_back(team, vi
     for done in range(50):
         sound_first = "is sound" in current(page, ".output_a")
         sides.add((int(current(page).split()[1]) % 2, sound_first))
-        page.keyboard.press("a" if sound_first else "b")
+        press(page, "a" if sound_first else "b")
         if done == 20:
             page.reload()
             assert page.inner_text("#count") == "21 of 50 done"
@@ -40,22 +70,140 @@ def test_a_batch_of_pairs_is_labelled_by_keyboard_alone_and_mapped_back(team, vi
     assert team.run("labels", "import", labels).result["kappa"] == 1
 
 
-def test_on_a_phone_notes_and_cant_tell_are_saved(team, visit):
-    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-    page = visit(drawn(team, traffic(output="x" * 3000)), **phone)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.fill("#note", '=SUM(A1), "pf"')
-    page.get_by_role("button", name="can't tell").tap()
-    label = truth(int(current(page).split()[1]))
-    page.get_by_role("button", name=label).tap()
-    labels = save(page, team.root / "saved.csv", lambda: page.tap("#save"))
-    rows = list(csv.DictReader(labels.read_text("utf-8-sig").splitlines()))
-    assert [(row["label"], row["note"]) for row in rows[:3]] == [
-        ("can't tell", '\'=SUM(A1), "pf"'),
-        (label, ""),
-        ("", ""),
+def test_tabs_follow_each_other_and_a_stale_one_saves_over_nothing(team, visit):
+    first = visit(drawn(team, traffic()))
+    press(first, *"ppppp")
+    second = second_tab(first)
+    press(second, *"f" * 15, *["ArrowLeft"] * 20, "f")
+    expect(first.locator("#count")).to_have_text("20 of 50 done")
+    press(first, "ArrowRight")
+    first.reload()
+    assert [label for label, _ in saved_rows(first, team)[:21]] == ["FAIL", *["PASS"] * 4, *["FAIL"] * 15, ""]
+
+
+def test_what_is_not_yet_in_a_file_is_shown_also_after_a_reload(team, visit):
+    page = visit(drawn(team, traffic()))
+    press(page, "p")
+    saved_rows(page, team)
+    assert (page.inner_text("#notice").startswith("Saved"), page.inner_text("#unsent")) == (True, "")
+    press(page, "f")
+    for _ in range(2):
+        assert (page.is_visible("#notice"), page.inner_text("#unsent")) == (
+            False,
+            "1 item not yet in a file to send",
+        )
+        page.reload()
+
+
+def test_a_note_takes_every_key_and_goes_to_the_item_just_labelled(team, visit):
+    page = visit(drawn(team, traffic()))
+    press(page, "p")
+    page.keyboard.type("nfine\nif poor")
+    press(page, "Escape", "ArrowRight", "f", "n")
+    page.keyboard.type("third")
+    assert saved_rows(page, team)[:4] == [("PASS", "fine\nif poor"), ("FAIL", ""), ("", "third"), ("", "")]
+
+
+def test_prose_that_is_typed_outside_the_note_labels_nothing(team, visit):
+    page = visit(drawn(team, traffic()))
+    page.keyboard.type("this is a poor and fuzzy reply")
+    assert page.inner_text("#count") == "0 of 50 done"
+
+
+def test_a_double_tap_labels_one_item_and_undo_takes_it_back(team, visit):
+    page = visit(drawn(team, traffic()))
+    page.get_by_role("button", name="PASS").dblclick()
+    assert (page.inner_text("#count"), page.inner_text("#last span")) == ("1 of 50 done", "Item 1: PASS")
+    page.click("#undo")
+    assert (page.inner_text("#count"), place(page)) == ("0 of 50 done", 1)
+    page.click("#all")
+    page.locator("dialog nav button").nth(41).click()
+    assert place(page) == 42
+
+
+def test_ten_is_one_label(team, visit):
+    team.judge(scale={"kind": "ordinal", "min": 0, "max": 10})
+    team.golden([item(n, label=n % 11) for n in range(44)])
+    page = visit(drawn(team, [item(n, verdict=n % 11) for n in range(1000, 1400)]))
+    for typed in ("10", "1", "0", "1\n", "7"):
+        page.keyboard.type(typed)
+        look(page, 1)
+        look(page, 1)
+    assert [label for label, _ in saved_rows(page, team)[:6]] == ["10", "1", "0", "1", "7", ""]
+    press(page, *["Backspace"] * 5)
+    assert page.inner_text("#count") == "0 of 50 done"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_random_walk_ends_with_exactly_the_labels_that_were_chosen(team, visit, seed):
+    rng, tabs = random.Random(seed), [visit(drawn(team, traffic()))]
+    tabs.append(second_tab(tabs[0]))
+    labels, notes, page = {}, {}, tabs[0]
+    for _ in range(45):
+        look(page)
+        at, label = place(page), rng.choice(["PASS", "FAIL"])
+        move = rng.choice(["tap", "double tap", "key", "undo", "note", "arrow", "jump", "reload", "tab"])
+        if move.endswith("tap"):
+            page.locator(f"[data-label={label}]").click(click_count=1 + (move == "double tap"))
+        elif move in ("key", "undo"):
+            page.keyboard.press(label[0])
+        if move == "undo":
+            press(page, "Backspace")
+        elif move in ("tap", "double tap", "key"):
+            labels[at] = label
+        elif move == "note":
+            page.keyboard.type("npf\nf")
+            page.keyboard.press("Escape")
+            notes[at] = notes.get(at, "") + "pf\nf"
+        elif move == "arrow":
+            page.keyboard.press(rng.choice(["ArrowLeft", "ArrowRight"]))
+        elif move == "jump":
+            page.click("#all")
+            page.locator("dialog nav button").nth(rng.randrange(8)).click()
+        elif move == "reload":
+            page.reload()
+        elif move == "tab":
+            page = tabs[page is tabs[0]]
+            page.bring_to_front()
+    assert saved_rows(page, team) == [(labels.get(at, ""), notes.get(at, "")) for at in range(1, 51)]
+    assert len(labels) > 5
+
+
+def test_on_a_phone_a_long_item_comes_first_and_is_folded(team, visit):
+    chat = [
+        {"role": ("user", "assistant")[n % 2], "content": f"Turn {n} has words. " * 12} for n in range(60)
     ]
-    assert "2 labels new" in team.run("labels", "import", labels, day="2025-03-04").log
+    chat[30] = {"role": "tool", "content": "down " * 2000, "is_error": True}
+    team.write("rubric.md", "A long rubric.\n\n" * 40)
+    page = visit(drawn(team, [row | {"input": chat} for row in traffic(100)]), viewport=PHONE)
+    first_turn = page.locator("article:visible .turn .text").first.bounding_box()
+    assert (first_turn["y"] < 220, first_turn["width"] > 320) == (True, True)
+    assert page.locator("header").bounding_box()["height"] < 110
+    size = page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
+    assert (size[0] <= 390, size[1] < 2200) == (True, True)
+    page.locator("article:visible").get_by_text("54 more turns, with 1 failed tool call").click()
+    assert page.locator("article:visible .turn:visible").count() == 60
+    page.fill("#note", "A note of many words. " * 8)
+    assert page.locator("#note").bounding_box()["height"] > 90
+
+
+def test_notes_and_cant_tell_come_back_as_they_were_typed(team, visit):
+    page = visit(drawn(team, traffic()), viewport=PHONE)
+    page.fill("#note", '- bad call, "pf"')
+    page.get_by_role("button", name="can't tell").click()
+    look(page)
+    page.fill("#note", "'=no label")
+    assert saved_rows(page, team)[:3] == [("can't tell", '\'- bad call, "pf"'), ("", "''=no label"), ("", "")]
+    team.run("labels", "import", team.root / "saved.csv", day="2025-03-04")
+    standing = "select arg_max(note, id) from notes group by review_id order by review_id"
+    assert team.sql(standing) == [('- bad call, "pf"',), ("'=no label",)]
+    older = (team.root / "saved.csv").read_bytes()
+    look(page)
+    page.fill("#note", "")
+    saved_rows(page, team)
+    (team.root / "older.csv").write_bytes(older + b"\r\n")
+    team.run("labels", "import", team.root / "saved.csv", team.root / "older.csv", day="2025-03-04")
+    assert team.sql(standing) == [('- bad call, "pf"',), ("",)]
 
 
 def test_markup_in_items_and_rubrics_stays_text(team, visit):
