@@ -21,10 +21,10 @@ RunAnswers = Sequence[Answers | None]
 
 MIN_BASELINE_RUNS = 3
 MIN_EFFECT = 3
-SIGNIFICANCE = 0.01
+SIGNIFICANCE = 0.005
 WINDOWS = (2, 4, 8)
 """How many cycles are pooled."""
-POOLED_SIGNIFICANCE = 0.0002
+POOLED_SIGNIFICANCE = 0.00025
 EFFECT_SHARES = {1: 1, 2: 1, 4: 0.5, 8: 0.4}
 """By window. A lasting change matters sooner, but a single item never does."""
 SMALLEST_P = 1e-12
@@ -46,7 +46,8 @@ class Drift:
     changed: Shift
     worse: Shift
     n: int
-    significance: float = SIGNIFICANCE
+    significance: float = 0.01
+    """The default is for results that were stored without one."""
     runs: int = 1
     """How many were pooled. The effects are per run."""
 

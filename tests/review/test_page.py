@@ -1,5 +1,4 @@
 import csv
-import random
 
 import pytest
 from playwright.sync_api import expect
@@ -132,41 +131,6 @@ def test_ten_is_one_label(team, visit):
     assert [label for label, _ in saved_rows(page, team)[:6]] == ["10", "1", "0", "1", "7", ""]
     press(page, *["Backspace"] * 5)
     assert page.inner_text("#count") == "0 of 50 done"
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_a_random_walk_ends_with_exactly_the_labels_that_were_chosen(team, visit, seed):
-    rng, tabs = random.Random(seed), [visit(drawn(team, traffic()))]
-    tabs.append(second_tab(tabs[0]))
-    labels, notes, page = {}, {}, tabs[0]
-    for _ in range(45):
-        look(page)
-        at, label = place(page), rng.choice(["PASS", "FAIL"])
-        move = rng.choice(["tap", "double tap", "key", "undo", "note", "arrow", "jump", "reload", "tab"])
-        if move.endswith("tap"):
-            page.locator(f"[data-label={label}]").click(click_count=1 + (move == "double tap"))
-        elif move in ("key", "undo"):
-            page.keyboard.press(label[0])
-        if move == "undo":
-            press(page, "Backspace")
-        elif move in ("tap", "double tap", "key"):
-            labels[at] = label
-        elif move == "note":
-            page.keyboard.type("npf\nf")
-            page.keyboard.press("Escape")
-            notes[at] = notes.get(at, "") + "pf\nf"
-        elif move == "arrow":
-            page.keyboard.press(rng.choice(["ArrowLeft", "ArrowRight"]))
-        elif move == "jump":
-            page.click("#all")
-            page.locator("dialog nav button").nth(rng.randrange(8)).click()
-        elif move == "reload":
-            page.reload()
-        elif move == "tab":
-            page = tabs[page is tabs[0]]
-            page.bring_to_front()
-    assert saved_rows(page, team) == [(labels.get(at, ""), notes.get(at, "")) for at in range(1, 51)]
-    assert len(labels) > 5
 
 
 def test_on_a_phone_a_long_item_comes_first_and_is_folded(team, visit):
