@@ -14,6 +14,7 @@ from calibration.repair import remap
 from calibration.repair.finder import is_confirmed
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally, kappa
+from calibration.stats.measure import FAMILY_ERROR
 from calibration.store.runs import Run
 
 LABELS, SAMPLES, SEARCHES = 200, 40, 1000
@@ -36,10 +37,12 @@ def _confirms_a_rerun(tried, seed):
 
 
 def false_confirmations():
-    table = Table("Candidates that do nothing", "Searches that confirm one (goal: 2.5%)")
+    table = Table("Candidates that do nothing", "Searches that confirm one")
+    nominal = FAMILY_ERROR / 2
+    within_noise = nominal + 2 * (nominal * (1 - nominal) / SEARCHES) ** 0.5
     for tried in (1, 4, 12):
         share = np.mean(seeded(partial(_confirms_a_rerun, tried), SEARCHES))
-        table.add(tried, f"{share:.1%}", met=share <= 0.025)
+        table.add(tried, f"{share:.1%}", met=share <= within_noise)
     return table
 
 

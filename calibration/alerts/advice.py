@@ -40,7 +40,9 @@ def next_step(standing: Standing) -> Step:
         return pipeline_step(chores[-1])
     if not part.level:
         needs_people = not part.terms.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
-        return _next_result(part, Kind.SPOT_CHECK if needs_people else Kind.CANARY, "Have it measured.")
+        if needs_people:
+            return _next_result(part, Kind.SPOT_CHECK, "Have people label a batch.")
+        return _next_result(part, Kind.CANARY, "Have it measured.")
     if part.worst:
         return _quality_step(part, part.worst)
     batch = part.last_batch(Kind.SPOT_CHECK)

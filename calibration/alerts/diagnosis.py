@@ -218,7 +218,8 @@ def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
         return "it may be chance. The next two results, or more labels, would settle it"
     if not standing.decision:
         return "nothing shows that the judge changed. A recalibration would show what it gets wrong"
+    never = "nothing shows that the judge changed, so it may never have suited these cases"
+    if standing.decision.fix:
+        return f"{never}. The fix that was found may be all that it needs"
     how = "Reading its mistakes in the report" if standing.decision.fixes_tried else "Trying fixes"
-    return (
-        f"nothing shows that the judge changed, so it may never have suited these cases. {how} may show why"
-    )
+    return f"{never}. {how} may show why"

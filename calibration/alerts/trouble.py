@@ -177,12 +177,12 @@ def tally(result: Result, before: Result | None = None) -> str:
     score, now = result.score, " now" * bool(before)
     if result.kind.on_traffic:
         was = f", up from {_errors(before):.0%}" if before else ""
-        differ = "give another score than" if score.scale.ordinal else "disagree with"
-        return f"people{now} {differ} about {_errors(result):.0%} of its verdicts{was}"
+        what = "exact scores" if score.scale.ordinal else "verdicts"
+        return f"people{now} disagree with about {_errors(result):.0%} of its {what}{was}"
     was = f", up from {before.score.wrong:,}" if before else ""
     was += f" of {before.score.n:,}" if before and before.score.n != score.n else ""
     if score.scale.ordinal:
-        return f"it{now} scores {score.wrong:,} of {score.n:,} known cases differently from them{was}"
+        return f"it{now} scores {score.wrong:,} of {score.n:,} known cases differently from people{was}"
     return f"it{now} gets {score.wrong:,} of {score.n:,} known cases wrong{was}"
 
 

@@ -19,6 +19,7 @@ NEEDS_NO_EDIT = (
     "This version has yet",
     "Leave it as it is",
     "Have it measured",
+    "Have people label",
     "Have it tested",
     "It still",
     "Have judgewatch look",

@@ -4,6 +4,8 @@ import dataclasses
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import duckdb
@@ -11,6 +13,7 @@ import pytest
 import typer
 import yaml
 from team import invoke, truth, write_csv
+from typer.testing import CliRunner
 
 import judgewatch
 from calibration import config
@@ -77,13 +80,36 @@ def test_the_commands_in_the_examples_run(project, page, monkeypatch):
                 write_csv(Path("labels.csv"), [{"review_id": one, "label": "PASS"} for one in ids[:3]])
 
 
+def test_the_tutorial_goes_from_logs_to_a_confirmed_fix(tmp_path, monkeypatch):
+    shutil.copytree(CHECKOUT / "docs", tmp_path / "docs")
+    monkeypatch.chdir(tmp_path)
+    said = ""
+    for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", text("tutorial.md")):
+        if language == "yaml":
+            settings = yaml.safe_load(Path("judgewatch.yaml").read_text())
+            settings["judges"]["helpful"] |= yaml.safe_load(block)
+            Path("judgewatch.yaml").write_text(yaml.safe_dump(settings))
+        for line in block.splitlines() if language == "text" else ():
+            assert re.search(".*".join(map(re.escape, line.split("…"))), said), said
+        for program, *arguments in map(shlex.split, block.splitlines()) if language == "sh" else ():
+            if program == "cd":
+                monkeypatch.chdir(*arguments)
+            elif program != "judgewatch":
+                subprocess.run([sys.executable if program == "python" else program, *arguments], check=True)
+            elif arguments[0] not in TESTED_ELSEWHERE:
+                ran = CliRunner().invoke(app, arguments)
+                assert ran.exit_code in (0, 3, 4), ran.output
+                said = ran.output
+    assert [result["kappa"] > 0.7 for result in invoke("canary").document["results"]] == [True]
+
+
 def test_the_config_examples_are_valid(project):
     judge = {
         key: value
         for key, value in project["judges"]["support"].items()
         if key not in ("provider", "function")
     }
-    for block in blocks("yaml"):
+    for block in blocks("yaml", PAGES.keys() - {"tutorial.md"}):
         example = yaml.safe_load(block)
         if "jobs" not in example:
             top = example if example.keys() <= config.Config.model_fields.keys() else {}
