@@ -1,115 +1,37 @@
-"""The keys of judgewatch.yaml."""
+"""A judge's keys."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
-from cronsim import CronSimError
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     model_validator,
 )
 
-from calibration.errors import ConfigError, suggest
-from calibration.periods import disputed, first_firing
+from calibration.config.channels import Notify, SlackConfig
+from calibration.config.origins import GoldenConfig, TrafficConfig
+from calibration.config.values import (
+    CriterionName,
+    Function,
+    Name,
+    Order,
+    Regex,
+    Section,
+    Url,
+    Variable,
+    path_alone,
+)
+from calibration.errors import ConfigError
 from calibration.scales import UNNAMED, Scale
 from calibration.text import column_key, either, fold
 
 MAX_CRITERIA = 12
-SLACK = "slack"
-
-
-def _matching(pattern: str, expected: str) -> AfterValidator:
-    # The message leaves the value out: it may be a secret pasted in the wrong place.
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f"must be {expected}")
-        return value
-
-    return AfterValidator(check)
-
-
-def _cron(value: str) -> str:
-    try:
-        first_firing(value, date(2000, 1, 1))
-    except CronSimError as error:
-        raise ValueError(f'"{value}" is not a cron schedule ({error})') from None
-    if why := disputed(value):
-        raise ValueError(f'"{value}" would not run alike under every scheduler: {why}')
-    return value
-
-
-def _zone(value: str) -> str:
-    with suppress(KeyError, OSError, ValueError):
-        return ZoneInfo(value).key
-    for zone in available_timezones():
-        if fold(zone) == fold(value):
-            return zone
-    raise ValueError(f'"{value}" is not a time zone such as UTC or Europe/Paris')
-
-
-def _regex(value: str) -> str:
-    try:
-        groups = re.compile(value).groups
-    except re.error as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
-    if not groups:
-        raise ValueError("needs a (group) around the verdict")
-    return value
-
-
-def _path_alone(value: object) -> object:
-    return {"path": value} if isinstance(value, str) else value
-
-
-def _flattened(columns: object) -> object:
-    """`label: {tone: x}` is `label.tone: x`."""
-    if not isinstance(columns, dict):
-        return columns
-    flat: dict[str, object] = {}
-    for ours, theirs in columns.items():
-        nested = isinstance(theirs, dict)
-        flat |= {f"{ours}.{name}": own for name, own in theirs.items()} if nested else {ours: theirs}
-    return flat
-
-
-ColumnMap = Annotated[dict[str, str], BeforeValidator(_flattened)]
-Cron = Annotated[str, AfterValidator(_cron)]
-Name = Annotated[
-    str, _matching(r"\w([\w .@+-]{0,62}\w)?", "a short name: letters, digits, spaces, . @ + - _")
-]
-JudgeName = Annotated[str, _matching(r"\w([\w.-]{0,62}\w)?", "a short name of letters, digits, . - and _")]
-CriterionName = Annotated[
-    str, _matching(r"[^\W_]([\w -]{0,38}[^\W_])?", "a short name of letters, digits, spaces, - and _")
-]
-Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
-SlackId = Annotated[str, _matching(r"[UWS][A-Z0-9]+", "a Slack member or group id, such as U024BE7LH")]
-Url = Annotated[str, _matching(r"https?://\S+", "an address that starts with http:// or https://")]
-Function = Annotated[str, _matching(r"[\w.]+:\w+", "module:name")]
-Order = Literal["both", "random", "fixed"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f'unknown key "{key}"; {suggest(key, list(cls.model_fields))}')
-        return data
 
 
 class ScaleConfig(Section):
@@ -140,7 +62,7 @@ class ScaleConfig(Section):
 
 
 class VerdictConfig(Section):
-    pattern: Annotated[str, AfterValidator(_regex)] | None = None
+    pattern: Regex | None = None
     json_field: str | None = None
     aliases: dict[str, str] = {}
     cuts: tuple[float, ...] = ()
@@ -151,59 +73,6 @@ class VerdictConfig(Section):
         if self.pattern and self.json_field:
             raise ValueError("give pattern or json_field, not both")
         return self
-
-
-class SlackConfig(Section):
-    webhook_url_env: Variable | None = None
-    bot_token_env: Variable | None = None
-    channel: str | None = None
-    api_url: Url = "https://slack.com/api/"
-    mention: tuple[SlackId, ...] = ()
-    item_text: bool = True
-    digest: bool = False
-
-    def over(self, project: "SlackConfig | None") -> "SlackConfig":
-        """A judge's own block, completed from the project's."""
-        own = self.model_dump(exclude_unset=True)
-        if self.webhook_url_env or self.bot_token_env:
-            own = {"webhook_url_env": None, "bot_token_env": None} | own
-        return project.model_copy(update=own) if project else self
-
-    @property
-    def audience(self) -> tuple[str | None, str | None]:
-        """Differs between two settings if other people would read their messages."""
-        return self.webhook_url_env, None if self.webhook_url_env else self.channel
-
-    def check(self) -> None:
-        if self.webhook_url_env and self.bot_token_env:
-            raise ValueError("slack takes webhook_url_env or bot_token_env, not both")
-        if not self.webhook_url_env and not (self.bot_token_env and self.channel):
-            raise ValueError("slack needs webhook_url_env, or bot_token_env and channel")
-
-
-class NotifyConfig(Section):
-    """A channel other than Slack."""
-
-    url_env: Variable | None = None
-    webhook_url_env: Variable | None = None
-    min_level: Literal["ok", "watch", "investigate", "recalibrate", "rebuild"] = "ok"
-    item_text: bool | None = None
-
-    @property
-    def audience(self) -> str:
-        return self.url_env or self.webhook_url_env or ""
-
-    @model_validator(mode="after")
-    def _one_address(self) -> Self:
-        if bool(self.url_env) == bool(self.webhook_url_env):
-            raise ValueError("give url_env for an Apprise URL, or webhook_url_env for JSON, and only one")
-        return self
-
-
-Channel = SlackConfig | NotifyConfig
-Notify = Annotated[
-    tuple[NotifyConfig, ...], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)
-]
 
 
 class Price(Section):
@@ -268,59 +137,6 @@ class Repair(Section):
 
     models: tuple[Endpoint, ...] = Field(default=(), max_length=8)
     writer: Endpoint | None = None
-
-
-class Origin(Section):
-    """Where rows come from: files, or another tool's export or API."""
-
-    path: str | None = None
-    columns: ColumnMap = {}
-    source: Literal["langfuse", "mlflow", "phoenix", "label_studio", "promptfoo", "inspect"] | None = None
-    url: Url | None = None
-    project: str | None = None
-    score: str | dict[str, str] | None = None
-    user_env: Variable | None = None
-    key_env: Variable | None = None
-
-    @property
-    def title(self) -> str:
-        return self.path or (f"{self.source} at {self.url}" if self.url else "the traffic query")
-
-    def score_names(self, judge: str, criteria: Iterable[str]) -> dict[str, str]:
-        """By criterion, the name under which the source keeps its scores."""
-        named = self.score if isinstance(self.score, dict) else dict.fromkeys(criteria, self.score or "")
-        return {criterion: named.get(criterion) or criterion or judge for criterion in criteria}
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        ways = [key for key in ("path", "query", "url") if key in type(self).model_fields]
-        if sum(bool(getattr(self, key)) for key in ways) != 1:
-            raise ValueError(f"give {either(ways)}, and only one")
-        if self.source and not (self.path or self.url):
-            raise ValueError("source goes with path or url")
-        if not self.source and (
-            stray := self.model_fields_set & {"url", "project", "score", "user_env", "key_env"}
-        ):
-            raise ValueError(f"{min(stray)} needs source, which names the tool")
-        if self.url and self.source not in ("langfuse", "mlflow", "phoenix"):
-            raise ValueError(f"{self.source} is read from an export: give path in place of url")
-        if self.url and re.search(r"^\w+://[^/]*@|\?", self.url):
-            raise ValueError("url takes no password or query: name the secret's variable in key_env")
-        return self
-
-
-class GoldenConfig(Origin):
-    raters: tuple[str, ...] | None = None
-
-
-class TrafficConfig(Origin):
-    query: str | None = None
-    slices: tuple[str, ...] = Field(default=(), max_length=8)
-
-    @property
-    def has_labels(self) -> bool:
-        """Whether the config says that people label in the same place."""
-        return bool(self.source) or any(column_key(name).startswith("label") for name in self.columns)
 
 
 class ReviewConfig(Section):
@@ -430,12 +246,12 @@ class JudgeConfig(Endpoint):
     label_aliases: dict[str, str] = {}
     order: Order = "both"
     mitigations: Mitigations = Field(default_factory=Mitigations)
-    golden_set: Annotated[GoldenConfig | None, BeforeValidator(_path_alone)] = None
+    golden_set: Annotated[GoldenConfig | None, BeforeValidator(path_alone)] = None
     baseline_runs: int = Field(default=5, ge=1, le=12)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     auto_recalibrate: bool = True
     repair: Repair = Field(default_factory=Repair)
-    traffic: Annotated[TrafficConfig | None, BeforeValidator(_path_alone)] = None
+    traffic: Annotated[TrafficConfig | None, BeforeValidator(path_alone)] = None
     review: ReviewConfig = Field(default_factory=ReviewConfig)
     slack: SlackConfig | None = None
     notify: Notify = ()
@@ -538,76 +354,4 @@ class JudgeConfig(Endpoint):
         helpers = [*self.repair.models, *filter(None, [self.repair.writer])]
         if helpers and not (self.chat and all(one.chat for one in helpers)):
             raise ValueError("repair needs provider openai or anthropic, for the judge and for its models")
-        return self
-
-
-class Schedules(Section):
-    canary: Cron = "0 6 * * 1"
-    spot_check: Cron = "0 7 1 * *"
-    recalibration: Cron = "0 8 1 1,4,7,10 *"
-    follow_up: Cron = "0 9 * * *"
-
-
-@dataclass(frozen=True)
-class Destinations:
-    """Where messages go: the project's channels, and those of judges that have their own. It is stored."""
-
-    project: SlackConfig | None
-    judges: dict[str, SlackConfig]
-    notify: dict[str, tuple[NotifyConfig, ...]] = field(default_factory=dict)
-    """By judge; the project's are under no name."""
-
-    def of(self, judge: str) -> dict[str, Channel]:
-        """By name. News of the whole project, which has no judge's name, falls back on the first judge's."""
-        slack, others = (
-            self.judges.get(judge, self.project),
-            self.notify.get("", ()) + self.notify.get(judge, ()),
-        )
-        if not judge:
-            slack = slack or next(iter(self.judges.values()), None)
-            others = others or next(iter(self.notify.values()), ())
-        private = slack is not None and not slack.item_text
-        channels: dict[str, Channel] = {SLACK: slack} if slack else {}
-        for one in others:
-            item_text = not private if one.item_text is None else one.item_text
-            channels[f"notify {one.audience}"] = one.model_copy(update={"item_text": item_text})
-        return channels
-
-
-class Config(Section):
-    store: str = "judgewatch.duckdb"
-    store_wait_seconds: float = Field(default=30, ge=0)
-    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
-    schedules: Schedules = Field(default_factory=Schedules)
-    slack: SlackConfig | None = None
-    notify: Notify = ()
-    heartbeat_url_env: Variable | None = None
-    dask_address: str | None = None
-    keep_text_days: int | None = Field(default=None, ge=1, le=36_500)
-    judges: dict[JudgeName, JudgeConfig] = Field(min_length=1)
-
-    @property
-    def destinations(self) -> Destinations:
-        own = {name: judge.slack.over(self.slack) for name, judge in self.judges.items() if judge.slack}
-        notify = {"": self.notify} | {name: judge.notify for name, judge in self.judges.items()}
-        return Destinations(self.slack, own, {name: some for name, some in notify.items() if some})
-
-    @model_validator(mode="after")
-    def _judges_fit_together(self) -> Self:
-        for slack in filter(None, [self.slack, *self.destinations.judges.values()]):
-            slack.check()
-        if not any(judge.watched for judge in self.judges.values()):
-            raise ValueError(
-                f"judge {next(iter(self.judges))} needs a golden_set, or traffic to draw one from"
-            )
-        for name, judge in self.judges.items():
-            for member in judge.members:
-                if member not in self.judges:
-                    raise ValueError(f'{name} has no member "{member}"; {suggest(member, list(self.judges))}')
-                if not self.judges[member].can_be_called:
-                    raise ValueError(f"member {member} has provider none, so {name} can't call it")
-                if self.judges[member].members or not self.judges[member].grades_like(judge):
-                    raise ValueError(
-                        f"member {member} must have the scale or criteria of {name}, and not be a panel"
-                    )
         return self
