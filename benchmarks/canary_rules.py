@@ -146,7 +146,9 @@ def variants():
     weeks_to = (f"{change}: weeks (missed)" for change in changes)
     table = Table("Variant", "False alerts a year", *weeks_to, "Stated fall (noticed in 8 weeks)")
     for name, (judge, start) in VARIANTS.items():
-        false = np.mean(seeded(partial(false_alerts, judge, start), 300), axis=0)[0]
+        false = np.mean(seeded(partial(false_alerts, judge, start), 1000 if name in GOALS else 300), axis=0)[
+            0
+        ]
         if start != 0.75:
             table.add(name, f"{false:.2f}", *[""] * 4)
             continue

@@ -153,7 +153,9 @@ class Scale:
         if self.kind != "categorical":
             return None
         if {fold(label) for label in self.labels} - {TIE} == {"a", "b"}:
-            return "A and B are taken as grades; if they name the better of two outputs, use a pairwise scale"
+            return (
+                "A and B are taken as grades; if they name the better of two outputs, use the scale pairwise"
+            )
         numbers = [number for label in self.labels if (number := as_number(fold(label))) is not None]
         if len(numbers) == len(self.labels) and (len(numbers) > 2 or 0 != numbers[0] < numbers[1]):
             return (

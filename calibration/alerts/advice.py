@@ -101,7 +101,7 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         return _next_result(standing, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
         return _run(
-            "Apply the fix that the recalibration found, which is in the report. Then confirm it.",
+            "Paste the fix from the recalibration or the report into the config. Then test it.",
             f"recalibrate {name}",
         )
     under_a_line = worst.rule in rules.THRESHOLD_RULES
@@ -160,7 +160,7 @@ def _next_result(standing: Standing, kind: Kind, why: str) -> Step:
         day = day if day > standing.today else kind.next_start(day)
     if day > standing.today:
         return Step(
-            f"{why} The next {kind.plain} will tell. One counts from {day} on, and no run before then."
+            f"{why} The next {kind.plain}, on or after {day}, will tell. Running one sooner won't help."
         )
     return _run(why, _COMMANDS[kind].format(standing.judge))
 

@@ -30,6 +30,11 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
+_PEOPLE = {
+    Kind.SPOT_CHECK: "the reviewers",
+    Kind.EXPERT_REVIEW: "the experts",
+    Kind.OUTSIDE: "the people who labelled",
+}
 _HEADLINES = {
     Cause.JUDGE_CHANGED: "The judge changed",
     Cause.TEAM_CHANGED: "The team changed something",
@@ -77,12 +82,9 @@ class Accord:
         return self.alpha < CLEAR_RUBRIC
 
     def __str__(self) -> str:
-        who = {Kind.SPOT_CHECK: "the reviewers", Kind.EXPERT_REVIEW: "the experts"}.get(
-            self.kind,
-            "the people who labelled " + ("the traffic" if self.kind.on_traffic else "the known cases"),
-        )
-        how = "agree with each other at only" if self.is_poor else "agree with each other at"
-        return f"{who} {how} {self.alpha:.2f}" + f", where {CLEAR_RUBRIC:.2f} is needed" * self.is_poor
+        needed = f" (1 is perfect, 0 is chance, and {CLEAR_RUBRIC:.2f} is needed)" * self.is_poor
+        who = _PEOPLE.get(self.kind, "the golden set's raters")
+        return f"{who} agree with each other at {'only ' * self.is_poor}{self.alpha:.2f}{needed}"
 
 
 def diagnose(judge: Standing) -> Diagnosis | None:

@@ -96,7 +96,8 @@ def flaw(key: str, measure: Measure, scale: Scale) -> Flaw:
             return Flaw(f"it catches only {value:.0%} of the failures", "say in the rubric what fails")
         case "score_concentration":
             return Flaw(
-                f"it gives {value:.0%} of items one of two scores", "describe every score in the rubric"
+                f"it uses just two of the scores for {value:.0%} of the items, more than people do",
+                "describe every score in the rubric",
             )
         case "example_agreement":
             return Flaw(

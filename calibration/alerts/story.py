@@ -41,7 +41,7 @@ class Story:
     criterion: str = ""
     """The one that it is mostly about."""
     what_happened: str = ""
-    """The cause of a failure."""
+    """Where the summary does not say it all, as with the cause of a failure."""
     sure: str = ""
     diagnosis: Diagnosis | None = None
     flaws: str = ""
@@ -100,7 +100,8 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
     if not judge.terms.watched:
         return Story(f"{judge.judge} is no longer watched.", "no longer watched", NOTHING)
     if not level:
-        return Story(_why_unknown(part), "not measured", step, part.criterion)
+        earlier = f"When it was last measured, {subject_of(worst)}." if worst else ""
+        return Story(_why_unknown(part), "not measured", step, part.criterion, what_happened=earlier)
     if not worst:
         return Story(_all_well(judge), "all is well", step)
     course = Course.of(part.series(worst.kind), part.version)

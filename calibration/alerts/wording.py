@@ -47,13 +47,15 @@ def measure_text(measure: Measure) -> str:
 
 def pass_rates(result: Result) -> list[str]:
     """Production's, corrected for the judge's errors: in all, and for each slice that has enough labels."""
-    found = []
+    found, scale = [], result.score.scale
+    lowest = next((label for label in scale.labels if scale.merit(label) >= 0.5), "")
+    passing = f", where {lowest} or more is a pass" * scale.ordinal
     for name, one in result.measures.items():
         if name.partition(":")[0] == "pass_rate" and one.value is not None:
             where = f" for {name.partition(':')[2]}" if ":" in name else ""
             rate = f"{one.value:.0%} ({one.low:.0%} to {one.high:.0%})"
             found.append(
-                f"pass rate{where}: {rate} by people's labels; the judge says {one.parts['judge']:.0%}"
+                f"pass rate{where}: {rate} by people's labels; the judge says {one.parts['judge']:.0%}{passing}"
             )
     return found
 

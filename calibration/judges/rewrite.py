@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 FAMILIES = {
-    "openai": r"chatgpt|gpt|openai|o[134]\b|davinci",
+    "openai": r"chatgpt|(?<!cerebras-)gpt(?!-?(?:neo|j\b|4all))|openai|o[134]\b|davinci",
     "anthropic": r"claude|anthropic",
     "google": r"gemini|gemma|bard\b|palm\b",
     "meta": r"llama",

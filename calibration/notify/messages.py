@@ -13,7 +13,7 @@ from calibration.data.items import text_hash
 from calibration.records.alerts import Alert, Rule
 from calibration.records.messages import DETAILS, Message, Section, Trend
 from calibration.records.public import public_alert, public_result
-from calibration.records.results import Result
+from calibration.records.results import Mistake, Result
 from calibration.scales import about
 from calibration.text import count, sentence, shorten
 
@@ -113,7 +113,8 @@ def _figures(part: Standing, result: Result) -> str:
     title = sentence(wording.result_title(result, None))[:-1]
     lines = [f"{title}, version {result.version}: {wording.kappa_text(result, part.thresholds)}"]
     lines += [sentence(wording.comparison_text(result.comparison))] if result.comparison else []
-    lines += [f"Decision: {wording.decision_text(result.decision)}"] if result.decision else []
+    if result.decision and result.version not in part.earlier_versions:
+        lines.append(f"Decision: {wording.decision_text(result.decision)}")
     return "\n".join([*lines, *map(sentence, result.notes)])
 
 
@@ -128,7 +129,14 @@ def _finding(part: Standing, result: Result) -> str:
 def _examples(result: Result) -> Section:
     broke = [mistake for mistake in result.mistakes if mistake.was]
     sorts = Counter((one.label, one.verdict) for one in result.mistakes)
-    shown = sorted(broke or result.mistakes, key=lambda one: -sorts[one.label, one.verdict])[:ITEMS_SHOWN]
+
+    def how_telling(one: Mistake) -> tuple[int, int]:
+        """The widest misses, and then the commonest sort."""
+        return result.score.scale.steps(one.verdict, one.label.partition("/")[0]), sorts[
+            one.label, one.verdict
+        ]
+
+    shown = sorted(broke or result.mistakes, key=how_telling, reverse=True)[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
     heading = "Cases that it used to get right" if broke else "Cases that it gets wrong"
     return Section(heading, lines, tuple(text_hash(one.fields) for one in shown))

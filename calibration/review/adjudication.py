@@ -46,7 +46,7 @@ def follow(space: Workspace, name: str, chase: bool) -> None:
                 SCOPE,
                 f"The experts' differences on {count(left, 'item')} of {last.period} were to be settled by "
                 f"{last.settle_by}, in {last.folder}/{assign.ADJUDICATOR}.html. "
-                "Until then each of the split labels counts in part.",
+                "Until then each expert's label counts for half.",
             )
         elif last.needs_reminder(space.today):
             pending = [one for one in batches.assignments(book.db, last.id) if one.adjudicates]

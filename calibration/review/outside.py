@@ -34,6 +34,9 @@ RECENT = timedelta(days=62)
 PULLED = "pulled "
 """Before a judge's name, the setting that has the day on which its labels were last pulled."""
 
+Drawn = dict[tuple[str, Month | None], int]
+"""By an item's id and month, the batch that has it."""
+
 
 def pull(job: Job, since: date | None = None) -> None:
     """By hand. It gives the result of every month that has one, changed or not."""
@@ -127,14 +130,9 @@ def _read(
 def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
     with ledger(space, judge.name) as book:
         drawn = _adopt(book.db, judge.name, [(item.id, item.month, _labels_of(item)) for item in found.items])
-        scored = list(
-            _score(
-                space.today,
-                judge,
-                found,
-                [item for item in found.items if (item.id, item.month) not in drawn],
-            )
-        )
+        moved = _moved_to_batches(book.db, judge.name, drawn)
+        rest = [item for item in found.items if (item.id, item.month) not in moved]
+        scored = list(_score(space.today, judge, found, rest))
         for result in scored if by_hand else ():
             if result.score.n and not result.kappa:
                 log.warning(
@@ -153,6 +151,21 @@ def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = Fals
     return sorted([*same, *new], key=lambda result: result.period) if by_hand else new
 
 
+def _moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | None]]:
+    """A month that has its result keeps its labels until their batch has one, or a draw would wipe it out."""
+    with_kappa = [
+        one for kind in Kind if drawn and kind.on_traffic for one in results.series(db, name, kind).conclusive
+    ]
+    months, scored = {one.period for one in with_kappa if one.kind is KIND}, {one.batch for one in with_kappa}
+
+    def stays(month: Month | None, batch: int) -> bool:
+        is_untimed = month is not None and not month.period
+        has_result = bool(months) if is_untimed else month is not None and month.period in months
+        return has_result and batch not in scored
+
+    return {item for item, batch in drawn.items() if not stays(item[1], batch)}
+
+
 def _labels_of(item: Labelled) -> list[OwnIdLabel]:
     return [
         OwnIdLabel(item.id, criterion, rater, label)
@@ -161,9 +174,7 @@ def _labels_of(item: Labelled) -> list[OwnIdLabel]:
     ]
 
 
-def _adopt(
-    db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]]
-) -> set[tuple[str, Month | None]]:
+def _adopt(db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]]) -> Drawn:
     """Store the labels that are on drawn items as their batches' answers, and return those items.
 
     Each item has its id, its month in the traffic, and its labels. An imported one has no month.
@@ -171,7 +182,7 @@ def _adopt(
     by_id = defaultdict(list)
     for own_id, month, labels in items:
         by_id[own_id].append((month, labels))
-    drawn: set[tuple[str, Month | None]] = set()
+    drawn: Drawn = {}
     holding = batches.batches_with_ids(db, list(by_id))
     for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
         sample, given, pulled = batches.sample(db, batch), [], set()
@@ -181,7 +192,7 @@ def _adopt(
                 for month, labels in by_id.get(item.id, ())
                 if _could_hold(batch, month) and (item.id, month) not in drawn
             ]
-            drawn |= {(item.id, month) for month, _ in found}
+            drawn |= {(item.id, month): batch.id for month, _ in found}
             given += [(index, label, month is None) for month, labels in found for label in labels]
             pulled |= {index for month, _ in found if month}
         _answer(db, sample, given, pulled)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -48,6 +49,13 @@ _ASIDE_WORDS = {
     "confidence",
     "source",
     "type",
+}
+OPENING_BYTES = 4096
+_MARKS = {
+    "label_studio": (b'"annotations"', b'"completed_by"'),
+    "promptfoo": (b'"evalId"', b'"results"'),
+    "mlflow": (b'"trace_location"', b'"trace_id"'),
+    "inspect": (b'"eval_id"', b'"task"'),
 }
 _FAILURES = ("error", "invalid", "timeout", "null", "nan", "parse_error")
 
@@ -97,9 +105,20 @@ def _of_source(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     found.traffic |= _criteria_names(found, "score")
 
 
+def _exporter(path: Path) -> str | None:
+    """Read as a plain table, a tool's export would have its people taken for the judge."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(OPENING_BYTES)
+        marked = (tool for tool, marks in _MARKS.items() if all(mark in start for mark in marks))
+        return "inspect" if path.suffix == ".eval" else next(marked, None)
+    return None
+
+
 def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     if not (files := formats.files(origin.title, Path())):
-        raise DataError(f"no file matches {origin.title}")
+        raise DataError(f"no file matches {origin.title}. For a folder that a tool exported, add --source.")
+    if tool := _exporter(files[-1]):
+        raise DataError(f"{origin.title} looks like an export of {tool}. Add: --source {tool}")
     cells = defaultdict[str, list[Any]](list)
     for row in (row for path in files[-FILES_READ:] for row in formats.examples(path, ROWS_READ)):
         for path, value in leaves(row):
@@ -194,7 +213,7 @@ def _grade(
     chosen = list(wanted or scales)[:MAX_CRITERIA]
     for name in chosen:
         found.graded[name], doubt = scales[name]
-        found.doubts += [f"{doubt} ({name})"] * bool(doubt)
+        found.doubts += [f"{doubt} (for the score named {name})"] * bool(doubt)
     if len(chosen) > 1 and not wanted:
         found.doubts.append(
             f"whether {either(chosen)} are one judge's criteria, as they are here; --score picks some"
@@ -238,7 +257,7 @@ def _scale_of(spellings: Collection[str]) -> tuple[Settings, str] | None:
             "good",
             "bad",
         }
-        doubt = "" if plain else "whether true, yes or 1 is the favourable verdict, as it is taken to be"
+        doubt = "" if plain else "whether true, yes or 1 means PASS, as is assumed"
         return {"scale": two_way, **({"verdict": {"aliases": aliases}} if aliases else {})}, doubt
     if words and words.keys() <= {"a", "b", "tie"}:
         return {"scale": {"kind": "pairwise", "ties": "tie" in words, **not_applicable}}, ""

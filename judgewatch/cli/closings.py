@@ -1,10 +1,12 @@
 """The last lines of the commands that have no judge's story to end with."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from calibration.alerts import measures
+from calibration.alerts import measures, wording
 from calibration.alerts.diagnosis import Accord
 from calibration.config import Thresholds
+from calibration.periods import Kind
 from calibration.records.alerts import Level
 from calibration.records.results import Result
 from calibration.text import count, sentence
@@ -17,17 +19,22 @@ def audit_closing(result: Result, thresholds: Thresholds) -> list[str]:
     if not result.kappa:
         return [next_line("Mend what keeps it from a kappa, and run it again.")]
     differ = f"The judge and people differ on {result.score.wrong:,} of {count(result.score.n, 'item')}."
-    if result.value >= thresholds.recalibrate:
-        verdict = "That is good enough."
+    kappa, line = wording.figure(result.value, thresholds), thresholds.recalibrate
+    verdict = f"Its agreement beyond chance (kappa) is {kappa}, where 1 is perfect and 0 is guessing. "
+    if result.value >= line:
+        verdict += f"That meets the {line:.2f} that it needs."
     else:
-        verdict = "That is too many" + (", though it may be chance." if result.level is Level.WATCH else ".")
+        verdict += f"It needs {line:.2f}" + (
+            ", and the gap may be chance." if result.level is Level.WATCH else "."
+        )
     flaws = [sentence(f"{flaw.symptom}: {flaw.remedy(None)}") for flaw in measures.flaws(result)]
-    people = Accord.of([result])
+    people = Accord.of([replace(result, kind=Kind.OUTSIDE)])
     remark = (
         [sentence(f"{people}, so their labels are a poor yardstick")] if people and people.is_poor else []
     )
-    watch = next_line("To go on watching this judge, make a project.", "judgewatch init --from FILE")
-    return [f"{differ} {verdict}", *flaws, *remark, watch]
+    slip = [f"warning: {doubt}" for doubt in filter(None, [result.score.scale.doubt])]
+    watch = next_line("To go on watching this judge, make a project, and edit its config.", "judgewatch init")
+    return [f"{differ} {verdict}", *flaws, *remark, *slip, watch]
 
 
 def comparison_closing(found: Compared) -> str:
@@ -47,7 +54,5 @@ def check_closing(found: Sequence[Finding]) -> str:
         return f"{count(failed, 'check')} failed.\n" + next_line(
             "Mend that, then check again.", "judgewatch check"
         )
-    start = next_line(
-        "Run the first cycles, or keep them running with judgewatch serve.", "judgewatch run-due"
-    )
-    return f"No check failed{f', and there is a warning on {warned}' * bool(warned)}.\n{start}"
+    start = next_line("Run all that is due, or keep it running with judgewatch serve.", "judgewatch run-due")
+    return f"No check failed. {count(warned, 'warning')}.\n{start}"

@@ -48,6 +48,8 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
         for result in outcome.results:
             if result.judge == name:
                 title = wording.result_title(result, standing.version if standing else None)
+                if standing and result.decision and result.version in standing.earlier_versions:
+                    result = result.with_detail(decision=None)
                 lines += result_lines(title, result, terms.thresholds_of(result.criterion), brief)
         lines += [
             line for batch in outcome.batches if batch.judge == name for line in _batch_lines(space, batch)

@@ -149,7 +149,7 @@ def test_a_recovering_canary_is_not_told_to_run_again_this_week(team, provider):
     team.week(0)
     team.golden([item(n, label=truth(n + (n in BAD))) for n in range(40)])
     assert judge(team.week(1))["next"] is None
-    assert "counts from 2025-01-20 on" in team.text("status", "--date", str(monday(1)))
+    assert "on or after 2025-01-20" in team.text("status", "--date", str(monday(1)))
     assert judge(team.week(2, "status"))["next"] == "judgewatch canary support"
     assert team.week(2).rules == []
 
@@ -161,9 +161,7 @@ def test_after_the_experts_found_it_wanting_an_edited_judge_is_told_what_will_cl
     team.judge(params={"seed": 1})
     ran = team.week(1, "run-due")
     assert (ran.rules, judge(ran)["next"]) == (["below_recalibrate"], None)
-    assert "The next expert review will tell. One counts from 2025-02-01" in team.text(
-        "status", "--date", str(monday(1))
-    )
+    assert "The next expert review, on or after 2025-02-01" in team.text("status", "--date", str(monday(1)))
 
     assert judge(team.run("status", day="2025-02-01"))["next"] == "judgewatch follow-up"
     drawn = team.run("follow-up", day="2025-02-01").document["batches"][-1]

@@ -104,6 +104,13 @@ def test_three_months_of_labels_give_three_kappas_and_no_more_than_a_heads_up(te
     assert team.sql("select count(*) from results") == [(3,)]
 
 
+def test_a_draw_takes_no_labels_from_a_month_that_has_its_result(team, three_months):
+    before = team.run("labels", "pull", day="2025-04-02")
+    team.run("spot-check", day="2025-04-02")
+    after = team.run("labels", "pull", day="2025-04-02")
+    assert (after.document["results"], after.rules) == (before.document["results"], ["dip"])
+
+
 def test_follow_up_takes_a_late_label_in_place_of_the_months_result(team, three_months):
     team.run("labels", "pull", day="2025-04-02")
     write_lines(team.root / "traffic.jsonl", [*three_months[:400], *labelled(month("2025-03", 3000), 0)])

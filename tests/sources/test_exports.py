@@ -102,3 +102,9 @@ def test_true_is_never_taken_for_a_label_that_does_not_plainly_mean_it(samples):
         "hallucinated,grounded",
     )
     assert "these labels are not hallucinated or grounded" in ran.errors
+
+
+@pytest.mark.parametrize("name", [name for name in WHOLE if not name.startswith(("langfuse", "phoenix"))])
+def test_init_never_reads_a_tools_export_as_a_plain_table(samples, tmp_path, name):
+    ran = invoke("init", tmp_path, "--from", samples / name)
+    assert (ran.status, f"--source {name.partition('/')[0]}" in ran.errors) == (2, True)

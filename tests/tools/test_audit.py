@@ -6,6 +6,7 @@ from sklearn.metrics import cohen_kappa_score
 from team import invoke, write_csv
 
 import judgewatch
+from calibration.judges.rewrite import family
 
 
 def bare(size=600):
@@ -102,3 +103,8 @@ def test_rows_that_people_found_not_applicable_are_left_out_of_kappa(word, optio
     assert result.measures["applicability"].value == pytest.approx(
         cohen_kappa_score(frame.judge == word, frame.human == word)
     )
+
+
+def test_a_model_with_gpt_in_its_name_need_not_be_openais():
+    names = ("gpt-4o", "gpt-3.5-turbo", "cerebras-gpt-6.7B", "gpt-neox-20b")
+    assert [family(name) == "openai" for name in names] == [True, True, False, False]
