@@ -48,7 +48,14 @@ def next_step(standing: Standing) -> Step:
     batch = part.last_batch(Kind.SPOT_CHECK)
     if batch and batch.scored_through:
         failures = [alert for alert in failures if alert.rule is not Rule.TRAFFIC_SHIFT]
-    return pipeline_step(failures[-1]) if failures else NOTHING
+    if failures:
+        return pipeline_step(failures[-1])
+    experts = part.last_batch(Kind.EXPERT_REVIEW)
+    return (
+        Step("Have the experts' differences settled.")
+        if experts and experts.id in part.to_adjudicate
+        else NOTHING
+    )
 
 
 def _is_about_old_labels(standing: Standing, alert: Alert) -> bool:

@@ -151,9 +151,14 @@ def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
         if not course or not course.before:
             continue
         needed = max(CLEAR_FALL, (course.before.value - course.now.value) / 2)
-        for before, after in reversed(course.steps):
-            if after.changes and before.value - after.value >= needed and _bears_on(after, doubts):
-                return f"it fell on the same cases on {after.date}, with {'; '.join(after.changes)}"
+        steps = [
+            (before, after) for before, after in course.steps if after.changes and _bears_on(after, doubts)
+        ]
+        falls = [(before.value - after.value, after) for before, after in steps]
+        if sum(fall for fall, _ in falls) >= needed:
+            _, most = max(falls, key=lambda one: one[0])
+            several = f"with {len(falls)} changes, and most " * (len(falls) > 1)
+            return f"it fell on the same cases {several}on {most.date}, with {'; '.join(most.changes)}"
     return None
 
 
@@ -218,6 +223,9 @@ def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
         return "a fresh weekly check would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):
         return "it may be chance. The next two results, or more labels, would settle it"
+    newest = [standing.shown(alert.kind).newest for alert in doubts]
+    if all(one and one.value >= standing.thresholds.recalibrate for one in newest):
+        return "its last result was good, and the next ones will show whether that holds"
     if not standing.decision:
         return "nothing shows that the judge changed. A recalibration would show what it gets wrong"
     never = "nothing shows that the judge changed, so it may never have suited these cases"

@@ -35,8 +35,11 @@ def news(alerts: Sequence[Alert], today: date) -> News:
     """Of one judge's alerts that are not closed. Nobody hears of the end of what they never heard about."""
     heard, still_open = [a for a in alerts if a.notified], [a for a in alerts if not a.resolved]
     audible = [alert for alert in still_open if not silenced(alert, today)]
+    # Whoever silences an alert has not silenced word of another model.
+    loud = [alert for alert in heard if not silenced(alert, today)]
+    untold = [alert for alert in audible if not alert.notified]
     return News(
-        opened=[alert for alert in audible if not alert.notified and not _is_implied(alert, heard)],
+        opened=[a for a in untold if not _is_implied(a, loud if a.rule is Rule.MODEL_CHANGED else heard)],
         ended=[alert for alert in heard if alert.resolved and not _is_implied(alert, still_open)],
         due=_due([alert for alert in audible if alert.notified], today),
     )

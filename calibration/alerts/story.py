@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from calibration.alerts import owed, rules, trouble
-from calibration.alerts.advice import NOTHING, Step, next_step
+from calibration.alerts.advice import NOTHING, Step, next_step, pipeline_step
 from calibration.alerts.course import Course
 from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
 from calibration.alerts.standing import Standing
@@ -66,12 +66,13 @@ class Story:
 def story(judge: Standing) -> Story:
     part = judge.worst_first[0]
     failures = [alert for alert in judge.alerts if not alert.level]
-    blocking = [alert for alert in failures if alert.blocks]
-    told = _on_quality(judge, part)
+    blocking = [alert for alert in failures if alert.blocks and alert.bears_on(part.criterion)]
+    told, also = _on_quality(judge, part), _on_other_criteria(judge, part)
     if lead := (blocking or ([] if part.worst else failures))[-1:]:
-        told = _on_failure(judge, lead[0], told)
-    others = [f"{sentence(_in_brief(alert))} {alert.detail}" for alert in failures if alert not in lead]
-    also = [*_on_other_criteria(judge, part), *_on_people(judge, told), *others, *_on_adjudication(judge)]
+        also[:0] = [told.summary] * bool(part.worst)
+        told = _on_failure(judge, lead[0])
+    others = [_aside(alert) for alert in failures if alert not in lead]
+    also += [*_on_people(judge, told), *others, *_on_adjudication(judge)]
     return replace(told, summary=shorten(told.summary, MAX_SUMMARY), also=tuple(also))
 
 
@@ -91,6 +92,11 @@ def subject_of(alert: Alert) -> str:
 
 def _in_brief(failure: Alert) -> str:
     return FAILURES[failure.rule] + on_criterion(failure.criterion)
+
+
+def _aside(failure: Alert) -> str:
+    advice = f" {pipeline_step(failure).advice}" * failure.blocks
+    return f"{sentence(_in_brief(failure))} {sentence(failure.detail)}{advice}"
 
 
 def _on_quality(judge: Standing, part: Standing) -> Story:
@@ -114,13 +120,13 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
         step,
         worst.criterion,
         sure=shown.how_sure,
-        diagnosis=None if shown.is_mending else diagnose(judge),
+        diagnosis=None if shown.is_mending or unproven else diagnose(judge),
         flaws=" ".join(sentence(flaw.symptom) for flaw in part.flaws if flaw.symptom not in shown.summary),
         clears=shown.what_clears_it,
     )
 
 
-def _on_failure(judge: Standing, failure: Alert, told: Story) -> Story:
+def _on_failure(judge: Standing, failure: Alert) -> Story:
     """A failure leads if it stops the watch, or if there is nothing else to tell."""
     name, what = judge.judge or "judgewatch", _in_brief(failure)
     if failure.blocks and judge.judge:
@@ -132,15 +138,11 @@ def _on_failure(judge: Standing, failure: Alert, told: Story) -> Story:
         None: "Whether it agrees with your reviewers is not known.",
         Level.OK: "When last measured, it agreed with your reviewers.",
         Level.WATCH: "When last measured, it was in slight doubt.",
-    }.get(judge.level, "Its scores were already in doubt, and still are.")
-    return replace(
-        told,
-        summary=f"{whole} {standing}" if judge.judge else whole,
-        headline=what,
-        criterion=failure.criterion,
-        step=next_step(judge),
-        what_happened=failure.detail,
-    )
+        Level.RECALIBRATE: "Its scores were already in doubt, and still are.",
+        Level.REBUILD: "You still should not rely on its scores.",
+    }.get(judge.level, "An earlier alert about it is still open.")
+    summary = f"{whole} {standing}" if judge.judge else whole
+    return Story(summary, what, next_step(judge), failure.criterion, what_happened=failure.detail)
 
 
 def _all_well(judge: Standing) -> str:

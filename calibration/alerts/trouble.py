@@ -97,7 +97,7 @@ class Trouble:
             case Rule.DIP if kind is Kind.CANARY:
                 return f"{rules.CANARY_MEMORY} {checks} with a kappa of {line:.2f} or more."
         if self.unproven or kind.quarterly or self.alert.rule is Rule.DIP:
-            whose = " of the new version" * self.unproven
+            whose = " of today's version" * self.unproven
             return f"One {kind.plain}{whose} with a kappa of {line:.2f} or more."
         edit = " If you edit the judge, one is enough."
         return (
@@ -154,12 +154,12 @@ class Trouble:
 
     def _awaiting_proof(self) -> str:
         standing, kind = self.standing, self.alert.kind
-        lead = f"{standing.judge} was changed after it fell short{on_criterion(self.alert.criterion)}."
+        lead = f"Another version of {standing.judge} fell short{on_criterion(self.alert.criterion)}."
         golden = [one for one in standing.own_results if one.kappa and not one.kind.on_traffic]
         if golden and golden[-1].value >= standing.thresholds.recalibrate:
             where = "on live traffic" if kind.on_traffic else f"by a {kind.plain}"
-            return f"{lead} The new version passes the known cases, but is not yet confirmed {where}."
-        return f"{lead} The new version has yet to prove itself."
+            return f"{lead} Today's version passes the known cases, but is not yet confirmed {where}."
+        return f"{lead} Today's version has yet to prove itself."
 
     def _figures(self) -> str:
         course = self.course

@@ -54,9 +54,8 @@ def pass_rates(result: Result) -> list[str]:
         if name.partition(":")[0] == "pass_rate" and one.value is not None:
             where = f" for {name.partition(':')[2]}" if ":" in name else ""
             rate = f"{one.value:.0%} ({one.low:.0%} to {one.high:.0%})"
-            found.append(
-                f"pass rate{where}: {rate} by people's labels; the judge says {one.parts['judge']:.0%}{passing}"
-            )
+            by_judge = f"the judge says {one.parts['judge']:.0%}"
+            found.append(f"pass rate{where}: {rate} by people's labels; {by_judge}{passing}")
     return found
 
 

@@ -14,10 +14,65 @@ _MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|(inli
 _CALL = re.compile(r"tool_use$|^(function|tool|custom_tool)_call$|^tool-|^dynamic-tool$")
 _RESULT = re.compile(r"tool[-_]result$|call_(output|response)$")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
-_BOOKKEEPING = re.compile(
-    r"(?i)(^|_)ids?$|(?-i:Id$)|time|created|updated|date$|meta|model|provider|usage|token|cost|latency"
-    r"|logprob|cache|signature|score|verdict|label|rating|grade|feedback|^eval|finish|stop_"
-    r"|^(role|from|type|name|status|index|object|weight|example|is_error)$"
+_A_GRADE = re.compile(r"judge|verdict|^(labels?|scores?|grade|rating|feedback|evals?)$")
+OF_A_CALL = frozenset(
+    [
+        "id",
+        "object",
+        "created",
+        "createdat",
+        "model",
+        "modelid",
+        "modelname",
+        "modelversion",
+        "provider",
+        "usage",
+        "usagemetadata",
+        "metadata",
+        "temperature",
+        "topp",
+        "maxtokens",
+        "stream",
+        "seed",
+        "systemfingerprint",
+        "stopreason",
+        "finishreason",
+        "metrics",
+        "done",
+    ]
+)
+"""The bookkeeping of a request or a response. It would tell a blind reviewer who wrote the output."""
+_OF_A_MESSAGE = OF_A_CALL | frozenset(
+    [
+        "role",
+        "from",
+        "type",
+        "name",
+        "status",
+        "index",
+        "weight",
+        "example",
+        "iserror",
+        "uuid",
+        "messageid",
+        "toolcallid",
+        "callid",
+        "timestamp",
+        "time",
+        "updatedat",
+        "responsemetadata",
+        "providermetadata",
+        "provideroptions",
+        "tokens",
+        "cost",
+        "latency",
+        "logprobs",
+        "cachecontrol",
+        "signature",
+        "thoughtsignature",
+        "stopsequence",
+        "state",
+    ]
 )
 
 
@@ -39,9 +94,12 @@ class Parts:
     calls: list[str] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)
     """By a call's id."""
+    answered: set[int] = field(default_factory=set)
 
     def of(self, content: Any) -> Iterator[Part]:
-        if isinstance(content, list):
+        if isinstance(content, Part):
+            yield content
+        elif isinstance(content, list):
             for one in content:
                 yield from self.of(one)
         elif isinstance(content, dict):
@@ -66,15 +124,24 @@ class Parts:
         yield Part("call", shown, f"call {self.numbers[own]}: {name}")
         if (outcome := first(call, "errorText", "result", "output")) is not None:
             yield self.result(call, outcome)
+        elif "denied" in str(call.get("state")):
+            yield self.result({**call, "is_error": True}, "The call was denied.")
 
     def result(self, about: Mapping[str, Any], outcome: Any) -> Part:
-        own = first(about, *_CALL_IDS)
-        if own and (number := self.numbers.get(str(own))):
-            whose = f"call {number}, {self.calls[number - 1]}"
-        else:
-            whose = first(about, "name", "toolName") or own or "a tool"
-        is_blocks = outcome and outcome == [one for one in dicts(outcome) if one.keys() & {"type", "text"}]
-        parts = self.of(outcome) if is_blocks else [Part("text", _outline(outcome))]
+        own, name = first(about, *_CALL_IDS), first(about, "name", "toolName")
+        # Without ids, results come in the order of their calls.
+        waiting = (
+            at for at, called in enumerate(self.calls, 1) if called == name and at not in self.answered
+        )
+        if number := self.numbers.get(str(own)) if own else next(waiting, None):
+            self.answered.add(number)
+        whose = f"call {number}, {self.calls[number - 1]}" if number else name or own or "a tool"
+        is_blocks = outcome and outcome == [
+            one for one in dicts(outcome) if "type" in one or one.keys() == {"text"}
+        ]
+        parts = (
+            self.of(outcome) if is_blocks else [Part("text", "" if outcome is None else _outline(outcome))]
+        )
         text = "\n".join(
             _outline(part.text) if is_blocks and part.kind == "text" else str(part) for part in parts
         )
@@ -84,9 +151,8 @@ class Parts:
 
     def _block(self, block: dict[str, Any]) -> Iterator[Part]:
         kind = str(block.get("type", ""))
-        inside = {
-            str(k).replace("_", "").lower(): cell for k, cell in block.items() if isinstance(cell, dict)
-        }
+        inside = {_plain(key): cell for key, cell in block.items() if isinstance(cell, dict)}
+        source = inside.get("source", {}) if kind == "document" else {}
         text = block.get("text", block.get("content") if kind == "text" else None)
         if call := first(inside, "functioncall", "tooluse", "toolinvocation"):
             yield from self.call(call)
@@ -107,7 +173,10 @@ class Parts:
             yield Part("refusal", str(block.get("refusal")), "refusal")
         elif isinstance(text, str):
             yield Part("text", text)
-        elif media := next(filter(_MEDIA.fullmatch, [kind] if kind else inside), None):
+            yield from as_data(unknown(block, {"text", "content"}))
+        elif source.get("type") == "text":
+            yield Part("data", str(source.get("data")), f"document {block.get('title', '')}".strip())
+        elif media := next(filter(_MEDIA.fullmatch, [kind] if kind or len(block) > 1 else inside), None):
             yield Part("media", title=f"{'file' if media.endswith('data') else media} not shown")
         elif block.keys() - {"role"} == {"parts"}:
             yield from self.of(block["parts"])
@@ -126,13 +195,23 @@ def parsed(value: object) -> Any:
     return value
 
 
-def unknown(cells: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
-    """The other keys, but for bookkeeping and for what would tell of the author or of a grade."""
-    return {
-        key: cell
-        for key, cell in cells.items()
-        if key not in known and cell not in (None, "", [], {}) and not _BOOKKEEPING.search(str(key))
-    }
+def unknown(
+    cells: Mapping[str, Any], known: set[str], bookkeeping: frozenset[str] = _OF_A_MESSAGE
+) -> dict[str, Any]:
+    """The other keys that hold anything, but for bookkeeping and for grades."""
+
+    def matters(key: str) -> bool:
+        return key not in known and _plain(key) not in bookkeeping and not _A_GRADE.search(_plain(key))
+
+    return {key: cell for key, cell in cells.items() if cell not in (None, "", [], {}) and matters(key)}
+
+
+def as_data(cells: Mapping[str, Any]) -> list[Part]:
+    return [Part("data", indented(cells))] if cells else []
+
+
+def _plain(key: object) -> str:
+    return str(key).replace("_", "").lower()
 
 
 def first(cells: Mapping[str, Any], *keys: str) -> Any:
@@ -144,9 +223,9 @@ def dicts(some: Any) -> Iterator[dict[str, Any]]:
 
 
 def _has_failed(about: Mapping[str, Any], outcome: Any) -> bool:
-    said = outcome if isinstance(outcome, dict) else {}
+    said = next(dicts([parsed(outcome)]), {})
     flags = [about.get("is_error"), about.get("isError"), about.get("errorText"), said.get("error")]
-    return any(flags) or about.get("status") == "error" or str(said.get("type")).startswith("error")
+    return any(flags) or about.get("status") == "error" or "error" in str(said.get("type"))
 
 
 def _outline(value: Any) -> str:

@@ -6,9 +6,20 @@ What it does not know it shows as indented JSON, and never as nothing.
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from calibration.data.transcript_parts import Part, Parts, dicts, first, indented, parsed, unknown
+from calibration.data.transcript_parts import (
+    OF_A_CALL,
+    Part,
+    Parts,
+    as_data,
+    dicts,
+    first,
+    indented,
+    parsed,
+    unknown,
+)
 
 _ROLES = {
     "system",
@@ -26,6 +37,8 @@ _ROLES = {
 _BODIES = ("content", "parts", "message", "text", "value")
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "tool_plan")
 _CALLS = ("tool_calls", "function_call", "toolInvocations", "invalid_tool_calls")
+_WRAPPERS = ("messages", "contents", "input", "output", "message")
+_SYSTEMS = ("system", "systemInstruction", "system_instruction", "instructions")
 _STEPS = {
     "reasoning": "assistant",
     "function_call": "assistant",
@@ -62,7 +75,11 @@ def _messages(value: Any) -> list[Any]:
             return [{"role": "", "content": value}]
         case list() if value == list(dicts(value)):
             every = list(map(_unwrapped, value))
-            return every if any(map(_is_message, every)) or all("role" in one for one in every) else []
+            return (
+                every
+                if any(map(_is_message, every)) or all("role" in one and _has_body(one) for one in every)
+                else []
+            )
         case list() if all(
             isinstance(one, list) and len(one) == 2 and str(one[0]) in _ROLES for one in value
         ):
@@ -74,14 +91,14 @@ def _messages(value: Any) -> list[Any]:
     return []
 
 
-def _wrapped_messages(request: Mapping[str, Any]) -> list[Any]:
-    key = next((key for key in ("messages", "contents") if isinstance(request.get(key), list)), None)
-    if not (key and (inside := _messages(request[key]))):
+def _wrapped_messages(call: Mapping[str, Any]) -> list[Any]:
+    """Of a request or a response, with its system prompt before them and whatever else it holds after."""
+    held = {key: _messages(call.get(key)) for key in _WRAPPERS}
+    if not any(held.values()):
         return []
-    systems = ("system", "systemInstruction", "system_instruction")
-    system = [{"role": "system", "content": request[name]} for name in systems if request.get(name)]
-    rest = unknown(request, {key, *systems})
-    return [*system, *inside, *([{"role": "", "content": rest}] if rest else [])]
+    system = [{"role": "system", "content": call[name]} for name in _SYSTEMS if call.get(name)]
+    rest = as_data(unknown(call, {*filter(held.get, held), *_SYSTEMS}, OF_A_CALL))
+    return [*system, *chain(*held.values()), *({"role": "", "content": part} for part in rest)]
 
 
 def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
@@ -102,10 +119,14 @@ def _role(message: Mapping[str, Any]) -> str:
     return str(message.get("role", message.get("from") or _STEPS.get(kind) or kind * (kind in _ROLES)))
 
 
+def _has_body(one: Mapping[str, Any]) -> bool:
+    bodies = (*_BODIES, *_CALLS, "refusal", "tool_results") if one.keys() & {"role", "from"} else ("content",)
+    return str(one.get("type")) in _STEPS or not one.keys().isdisjoint(bodies)
+
+
 def _is_message(one: Mapping[str, Any]) -> bool:
-    has_body = str(one.get("type")) in _STEPS or not one.keys().isdisjoint((*_BODIES, *_CALLS, "refusal"))
     is_geminis = one.keys() == {"parts"} and any("text" in part for part in dicts(one["parts"]))
-    return is_geminis or (has_body and _role(one).lower() in _ROLES)
+    return is_geminis or (_has_body(one) and _role(one).lower() in _ROLES)
 
 
 def _is_block(one: Any) -> bool:
@@ -120,9 +141,8 @@ def _turn(message: Mapping[str, Any], parts: Parts) -> Turn:
         return Turn(role, tuple(parts.of(message)))
     if not (role or "role" in message or "parts" in message):
         return Turn("", (Part("data", indented(message)),))
-    more = unknown(message, {*_BODIES, *_THOUGHTS, *_CALLS, "refusal", "tool_results"})
-    rest = [Part("data", indented(more))] if more else []
-    if role.lower() in ("tool", "function") and body is not None and not _holds_results(body):
+    rest = as_data(unknown(message, {*_BODIES, *_THOUGHTS, *_CALLS, "refusal", "tool_results"}))
+    if role.lower() in ("tool", "function") and not (_holds_results(body) or message.get("tool_results")):
         return Turn(role, (parts.result(message, body), *rest))
     said: list[Part] = []
     for group in _groups(message, parts):

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from calibration.data.items import WEIGHT, Item, Labels
 from calibration.records.batches import Assignment, Batch, Question, Sample, at_random
+from calibration.records.results import as_seen
 from calibration.stats import leniency, raters
 from calibration.stats.agreement import Tally, why_undefined, why_unweighable
 from calibration.stats.measure import Tested, unmeasurable
@@ -41,7 +42,7 @@ def reviewed(sample: Sample) -> list[Reviewed]:
             name: _labels(one for one in answers if one.criterion == name)
             for name in {one.criterion: None for one in answers}
         }
-        notes = {one.review_id: one.note for one in given[index] if one.note}
+        notes = {one.review_id: as_seen(one.note, one.swapped) for one in given[index] if one.note}
         if labelled:
             found.append(
                 Reviewed(

@@ -60,6 +60,8 @@ class _Round:
     desk: Desk
     unreachable: list[object] = field(default_factory=list)
     """An audience, for each time that it was not reached."""
+    held_up: set[tuple[str, str]] = field(default_factory=set)
+    """The judges and channels with a message that may yet go. A later one must not overtake it."""
 
     def send(self, letter: Letter) -> Letter:
         channel = self.desk.destinations.of(letter.judge).get(letter.channel)
@@ -70,7 +72,7 @@ class _Round:
             log.warning("\n%s\n", letter.message.quoting(excerpts))
             return self._saved(replace(letter, sent=True))
         who = "Slack" if letter.channel == SLACK else channel.audience
-        if parent and not (parent.sent or parent.stamp):
+        if (letter.judge, letter.channel) in self.held_up or (parent and not (parent.sent or parent.stamp)):
             return replace(letter, error="it follows one that was not sent")
         if self.unreachable.count(channel.audience) >= MAX_UNREACHABLE:
             return replace(letter, error=f"{who} can't be reached")
@@ -86,6 +88,8 @@ class _Round:
             else:
                 channels.post(channel, message, letter.judge, letter.id)
         except NotSent as failure:
+            if not (failure.permanent or letter.stamp):
+                self.held_up.add((letter.judge, letter.channel))
             if failure.unreachable:
                 self.unreachable.append(channel.audience)
             if failure.throttled:

@@ -10,7 +10,7 @@ from calibration.alerts.life import News
 from calibration.alerts.standing import Standing
 from calibration.alerts.story import FAILURES, HEADLINES, Story, story, subject_of
 from calibration.data.items import text_hash
-from calibration.records.alerts import Alert, Rule
+from calibration.records.alerts import Alert, Level, Rule
 from calibration.records.messages import DETAILS, Message, Section, Trend
 from calibration.records.public import public_alert, public_result
 from calibration.records.results import Mistake, Result
@@ -94,10 +94,13 @@ def _title(standing: Standing, told: Story, news: News) -> str:
     elif news.opened:
         headline, criterion = "it has a bias" if lead.level else FAILURES[lead.rule], lead.criterion
     elif standing.alerts:
-        headline = "it is doing better" if lead.level else "one problem is over"
+        headline = "an alert has ended"
         criterion = lead.criterion
     understated = standing.level and standing.level.urgent and HEADLINES[standing.level] not in headline
-    headline += "; its scores are still in doubt" * bool(understated)
+    still = (
+        "it still needs a look" if standing.level is Level.INVESTIGATE else "its scores are still in doubt"
+    )
+    headline += f"; {still}" * bool(understated)
     return f"{standing.judge or 'judgewatch'}{f' ({criterion})' * bool(criterion)}: {headline}"
 
 

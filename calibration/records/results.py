@@ -276,6 +276,11 @@ def failures(results: Sequence[Result]) -> list[tuple[str, str]]:
     return failed
 
 
+def as_seen(note: str, swapped: bool) -> str:
+    """A note on a pair speaks of the sides that its writer saw."""
+    return note + " (A and B were shown the other way round)" * swapped
+
+
 def reviewers_note(note: str) -> str:
     """As a line of a mistake's reason."""
     return f"Reviewer's note: {note}"

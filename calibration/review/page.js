@@ -26,8 +26,10 @@ function mark(ask) {
 
 function notice(left, unsent) {
   if (!canKeep) return "This browser can't keep your work. Save the labels file before you close the page.";
+  const withdrawn = items.find(isWithdrawn);
+  if (withdrawn) return `Item ${numberOf(withdrawn)} had a label in a file that you saved. That label stands until you choose another, or can't tell.`;
   if (unsent) return left ? "" : "All done. Save the labels file, and send it back.";
-  if (!items.some(changedAt) || !items.some((item) => recall(keyOf(item, "sent")))) return "";
+  if (!items.some(changedAt) || !items.some(sentOf)) return "";
   return `Saved ${document.body.dataset.file}. Send it back.${left ? ` ${left} still to label: you can save and send again later.` : ""}`;
 }
 

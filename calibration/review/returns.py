@@ -21,6 +21,7 @@ from calibration.store.database import Db
 from calibration.text import cell_text, fold, shorten
 
 MAX_ROWS = 100_000
+NOTE_TIME = "note_saved_at"
 _AGAINST_FORMULAS = re.compile(r"^'(?='*\s*[=+\-@])")
 """The page puts this before a note that a spreadsheet would take for a formula."""
 
@@ -69,7 +70,7 @@ def read_return(path: Path) -> Return:
     if table.rows and not any(map(is_label, table.columns)):
         raise _no_label_column(table)
     filled = (key for row in table.rows for key, cell in row.cells.items() if cell_text(cell))
-    if not any(is_label(key) or key in ("note", "saved_at") for key in filled):
+    if not any(is_label(key) or key in ("note", NOTE_TIME, "saved_at") for key in filled):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
     return Return(table, "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest())
 
@@ -139,17 +140,16 @@ class _Reading:
                 )
 
     def _take_note(self, row: Row, review_id: str, is_labelled: bool) -> None:
-        """An empty cell deletes a note, unless the row is untouched, or the note came from the page."""
+        """An empty cell deletes a note, unless it is untouched, or would delete the page's by workbook."""
         text = _AGAINST_FORMULAS.sub("", cell_text(row.cells.get("note")))
+        timed_by = NOTE_TIME if NOTE_TIME in self._columns else "saved_at"
         note, stored = (
-            Note(review_id, text, _instant(cell_text(row.cells.get("saved_at")))),
+            Note(review_id, text, _instant(cell_text(row.cells.get(timed_by)))),
             self.about[review_id],
         )
-        deletes = note.saved_at or (is_labelled and not stored.noted_at)
-        earlier_row = self.notes.get(review_id, note)
-        if (text or deletes) and not any(
-            _is_before(note.saved_at, t) for t in (stored.noted_at, earlier_row.saved_at)
-        ):
+        deletes = note.saved_at or (is_labelled and timed_by != NOTE_TIME and not stored.noted_at)
+        others = (stored.noted_at, self.notes.get(review_id, note).saved_at)
+        if (text or deletes) and not any(_is_before(note.saved_at, other) for other in others):
             self.notes[review_id] = note
 
 
@@ -163,13 +163,24 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
     current = [one for one in read.answers.values() if not _saved_before(one, stored(one))]
     # A file seen before changes nothing, even if a correction has come since.
     fresh = batches.first_import(db, returned.file_hash, table.name)
-    changed = [one for one in current if fresh and _differs(stored(one), one)]
+    # Nor does a row that the page saves again, unchanged.
+    had = batches.timed_entries(db, list(read.about))
+    changed = [
+        one
+        for one in current
+        if fresh
+        and _differs(stored(one), one)
+        and (one.review_id, one.criterion, one.label, one.saved_at) not in had
+    ]
     for batch in read.batches:
         batches.add_labels(db, batch, [one for one in changed if read.batch_of[one.review_id] is batch])
-    batches.confirm_labels(db, [one for one in current if fresh and one.saved_at and one not in changed])
+    batches.confirm_labels(
+        db, [one for one in current if fresh and one.saved_at and not _differs(stored(one), one)]
+    )
     notes = [
         one for one in read.notes.values() if fresh and one.note != (read.about[one.review_id].note or "")
     ]
+    notes = [one for one in notes if (one.review_id, None, one.note, one.saved_at) not in had]
     batches.add_notes(db, notes)
     if read.erased:
         # The file may hold their text.

@@ -7,6 +7,7 @@ from datetime import date
 from calibration.data.items import for_people
 from calibration.data.transcripts import Turn, turns
 from calibration.records.batches import Assignment, Sample
+from calibration.records.results import as_seen
 from calibration.scales import Scale, about, dotted, other_slot
 
 UNSURE = "can't tell"
@@ -116,8 +117,8 @@ def _what_experts_said(sample: Sample, asked: Sequence[Assignment]) -> str:
     lines = []
     for own in by_expert.values():
         labels = ", ".join(about(one.criterion, _as_shown(one, first)) for one in own)
-        sides = " (who saw A and B the other way round)" * (own[0].swapped != first.swapped)
-        lines.append(f"One chose {labels}" + f", and wrote{sides}: {own[0].note}" * bool(own[0].note))
+        note = own[0].note and as_seen(own[0].note, own[0].swapped != first.swapped)
+        lines.append(f"One chose {labels}" + f", and wrote: {note}" * bool(note))
     return "\n".join(lines)
 
 

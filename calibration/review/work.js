@@ -36,23 +36,26 @@ const changedAt = (item) => recall(keyOf(item, "changed at"));
 
 function setCell(item, name, value) {
   keep(keyOf(item, name), value);
-  keep(keyOf(item, "changed at"), new Date().toISOString());
+  const now = new Date().toISOString();
+  keep(keyOf(item, "changed at"), now);
+  keep(keyOf(item, name === "note" ? "noted at" : "labelled at"), now);
 }
 
-function isUnsent(item) {
-  const sent = recall(keyOf(item, "sent"));
-  return Boolean(changedAt(item)) && (sent ? sent !== JSON.stringify(cells(item)) : cells(item).some(Boolean));
-}
+const sentOf = (item) => JSON.parse(recall(keyOf(item, "sent")));
+const isWithdrawn = (item) => columns.some((column, at) => sentOf(item)?.[at] && !cell(item, column));
+const isUnsent = (item) => Boolean(changedAt(item)) && cells(item).some((text, at) => text !== (sentOf(item)?.[at] ?? ""));
 
 function labelsFile() {
   // A note that starts like a formula gets a leading apostrophe, which the import takes off again.
   const inert = (note) => note.replace(/^'*\s*[=+\-@]/, "'$&");
-  // A row says when it was last changed, so that an old file can't undo a correction. Untouched rows are blank.
-  const row = (item) =>
-    changedAt(item)
-      ? [...columns.map((column) => cell(item, column)), inert(cell(item, "note")), changedAt(item)]
-      : [...columns, "note", "saved_at"].map(() => "");
-  const rows = [["review_id", ...columns, "note", "saved_at"], ...items.map((item) => [item.dataset.id, ...row(item)])];
+  // Labels and notes say when they were last changed, so that an old file can't undo a correction.
+  // What was never touched in this browser is left blank.
+  const row = (item) => {
+    const [labelledAt, notedAt] = ["labelled at", "noted at"].map((name) => recall(keyOf(item, name)) ?? "");
+    const labels = columns.map((column) => recall(keyOf(item, column)) ?? "");
+    return [item.dataset.id, ...labels, notedAt && inert(cell(item, "note")), labelledAt, notedAt];
+  };
+  const rows = [["review_id", ...columns, "note", "saved_at", "note_saved_at"], ...items.map(row)];
   const lines = rows.map((one) => one.map((text) => `"${text.replaceAll('"', '""')}"`).join(","));
   return new Blob([`\ufeff${lines.join("\r\n")}\r\n`], { type: "text/csv" });
 }
@@ -62,7 +65,9 @@ function download() {
   link.href = URL.createObjectURL(labelsFile());
   link.download = document.body.dataset.file;
   link.click();
-  items.forEach((item) => keep(keyOf(item, "sent"), JSON.stringify(cells(item))));
+  // A blank takes back no label that was sent before.
+  const standing = (item) => cells(item).map((text, at) => text || (at < columns.length && sentOf(item)?.[at]) || "");
+  items.forEach((item) => keep(keyOf(item, "sent"), JSON.stringify(standing(item))));
 }
 
 // A page from before each cell had its key kept all its work under the id of its first item.

@@ -137,6 +137,15 @@ def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
     db.insert("labels", rows)
 
 
+def timed_entries(db: Db, review_ids: Sequence[str]) -> set[tuple[object, ...]]:
+    """Each label or note that has a time: its review id, criterion (None for a note), text and time."""
+    sql = """select * from (
+            select review_id, criterion, label, saved_at from labels
+            union select review_id, null, note, saved_at from notes
+        ) where saved_at is not null and review_id in (select unnest(?::json::varchar[]))"""
+    return set(db.rows(sql, json.dumps(review_ids)))
+
+
 def add_notes(db: Db, notes: Sequence[Note]) -> None:
     db.insert("notes", ({"id": at} | vars(note) for at, note in enumerate(notes, db.next_id("notes"))))
 

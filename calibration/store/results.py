@@ -20,6 +20,7 @@ from calibration.records.results import (
     Result,
     Review,
     Score,
+    as_seen,
     reviewers_note,
 )
 from calibration.records.series import Series
@@ -108,7 +109,7 @@ def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     ):
         logged = {key: json.loads(cell) for key, cell in (drawn or {}).items() if cell}
         judges = logged.get("reasons", {}).get(criterion) or reason_in(said or "", criterion)
-        reason = "\n".join(filter(None, [judges, *map(reviewers_note, notes or ())]))
+        reason = "\n".join(filter(None, [judges, *(reviewers_note(as_seen(*one)) for one in notes or ())]))
         found[result].append(
             Mistake(
                 name,

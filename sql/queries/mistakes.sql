@@ -10,7 +10,7 @@ said as (
     where run in (select run from wanted union select baseline from wanted)
 ),
 noted as (
-    select batch_items.batch, batch_items.id, review_id, arg_max(note, notes.id) as note
+    select batch_items.batch, batch_items.id, review_id, swapped, arg_max(note, notes.id) as note
     from notes
     join assignments using (review_id)
     join batch_items on batch_items.batch = assignments.batch and batch_items.position = assignments.item
@@ -33,6 +33,6 @@ select
         select first({'reasons': reasons, 'slices': slices})
         from batch_items where batch_items.batch = wanted.batch and batch_items.id = wanted.id
     ),
-    (select list(note order by review_id) from noted where noted.batch = wanted.batch and noted.id = wanted.id and note <> '')
+    (select list((note, swapped) order by review_id) from noted where noted.batch = wanted.batch and noted.id = wanted.id and note <> '')
 from wanted left join items on items.hash = wanted.item
 order by result, position;

@@ -56,6 +56,7 @@ def test_reminders_begin_again_when_the_story_changes():
         ([told(Rule.DIP), new(Rule.BIAS)], True),
         ([told(Rule.DRIFT), new(Rule.MODEL_CHANGED)], True),
         ([told(Rule.BELOW_REBUILD), FAILURE], True),
+        ([told(Rule.BELOW_REBUILD, silenced_until=DAY), new(Rule.MODEL_CHANGED)], True),
     ],
 )
 def test_only_a_change_of_the_story_is_news(alerts, is_news):

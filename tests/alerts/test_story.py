@@ -117,6 +117,23 @@ def test_new_labels_on_the_same_items_are_the_teams_change_for_as_long_as_that_i
     assert {cause(team.week(week)) for week in range(1, 9)} == {"team_changed"}
 
 
+def test_labels_that_are_changed_bit_by_bit_are_the_teams_change(team):
+    for week, flipped in enumerate([0, 4, 8, 13]):
+        team.golden([row | {"label": truth(at + (at < flipped))} for at, row in enumerate(golden())])
+        ran = team.week(week)
+    assert cause(ran) == "team_changed"
+
+
+def test_an_outage_is_not_told_in_another_alerts_words(team, provider, slack):
+    team.week(0)
+    provider.served = "other"
+    team.week(1)
+    provider.answer = lambda _: refusal(401)
+    team.week(2)
+    assert slack.titles[-1] == "support: a run failed; it still needs a look"
+    assert not re.search("How sure|clear it|in doubt", slack.texts[-1])
+
+
 @pytest.mark.parametrize(("raters", "expected"), [(True, "reviewers_disagree"), (False, "rubric_unclear")])
 def test_reviewers_who_disagree_are_named(team, raters, expected):
     team.golden(with_raters(0) if raters else golden())

@@ -34,7 +34,7 @@ CASES = {
             },
             {"role": "user", "parts": [{"inlineData": {"data": "AAAA"}}]},
         ],
-        f"model: [thinking]\nHm.\nA\n\nmodel: {CALL}\n\nuser: [result of weather]\nsky: rain\n\n"
+        f"model: [thinking]\nHm.\nA\n\nmodel: {CALL}\n\nuser: [result of call 1, weather]\nsky: rain\n\n"
         "user: [file not shown]",
     ),
     "ai sdk 4": (
@@ -102,6 +102,29 @@ CASES = {
     "a response": (
         {"id": "x", "choices": [{"message": {"role": "assistant", "content": "A"}}]},
         "assistant: A",
+    ),
+    "a response of another kind": (
+        {"model": "m", "output": {"message": {"role": "assistant", "content": [{"text": "A"}]}}},
+        "assistant: A",
+    ),
+    "facts beside the messages": (
+        {"messages": [ASKED], "order_id": "A1", "status": "cancelled", "document": {"a": 1}},
+        'user: Q\n\n{\n  "document": {\n    "a": 1\n  },\n  "order_id": "A1",\n  "status": "cancelled"\n}',
+    ),
+    "facts beside a text": (
+        [{"role": "user", "content": {"text": "Refund", "shipping_cost": 9}}],
+        'user: Refund\n{\n  "shipping_cost": 9\n}',
+    ),
+    "a text document": (
+        [{"role": "user", "content": [{"type": "document", "source": {"type": "text", "data": "Policy"}}]}],
+        "user: [document]\nPolicy",
+    ),
+    "an error in JSON text, and one with no text": (
+        [
+            {"role": "tool", "content": '{"error": "boom"}'},
+            {"role": "tool", "content": None, "status": "error"},
+        ],
+        "tool: [ERROR from a tool]\nerror: boom\n\ntool: [ERROR from a tool]",
     ),
     "thinking": (
         [{"type": "thinking", "thinking": "Hm.", "signature": "EqQB" * 99}, {"type": "text", "text": "A"}],
@@ -196,3 +219,8 @@ ANY = st.recursive(
 def test_no_shape_of_message_breaks_it(messages):
     assert render(messages) is not None
     assert render([one | {"role": "assistant"} for one in messages]).startswith("assistant")
+
+
+@pytest.mark.parametrize("value", [[{"role": "CEO", "name": "Ann"}], {"type": "user", "value": "Ann"}])
+def test_people_with_roles_are_no_transcript(value):
+    assert json.loads(render(value)) == value

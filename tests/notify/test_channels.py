@@ -81,6 +81,18 @@ def test_one_channels_outage_holds_back_no_other(team, provider, slack, ops, mon
     assert (len(slack.posts), list(map(len, ops.got.values()))) == (1, [1, 1])
 
 
+def test_a_later_message_never_overtakes_one_that_may_yet_go(team, provider, ops, monkeypatch):
+    monkeypatch.setattr("calibration.notify.sending.ATTEMPTS", 1)
+    ops.faults["hook"] = lambda: refusal(503)
+    provider.wrong = set(range(9))
+    team.week(0)
+    ops.faults["hook"] = lambda: ops.faults.clear() or refusal(503)
+    provider.wrong = BAD
+    team.week(1)
+    team.week(1)
+    assert [event["level"] for event in ops.got["hook"]] == ["watch", "recalibrate"]
+
+
 def test_slacks_outage_holds_back_no_other(team, provider, slack, ops):
     provider.wrong, slack.fault = BAD, lambda _: refusal(404)
     team.week(0)

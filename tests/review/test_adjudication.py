@@ -48,6 +48,8 @@ def test_more_splits_lose_neither_the_pages_work_nor_the_workbooks(team, split, 
 def test_it_is_chased_like_any_review(team, split, slack):
     split(4)
     assert "adjudication.html or .xlsx by 2025-03-14" in team.text("status", "--date", "2025-03-04")
+    split(2)
+    assert "The experts differ on 2 items" in team.text("status", "--date", "2025-03-04")
     for day in ("09", "10", "13", "14"):
         team.run("follow-up", day=f"2025-03-{day}")
     assert slack.titles.count("support: the adjudication of expert review 2025-Q1 is due on 2025-03-14") == 2

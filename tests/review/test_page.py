@@ -2,7 +2,7 @@ import csv
 
 import pytest
 from playwright.sync_api import expect
-from team import PAIRWISE, item, pair, pairs, traffic, truth
+from team import PAIRWISE, item, pair, pairs, traffic, truth, write_csv
 
 PHONE = {"width": 390, "height": 720}
 PAGE = "reviews/support/2025-03/reviewer.html"
@@ -184,3 +184,36 @@ def test_markup_in_items_and_rubrics_stays_text(team, visit):
 def test_the_source_gives_nothing_away(team, secret):
     rows = [item(n, id=f"trace-{n}", verdict=truth(n), model="author-x") for n in range(1000, 1100)]
     assert secret not in drawn(team, rows).read_text("utf-8")
+
+
+def test_saving_again_undoes_no_correction_and_another_browser_deletes_no_note(team, visit):
+    page, day = visit(drawn(team, traffic())), "2025-03-04"
+    first = page.get_attribute("article:visible", "data-id")
+
+    def sent(page):
+        saved_rows(page, team)
+        team.run("labels", "import", team.root / "saved.csv", day=day)
+
+    def standing():
+        return [
+            team.sql(f"select arg_max({one}, id) from {one}s where review_id = '{first}'")
+            for one in ("label", "note")
+        ]
+
+    page.fill("#note", "unsure")
+    press(page, "Escape", "p")
+    sent(page)
+    corrected = write_csv(
+        team.root / "corrected.csv", [{"review_id": first, "label": "FAIL", "note": "checked"}]
+    )
+    team.run("labels", "import", corrected, day=day)
+    press(page, "p")
+    sent(page)
+    assert standing() == [[("FAIL",)], [("checked",)]]
+    other = visit(team.root / PAGE)
+    look(other, 600)
+    press(other, "p")
+    sent(other)
+    assert standing() == [[("PASS",)], [("checked",)]]
+    press(other, "Backspace")
+    assert "That label stands" in other.inner_text("#notice")
