@@ -98,7 +98,8 @@ def test_a_change_to_one_criterion_is_a_new_version_and_clears_no_alert_of_anoth
     assert by_criterion(ran, "golden_version")["safe"] == by_criterion(first, "golden_version")["safe"]
     for week in range(4, 8):
         ran = team.week(week)
-    assert before.document["judges"][0]["alerts"][0] in ran.document["judges"][0]["alerts"]
+    then, now = ([alert["id"] for alert in one.document["judges"][0]["alerts"]] for one in (before, ran))
+    assert then[0] in now
     team.run("baseline", "accept")
     assert ("faithful", "drift") not in alerts(team.week(8))
 

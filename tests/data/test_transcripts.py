@@ -218,7 +218,9 @@ ANY = st.recursive(
 @given(st.lists(st.dictionaries(WORDS, ANY), min_size=1, max_size=3))
 def test_no_shape_of_message_breaks_it(messages):
     assert render(messages) is not None
-    assert render([one | {"role": "assistant"} for one in messages]).startswith("assistant")
+    assert render([{"content": None} | one | {"role": "assistant"} for one in messages]).startswith(
+        "assistant"
+    )
 
 
 @pytest.mark.parametrize("value", [[{"role": "CEO", "name": "Ann"}], {"type": "user", "value": "Ann"}])

@@ -35,7 +35,7 @@ def test_scores_without_cuts_point_to_cuts(team, provider):
 
 def test_a_and_b_as_grades_point_to_the_pairwise_scale():
     frame = pd.DataFrame({"human": list("AB") * 30, "judge": list("AB") * 30})
-    assert "use a pairwise scale" in judgewatch.audit(frame, "A,B", "judge", "human").notes[0]
+    assert "use the scale pairwise" in judgewatch.audit(frame, "A,B", "judge", "human").notes[0]
 
 
 def test_a_path_in_place_of_a_dataframe_points_to_the_command():

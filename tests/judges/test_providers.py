@@ -173,9 +173,7 @@ def test_a_transcript_is_rendered_with_its_tool_calls(team, provider):
     call = {"function": {"name": "refund", "arguments": '{"eur": 5}'}}
     chat = [{"role": "user", "content": "Question 0"}, {"role": "assistant", "tool_calls": [call]}]
     ask(team, item(0, input=chat))
-    assert (
-        provider.requests[0].tag("input") == 'user: Question 0\n\nassistant: [calls refund with {"eur": 5}]'
-    )
+    assert provider.requests[0].tag("input") == "user: Question 0\n\nassistant: [call 1: refund]\neur: 5"
 
 
 @pytest.mark.parametrize(("order", "calls", "kappa"), [("fixed", 40, 0), ("both", 80, 0)])

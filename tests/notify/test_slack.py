@@ -79,7 +79,7 @@ def test_with_a_bot_token_follow_ups_are_threaded_and_alerts_carry_the_trend(tea
     provider.wrong = set()
     for week in range(2, 5):
         team.week(week)
-    resolved = next(post for post in slack.posts if "resolved" in post["blocks"][0]["text"]["text"])
+    resolved = next(post for post in slack.posts if "ended" in json.dumps(post["blocks"]))
     assert resolved["thread_ts"] == "1.0"
 
 

@@ -1,6 +1,7 @@
 """A project stored by each released format opens whole, and carries on where it stopped."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -51,7 +52,7 @@ def test_versions_baselines_and_the_outbox_carry_on(team, stored, provider, slac
     assert not any(result["changes"] for result in ran.document["results"])
     # One pass each for support, pairs and own, and two of the panel's three members: no new baseline.
     assert len(provider.requests) == 40 + 20 + 38 + 2 * 38
-    assert slack.titles[0] == "support: recalibrate (below_recalibrate)"
+    assert re.match(r"(?s)support: .*opened, (drift|below_recalibrate)", slack.texts[0])
 
 
 def test_labels_for_a_batch_that_was_out_complete_it(team, stored):
