@@ -111,8 +111,7 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
     if not worst:
         return Story(_all_well(judge), "all is well", step)
     course = Course.of(part.series(worst.kind), part.version)
-    alone = replace(part, alerts=tuple(alert for alert in part.alerts if alert.level))
-    unproven = worst.rule in rules.THRESHOLD_RULES and owed.awaits_proof(alone, worst.kind)
+    unproven = worst.rule in rules.THRESHOLD_RULES and owed.awaits_proof(part, worst.kind)
     shown = trouble.Trouble(part, worst, course, unproven)
     return Story(
         shown.summary,

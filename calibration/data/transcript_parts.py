@@ -14,65 +14,16 @@ _MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|(inli
 _CALL = re.compile(r"tool_use$|^(function|tool|custom_tool)_call$|^tool-|^dynamic-tool$")
 _RESULT = re.compile(r"tool[-_]result$|call_(output|response)$")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
-_A_GRADE = re.compile(r"judge|verdict|^(labels?|scores?|grade|rating|feedback|evals?)$")
-OF_A_CALL = frozenset(
-    [
-        "id",
-        "object",
-        "created",
-        "createdat",
-        "model",
-        "modelid",
-        "modelname",
-        "modelversion",
-        "provider",
-        "usage",
-        "usagemetadata",
-        "metadata",
-        "temperature",
-        "topp",
-        "maxtokens",
-        "stream",
-        "seed",
-        "systemfingerprint",
-        "stopreason",
-        "finishreason",
-        "metrics",
-        "done",
-    ]
+OF_A_CALL = (
+    "id|object|created(at)?|model(id|name|version)?|provider|usage|(usage)?metadata|temperature|topp|maxtokens"
+    "|stream|seed|systemfingerprint|(stop|finish)reason|metrics|done"
+    "|.*(judge|verdict).*|labels?|scores?|grade|rating|feedback|evals?"
 )
-"""The bookkeeping of a request or a response. It would tell a blind reviewer who wrote the output."""
-_OF_A_MESSAGE = OF_A_CALL | frozenset(
-    [
-        "role",
-        "from",
-        "type",
-        "name",
-        "status",
-        "index",
-        "weight",
-        "example",
-        "iserror",
-        "uuid",
-        "messageid",
-        "toolcallid",
-        "callid",
-        "timestamp",
-        "time",
-        "updatedat",
-        "responsemetadata",
-        "providermetadata",
-        "provideroptions",
-        "tokens",
-        "cost",
-        "latency",
-        "logprobs",
-        "cachecontrol",
-        "signature",
-        "thoughtsignature",
-        "stopsequence",
-        "state",
-    ]
+"""The keys of a request or a response that are bookkeeping, or would tell a reviewer its author or grade."""
+_OF_A_MESSAGE = OF_A_CALL + (
+    "|role|from|type|name|status|state|index|weight|example|iserror|uuid|(message|toolcall|call)id"
+    "|time(stamp)?|updatedat|(response|provider)metadata|provideroptions|tokens|cost|latency|logprobs"
+    "|cachecontrol|(thought)?signature|stopsequence"
 )
 
 
@@ -195,13 +146,11 @@ def parsed(value: object) -> Any:
     return value
 
 
-def unknown(
-    cells: Mapping[str, Any], known: set[str], bookkeeping: frozenset[str] = _OF_A_MESSAGE
-) -> dict[str, Any]:
+def unknown(cells: Mapping[str, Any], known: set[str], bookkeeping: str = _OF_A_MESSAGE) -> dict[str, Any]:
     """The other keys that hold anything, but for bookkeeping and for grades."""
 
     def matters(key: str) -> bool:
-        return key not in known and _plain(key) not in bookkeeping and not _A_GRADE.search(_plain(key))
+        return key not in known and not re.fullmatch(bookkeeping, _plain(key))
 
     return {key: cell for key, cell in cells.items() if cell not in (None, "", [], {}) and matters(key)}
 

@@ -21,19 +21,8 @@ from calibration.data.transcript_parts import (
     unknown,
 )
 
-_ROLES = {
-    "system",
-    "developer",
-    "user",
-    "human",
-    "assistant",
-    "ai",
-    "model",
-    "chatbot",
-    "gpt",
-    "tool",
-    "function",
-}
+_PEOPLE = {"user", "human", "system", "developer"}
+_ROLES = _PEOPLE | {"assistant", "ai", "model", "chatbot", "gpt", "tool", "function"}
 _BODIES = ("content", "parts", "message", "text", "value")
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "tool_plan")
 _CALLS = ("tool_calls", "function_call", "toolInvocations", "invalid_tool_calls")
