@@ -93,7 +93,8 @@ def flaw(key: str, measure: Measure, scale: Scale) -> Flaw:
         case "leniency_gap":
             return _lean(value, scale)
         case "fail_recall":
-            return Flaw(f"it catches only {value:.0%} of the failures", "say in the rubric what fails")
+            caught = f"only {value:.0%}" if value else "none"
+            return Flaw(f"it catches {caught} of the failures", "say in the rubric what fails")
         case "score_concentration":
             return Flaw(
                 f"it uses just two of the scores for {value:.0%} of the items, more than people do",

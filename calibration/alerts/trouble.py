@@ -167,7 +167,7 @@ class Trouble:
             return ""
         now, before = course.now, course.before
         words = tally(now, before if before and _errors(before) < _errors(now) else None)
-        if now.kind.quarterly or not self.standing.is_recent(now):
+        if not self.standing.is_recent(now):
             return f"As of {now.date}, {words.replace(' now ', ' ')}."
         return sentence(words)
 
