@@ -50,7 +50,10 @@ class Canaries:
         self.runs, self.cycles = [], []
 
     def add(self, today):
-        scale, labels, runs, criteria = self.judge.scale, self.labels, self.runs, self.criteria
+        scale = self.judge.scale
+        labels = self.labels
+        runs = self.runs
+        criteria = self.criteria
         week = len(runs)
         runs.append(today)
         members = {-at: run for at, run in enumerate(self.founding)}
@@ -135,7 +138,8 @@ def scenario():
 
 def stated_fall(judge, start, seed):
     """The fall that `check` would say it can show, and whether that fall is noticed within 8 weeks."""
-    rng, labels = np.random.default_rng(seed), [both[1:] for both in simulated.verdicts(judge)]
+    rng = np.random.default_rng(seed)
+    labels = [both[1:] for both in simulated.verdicts(judge)]
     founding = [judge.run(rng, start, judge.ease) for _ in range(FOUNDING_RUNS)]
     fall = round(drift.smallest_fall(judge.scale, labels, founding, MAX_RUNS), 2)
     return fall, delay(judge, start, start - fall, seed, rules=1)[0] <= drift.WINDOWS[-1]

@@ -29,7 +29,8 @@ def truth(name):
 
 def covers(name, size, seed):
     """NaN for a sample that the product calls inconclusive."""
-    (scale, shares, by_verdict), rng = CASES[name], np.random.default_rng([seed, size])
+    scale, shares, by_verdict = CASES[name]
+    rng = np.random.default_rng([seed, size])
     if by_verdict:
         tally = simulated.stratified(rng, scale, shares, size)
     else:

@@ -36,7 +36,8 @@ def _fall(run):
 
 def _canaries():
     """The cost of a warm canary of 100 items, on six criteria and on one scale."""
-    names, items = [f"criterion{at}" for at in range(CRITERIA)], projects.golden(100)
+    names = [f"criterion{at}" for at in range(CRITERIA)]
+    items = projects.golden(100)
     labelled = [item | {"label": dict.fromkeys(names, item["label"])} for item in items]
     criteria = {name: {"scale": {"kind": "categorical"}} for name in names}
     with tempfile.TemporaryDirectory() as scratch, projects.server() as url:

@@ -47,7 +47,8 @@ def _world(planted, weeks_in, strength):
     if planted == "unclear rubric":
         slips = (0.15 + 0.1 * strength,) * 2
         return World(reviewers=slips, experts=slips)
-    low, decayed = 0.55 - 0.25 * strength, max(0.2, HEALTHY - (0.01 + 0.01 * strength) * weeks_in)
+    low = 0.55 - 0.25 * strength
+    decayed = max(0.2, HEALTHY - (0.01 + 0.01 * strength) * weeks_in)
     worlds = {
         "swap": World(HEALTHY - 0.5 * strength, HEALTHY - 0.5 * strength),
         "decay": World(decayed, decayed),
@@ -79,8 +80,14 @@ def _batch(rng, kind, true_kappa, slips):
 def year(planted, seed):
     """The diagnosis in each week with an alert above `watch`. A batch is of the month before its own."""
     rng = np.random.default_rng(seed)
-    begins, strength, other_ease = rng.integers(8, 26), rng.random(), swapped(rng, JUDGE.ease)
-    watches, results, uses, opened, said = {kind: Watch(Thresholds()) for kind in Kind}, [], [], {}, []
+    begins = rng.integers(8, 26)
+    strength = rng.random()
+    other_ease = swapped(rng, JUDGE.ease)
+    watches = {kind: Watch(Thresholds()) for kind in Kind}
+    results = []
+    uses = []
+    opened = {}
+    said = []
     for week in range(52):
         today = FIRST_MONDAY + timedelta(weeks=week)
         world, last_month = (_world(planted, week - begins - ago, strength) for ago in (0, 3))
@@ -89,7 +96,7 @@ def year(planted, seed):
         if not uses or uses[-1].version != world.version:
             repeats = [JUDGE.run(rng, world.golden, ease) for _ in range(FOUNDING_RUNS - 1)]
             canaries = Canaries(JUDGE, [run, *repeats])
-            changes = (f"new version {world.version}",) * bool(uses)
+            changes = (f"new version {world.version}",) if uses else ()
             uses.append(Use(world.version, today))
         new = [replace(canaries.add(run), version=world.version, changes=changes)]
         due = {Kind.SPOT_CHECK: world.reviewers, Kind.EXPERT_REVIEW: world.experts}
@@ -115,7 +122,8 @@ def year(planted, seed):
             for (version, rule), opener in watch.open.items()
             if version == world.version or level_of(rule, kind).urgent
         )
-        terms, now = Terms(world.version, watched=True, has_traffic=True), datetime.combine(today, time.max)
+        terms = Terms(world.version, watched=True, has_traffic=True)
+        now = datetime.combine(today, time.max)
         standing = Standing("simulated", terms, now, alerts, tuple(results), tuple(uses), (), frozenset())
         if standing.level and standing.level.urgent:
             said.append(diagnose(standing).cause)

@@ -45,7 +45,8 @@ def canaries(path, check):
         if not request.can_read_body:
             return completion("", "replay")
         body = await request.json()
-        judge, row = body["model"], rows[body["messages"][0]["content"].removeprefix("story ")]
+        judge = body["model"]
+        row = rows[body["messages"][0]["content"].removeprefix("story ")]
         calls[judge] += 1
         return completion(json.dumps({name: int(row[f"{judge}.{name}"]) for name in CRITERIA}), judge)
 
@@ -84,7 +85,9 @@ def _batch(rows, judge, criteria, rng):
 
 def _errors(path, seed):
     """For a shared batch and for separate ones: each kappa's error, and whether its interval covers."""
-    rng, rows, found = np.random.default_rng(seed), ratings(path), ([], [])
+    rng = np.random.default_rng(seed)
+    rows = ratings(path)
+    found = ([], [])
     for judge, truths in KAPPAS.items():
         shared = _batch(rows, judge, CRITERIA, rng)
         separate = [kappa for name in CRITERIA for kappa in _batch(rows, judge, [name], rng)]

@@ -87,7 +87,8 @@ def simulated_traces(first_of_month):
 
 def weighted_kappa(month, keys):
     """By scikit-learn, with the labels weighted to the month's mix of verdicts."""
-    verdicts, mix = [month[key]["verdict"] for key in keys], Counter(row["verdict"] for row in month.values())
+    verdicts = [month[key]["verdict"] for key in keys]
+    mix = Counter(row["verdict"] for row in month.values())
     weights = [mix[verdict] / verdicts.count(verdict) for verdict in verdicts]
     return round(cohen_kappa_score(verdicts, [month[key]["truth"] for key in keys], sample_weight=weights), 4)
 

@@ -33,7 +33,8 @@ def to_mlflow(url, rows):
 def to_phoenix(url, rows):
     from phoenix.client import Client
 
-    spans, new = Client(base_url=url).spans, [row for row in rows if "input" in row]
+    spans = Client(base_url=url).spans
+    new = [row for row in rows if "input" in row]
     for number, row in enumerate(new, 1):
         row["key"] = f"{number:016x}"
     if new:

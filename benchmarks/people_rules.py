@@ -18,7 +18,9 @@ A_YEAR = {Kind.SPOT_CHECK: 12, Kind.EXPERT_REVIEW: 4, Kind.RECALIBRATION: 4}
 
 
 def _openings(kind, mix, kappas, seed, criteria=1):
-    rng, watch, judge = np.random.default_rng([seed, len(kind)]), Watch(Thresholds()), GOLDEN[mix]
+    rng = np.random.default_rng([seed, len(kind)])
+    watch = Watch(Thresholds())
+    judge = GOLDEN[mix]
     labels = [both[1:] for both in simulated.verdicts(judge)]
     for true_kappa in kappas:
         if kind is Kind.RECALIBRATION:

@@ -26,7 +26,9 @@ def items(pairwise, size=200, seed=0):
     """Quality, length, formatting and author are all independent."""
     rng, rows = random.Random(seed), []
     for number in range(size):
-        sound, authors, bold = number % 2 == 0, rng.sample([OWN, OTHER], 2), rng.sample([0, 1], 2)
+        sound = number % 2 == 0
+        authors = rng.sample([OWN, OTHER], 2)
+        bold = rng.sample([0, 1], 2)
         a, b = (_output(rng, *own) for own in zip((sound, not sound), authors, bold, strict=True))
         row = {"output": a, "model": authors[0], "label": "PASS" if sound else "FAIL"}
         if pairwise:

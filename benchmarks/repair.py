@@ -55,7 +55,8 @@ def _gain(cases, labels):
 
 def _remapped(path, seed):
     """By judge and criterion: what can be gained, whether a map is proposed, and its gain on the rest."""
-    rows, found = random.Random(seed).sample(ratings(path), len(ratings(path))), []
+    rows = random.Random(seed).sample(ratings(path), len(ratings(path)))
+    found = []
     for judge, name in ((judge, name) for judge in KAPPAS for name in CRITERIA):
         cases = [(row["id"], row[f"{judge}.{name}"], row[f"label.{name}"]) for row in rows]
         today = _judged(SCALE, cases[:LABELS])
@@ -68,11 +69,9 @@ def _remapped(path, seed):
 
 def remaps(path, table):
     possible, proposed, unseen = np.concatenate(seeded(partial(_remapped, path), SAMPLES)).T
-    much, little, loses = (
-        proposed[possible >= 0.10].mean(),
-        proposed[possible < 0.02].mean(),
-        (unseen[proposed > 0] < 0).mean(),
-    )
+    much = proposed[possible >= 0.10].mean()
+    little = proposed[possible < 0.02].mean()
+    loses = (unseen[proposed > 0] < 0).mean()
     table.add(
         "HANNA: remap proposed where 0.10 can be gained", "85% or more", f"{much:.1%}", met=much >= 0.85
     )

@@ -103,7 +103,7 @@ class LLMBar:
         ]
         (path := folder / "verdicts.json").write_text(json.dumps(rows))
         for order, ties in WAYS.values():
-            swapped = ["--swapped-column", "ba"] * (order == "both")
+            swapped = ["--swapped-column", "ba"] if order == "both" else []
             columns = ("--judge-column", "ab", "--human-column", "label", *swapped)
             yield run("audit", path, "--scale", "pairwise" if ties else "pairwise-no-ties", *columns)[
                 "results"
@@ -132,7 +132,8 @@ def llmbar(data, check):
 
 def spot_check(path, seed):
     """Kappa from one batch of 90, with the annotators' majority standing in for the reviewers."""
-    scale, source = Scale.of_pairs(), TrafficConfig(path=str(path), columns={"verdict": "gpt35"})
+    scale = Scale.of_pairs()
+    source = TrafficConfig(path=str(path), columns={"verdict": "gpt35"})
     window = (date(2000, 1, 1), date(2000, 2, 1))
     request = Request(
         source,
@@ -162,7 +163,8 @@ def pandalm(path, check):
     among = tuple(round(result["measures"][name]["value"], 4) for name in names)
     check("audit: PandaLM's annotators, three kappas and alpha", among, ANNOTATORS)
 
-    whole, batches = PANDALM["gpt35"], seeded(partial(spot_check, path), DRAWS)
+    whole = PANDALM["gpt35"]
+    batches = seeded(partial(spot_check, path), DRAWS)
     mean = round(np.mean([batch.value for batch in batches]).item(), 4)
     covered = sum(batch.low <= whole <= batch.high for batch in batches) / DRAWS
     check(f"{DRAWS} spot-checks of gpt35: mean kappa", mean, f"{whole} ± 0.02", abs(mean - whole) <= 0.02)

@@ -91,4 +91,5 @@ def read_text(path: Path) -> str:
 
 def sentence(text: str) -> str:
     """With a capital and a full stop."""
-    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?")))
+    stop = "" if text.endswith((".", "?")) else "."
+    return text[:1].upper() + text[1:] + stop

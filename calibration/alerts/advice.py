@@ -94,7 +94,9 @@ def pipeline_step(alert: Alert) -> Step:
 
 
 def _quality_step(standing: Standing, worst: Alert) -> Step:
-    name, diagnosis, decision = standing.judge, diagnose(standing), standing.decision
+    name = standing.judge
+    diagnosis = diagnose(standing)
+    decision = standing.decision
     cause, kind = diagnosis.cause if diagnosis else None, worst.kind
     newest = standing.series(kind).of(standing.version).newest
     if kind is Kind.OUTSIDE:
@@ -135,7 +137,7 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
     if worst.level is Level.INVESTIGATE:
         if not (decision and worst.recalibrated):
             by_itself = owed.owed(standing, Kind.RECALIBRATION) is owed.Debt.EXTRA
-            sooner = " The daily follow-up will do that by itself, or you can now." * by_itself
+            sooner = " The daily follow-up will do that by itself, or you can now." if by_itself else ""
             return _run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
         if decision.action == "keep":
             still = "It still agrees with people well enough. If the change will do, accept it as it is now."

@@ -82,9 +82,11 @@ class Accord:
         return self.alpha < CLEAR_RUBRIC
 
     def __str__(self) -> str:
-        needed = f" (1 is perfect, 0 is chance, and {CLEAR_RUBRIC:.2f} is needed)" * self.is_poor
         who = _PEOPLE.get(self.kind, "the golden set's raters")
-        return f"{who} agree with each other at {'only ' * self.is_poor}{self.alpha:.2f}{needed}"
+        if not self.is_poor:
+            return f"{who} agree with each other at {self.alpha:.2f}"
+        scale = f"1 is perfect, 0 is chance, and {CLEAR_RUBRIC:.2f} is needed"
+        return f"{who} agree with each other at only {self.alpha:.2f} ({scale})"
 
 
 def diagnose(judge: Standing) -> Diagnosis | None:
@@ -157,7 +159,7 @@ def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
         falls = [(before.value - after.value, after) for before, after in steps]
         if sum(fall for fall, _ in falls) >= needed:
             _, most = max(falls, key=lambda one: one[0])
-            several = f"with {len(falls)} changes, and most " * (len(falls) > 1)
+            several = f"with {len(falls)} changes, and most " if len(falls) > 1 else ""
             return f"it fell on the same cases {several}on {most.date}, with {'; '.join(most.changes)}"
     return None
 
@@ -194,7 +196,7 @@ def _reviewers_disagree(standing: Standing, doubts: Sequence[Alert]) -> str | No
 
 def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     poor, _ = _at_odds(standing, doubts)
-    alone = ". Or else one of them reads it in their own way" * (len(poor) == 1)
+    alone = ". Or else one of them reads it in their own way" if len(poor) == 1 else ""
     return f"{poor[0]}, and no judge can agree with all of them{alone}" if poor else None
 
 

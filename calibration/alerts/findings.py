@@ -131,10 +131,8 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
 
 def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     kind, todays = evidence.kind, terms.version or ""
-    used, definitions = (
-        [*(use.version for use in evidence.uses), todays],
-        {todays: terms.definition, **evidence.definitions},
-    )
+    used = [*(use.version for use in evidence.uses), todays]
+    definitions = {todays: terms.definition, **evidence.definitions}
     newest, about_the_model = evidence.series.sound[-1:], []
     for criterion, thresholds in terms.thresholds.items():
         own = replace(evidence, series=evidence.series.on(criterion))
@@ -179,7 +177,8 @@ def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     batch = next((batch for batch in evidence.batches if last and batch.id == last.batch), None)
     if not batch or not evidence.last_scored:
         return
-    scope, title = Scope(Part.LABELS, batch.kind), f"The {batch.kind.words} of {batch.period}"
+    scope = Scope(Part.LABELS, batch.kind)
+    title = f"The {batch.kind.words} of {batch.period}"
     for criterion, reason in failures([one for one in evidence.series.results if one.batch == batch.id]):
         given = [one for one in evidence.last_scored if criterion in (UNNAMED, one.criterion)]
         if criterion and criterion not in terms.thresholds:
@@ -198,7 +197,8 @@ def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     scope, last = Scope(Part.MIX, evidence.kind), evidence.batches[-1]
     before = next((batch for batch in evidence.batches[-2:-1] if batch.version == last.version), None)
     for criterion in terms.thresholds:
-        now, then = last.question(criterion), before and before.question(criterion)
+        now = last.question(criterion)
+        then = before and before.question(criterion)
         if not now and last.version == terms.version:
             detail = f"The traffic for {last.period} has too few usable verdicts to ask about it."
             yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)

@@ -33,7 +33,8 @@ class News:
 
 def news(alerts: Sequence[Alert], today: date) -> News:
     """Of one judge's alerts that are not closed. Nobody hears of the end of what they never heard about."""
-    heard, still_open = [a for a in alerts if a.notified], [a for a in alerts if not a.resolved]
+    heard = [a for a in alerts if a.notified]
+    still_open = [a for a in alerts if not a.resolved]
     audible = [alert for alert in still_open if not silenced(alert, today)]
     # Whoever silences an alert has not silenced word of another model.
     loud = [alert for alert in heard if not silenced(alert, today)]

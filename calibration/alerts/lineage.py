@@ -16,7 +16,8 @@ def lineages(used: Sequence[str], definitions: Mapping[str, Definition], criteri
     """
     found: dict[str, str] = {}
     for at, (older, version) in enumerate(pairwise(used), 1):
-        before, after = definitions.get(older, {}), definitions.get(version, {})
+        before = definitions.get(older, {})
+        after = definitions.get(version, {})
         if version not in used[:at] and _is_about_others(before, after, criterion):
             found[version] = found.get(older, older)
     return found

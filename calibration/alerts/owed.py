@@ -112,7 +112,9 @@ class Calendar:
 
     def due(self, catching_up: bool) -> bool:
         """Whether the period's time has come. A judge added since then has nothing to catch up."""
-        now, today, firing = self.standing.now, self.standing.today, self._firing(self.standing.today)
+        now = self.standing.now
+        today = self.standing.today
+        firing = self._firing(self.standing.today)
         if self.failing or self.missed or self.period in self.standing.series(self.kind).periods_tried:
             return True
         if catching_up:
@@ -165,7 +167,8 @@ def _needs_recalibration(standing: Standing) -> bool:
 
 def _experts_are_owed(standing: Standing) -> bool:
     """A batch for each quarter that has its recalibration, and one for a version that must prove itself."""
-    kind, last = Kind.EXPERT_REVIEW, standing.last_batch(Kind.EXPERT_REVIEW)
+    kind = Kind.EXPERT_REVIEW
+    last = standing.last_batch(Kind.EXPERT_REVIEW)
     if not Calendar(standing, kind).has_cycle:
         quarterly = Calendar(standing, Kind.RECALIBRATION)
         return quarterly.has_cycle if standing.terms.can_be_called else quarterly.has_come

@@ -169,7 +169,8 @@ class Watch:
         )
 
         running = 2 if kind.quarterly else 3
-        floor, latest = self.thresholds.rebuild, [cycle for cycle in self.cycles if cycle.kappa][-running:]
+        floor = self.thresholds.rebuild
+        latest = [cycle for cycle in self.cycles if cycle.kappa][-running:]
         sunk = result.cycle and len(latest) == running and all(cycle.value < floor for cycle in latest)
         self._set(Rule.BELOW_REBUILD, sunk, _recovered(result, series, floor))
 

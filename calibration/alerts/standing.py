@@ -112,7 +112,8 @@ class Standing:
 
     def _level(self) -> Level | None:
         """Nothing better than `investigate` is claimed without a recent result of today's version."""
-        alerted, recent = worst_level(self.alerts), list(filter(self.is_recent, self.own_results))
+        alerted = worst_level(self.alerts)
+        recent = list(filter(self.is_recent, self.own_results))
         if alerted and (alerted.urgent or recent):
             return alerted
         return Level.OK if any(result.kappa for result in recent) else None

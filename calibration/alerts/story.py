@@ -69,7 +69,8 @@ def story(judge: Standing) -> Story:
     blocking = [alert for alert in failures if alert.blocks and alert.bears_on(part.criterion)]
     told, also = _on_quality(judge, part), _on_other_criteria(judge, part)
     if lead := (blocking or ([] if part.worst else failures))[-1:]:
-        also[:0] = [told.summary] * bool(part.worst)
+        if part.worst:
+            also.insert(0, told.summary)
         told = _on_failure(judge, lead[0])
     others = [_aside(alert) for alert in failures if alert not in lead]
     also += [*_on_people(judge, told), *others, *_on_adjudication(judge)]
@@ -95,7 +96,7 @@ def _in_brief(failure: Alert) -> str:
 
 
 def _aside(failure: Alert) -> str:
-    advice = f" {pipeline_step(failure).advice}" * failure.blocks
+    advice = f" {pipeline_step(failure).advice}" if failure.blocks else ""
     return f"{sentence(_in_brief(failure))} {sentence(failure.detail)}{advice}"
 
 
@@ -187,7 +188,8 @@ def _on_adjudication(judge: Standing) -> list[str]:
         return []
     if any(alert.scope.part is Part.ADJUDICATION for alert in judge.alerts):
         return []
+    by_when = f" by {last.settle_by}" if last.split_on else ""
     return [
         f"The experts differ on {count(left, 'item')}. Have someone give the final labels in "
-        f"{last.folder}/adjudication.html or .xlsx{f' by {last.settle_by}' * bool(last.split_on)}."
+        f"{last.folder}/adjudication.html or .xlsx{by_when}."
     ]

@@ -66,19 +66,15 @@ class Trouble:
             verdict = "Sure. This is more than chance explains."
         if not course or self.unproven:
             return verdict
-        kappa, needed = (
-            figure(course.now.value, self.standing.thresholds),
-            self.standing.thresholds.recalibrate,
-        )
+        kappa = figure(course.now.value, self.standing.thresholds)
+        needed = self.standing.thresholds.recalibrate
         return f"{verdict} Its agreement with people (kappa) is {kappa}, {_KAPPA}; it needs {needed:.2f}."
 
     @property
     def what_clears_it(self) -> str:
         kind, line = self.alert.kind, self.standing.thresholds.recalibrate
-        checks, accepting = (
-            f"{kind.plain}s in a row",
-            "or accepting it as it is now, with judgewatch baseline accept",
-        )
+        checks = f"{kind.plain}s in a row"
+        accepting = "or accepting it as it is now, with judgewatch baseline accept"
         match self.alert.rule:
             case Rule.MODEL_CHANGED:
                 return f"The old model's return, {accepting}."
@@ -97,7 +93,7 @@ class Trouble:
             case Rule.DIP if kind is Kind.CANARY:
                 return f"{rules.CANARY_MEMORY} {checks} with a kappa of {line:.2f} or more."
         if self.unproven or kind.quarterly or self.alert.rule is Rule.DIP:
-            whose = " of today's version" * self.unproven
+            whose = " of today's version" if self.unproven else ""
             return f"One {kind.plain}{whose} with a kappa of {line:.2f} or more."
         edit = " If you edit the judge, one is enough."
         return (
@@ -123,7 +119,7 @@ class Trouble:
     def _what_happened(self) -> str:
         alert, course, today = self.alert, self.course, self.standing.today
         name, about = self.standing.judge, on_criterion(alert.criterion)
-        where = " on live traffic" * alert.kind.on_traffic
+        where = " on live traffic" if alert.kind.on_traffic else ""
         fallen = course is not None and course.before is not None
         began = course.lately[0].date if course and fallen else alert.opened
         since = f"Since {month(min(began, alert.opened), today)}"
@@ -174,7 +170,8 @@ class Trouble:
 
 def tally(result: Result, before: Result | None = None) -> str:
     """How often it is wrong, as a count where every item counts alike."""
-    score, now = result.score, " now" * bool(before)
+    score = result.score
+    now = " now" if before else ""
     if result.kind.on_traffic:
         was = f", up from {_errors(before):.0%}" if before else ""
         what = "exact scores" if score.scale.ordinal else "verdicts"

@@ -49,7 +49,7 @@ def pass_rates(result: Result) -> list[str]:
     """Production's, corrected for the judge's errors: in all, and for each slice that has enough labels."""
     found, scale = [], result.score.scale
     lowest = next((label for label in scale.labels if scale.merit(label) >= 0.5), "")
-    passing = f", where {lowest} or more is a pass" * scale.ordinal
+    passing = f", where {lowest} or more is a pass" if scale.ordinal else ""
     for name, one in result.measures.items():
         if name.partition(":")[0] == "pass_rate" and one.value is not None:
             where = f" for {name.partition(':')[2]}" if ":" in name else ""
@@ -84,29 +84,28 @@ def kappa_text(result: Result, thresholds: Thresholds) -> str:
     if result.kappa is None:
         return f"{'no kappa yet' if result.sound else 'inconclusive'}: {result.score.reason}"
     side = "under" if result.value < thresholds.recalibrate else "meets"
-    far = f", and even under {thresholds.rebuild:.2f}" * (result.value < thresholds.rebuild)
+    far = f", and even under {thresholds.rebuild:.2f}" if result.value < thresholds.rebuild else ""
     plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
+    caveat = " (not a random or blind sample)" if result.kind is Kind.OUTSIDE else ""
     return (
         f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}, "
-        f"{side} the threshold of {thresholds.recalibrate:.2f}{far}"
-        + " (not a random or blind sample)"
-        * (result.kind is Kind.OUTSIDE)
+        f"{side} the threshold of {thresholds.recalibrate:.2f}{far}{caveat}"
     )
 
 
 def comparison_text(comparison: Comparison) -> str:
+    price = f"; {worsening(comparison.worsens)}" if comparison.worsens else ""
     return (
         f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
-        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed"
-        + f"; {worsening(comparison.worsens)}"
-        * bool(comparison.worsens)
+        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed{price}"
     )
 
 
 def decision_text(decision: Decision) -> str:
     text = f"{decision.action}{' (provisional)' if decision.provisional else ''}. {decision.why}"
     if fix := decision.fix:
-        text += f" It has a price: {worsening(fix.worsens)}." * bool(fix.worsens)
+        if fix.worsens:
+            text += f" It has a price: {worsening(fix.worsens)}."
         text += (
             f" Kappa gains {gain(fix.gain)} on {fix.n} items that played no part in making the fix, "
             f"for {fix.extra_calls} extra calls per 100 items. Put this under the judge:\n{fix.config}"
@@ -118,12 +117,16 @@ def fix_text(fix: Fix) -> str:
     """One row of the table of fixes, after its name."""
     state = "confirmed" if fix.confirmed else "worse" if fix.gain.high < 0 else "not confirmed"
     parts = [f"kappa {gain(fix.gain)}, {state}"]
-    parts += [f"about {fix.more_labels} more labels would settle it"] * bool(fix.more_labels)
-    parts += ["as good for less"] * fix.as_good_for_less
+    if fix.more_labels:
+        parts.append(f"about {fix.more_labels} more labels would settle it")
+    if fix.as_good_for_less:
+        parts.append("as good for less")
     if fix.cost is not None and fix.cost_before is not None:
         parts.append(f"{dollars(fix.cost)} per 1,000 items, from {dollars(fix.cost_before)}")
-    parts += [f"{fix.extra_calls:+} calls per 100 items"] * bool(fix.extra_calls)
-    parts += [worsening(fix.worsens)] * bool(fix.worsens)
+    if fix.extra_calls:
+        parts.append(f"{fix.extra_calls:+} calls per 100 items")
+    if fix.worsens:
+        parts.append(worsening(fix.worsens))
     parts += [
         f"read it in {path}" for key, path in fix.settings.get("mitigations", {}).items() if key == "guidance"
     ]
@@ -169,7 +172,7 @@ def finding(
         )
     match rule:
         case Rule.DIP:
-            caveat = f" {OUTSIDE_CAVEAT}" * (opener.kind is Kind.OUTSIDE)
+            caveat = f" {OUTSIDE_CAVEAT}" if opener.kind is Kind.OUTSIDE else ""
             return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}.{since}{caveat}"
         case Rule.UNUSUAL_RUN:
             return f"One unusual run, in {where}: {moved}.{since}"

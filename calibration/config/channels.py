@@ -77,10 +77,8 @@ class Destinations:
 
     def of(self, judge: str) -> dict[str, Channel]:
         """By name. News of the whole project, which has no judge's name, falls back on the first judge's."""
-        slack, others = (
-            self.judges.get(judge, self.project),
-            self.notify.get("", ()) + self.notify.get(judge, ()),
-        )
+        slack = self.judges.get(judge, self.project)
+        others = self.notify.get("", ()) + self.notify.get(judge, ())
         if not judge:
             slack = slack or next(iter(self.judges.values()), None)
             others = others or next(iter(self.notify.values()), ())

@@ -192,7 +192,8 @@ class CriterionConfig(Section):
     thresholds: dict[Literal["recalibrate", "rebuild"], float] = {}
 
     def build(self, name: str, judge: "JudgeConfig") -> Criterion:
-        scale, own = self.scale.build(), self.verdict.model_dump(exclude_unset=True)
+        scale = self.scale.build()
+        own = self.verdict.model_dump(exclude_unset=True)
 
         def fitting(aliases: dict[str, str]) -> dict[str, str]:
             return {word: label for word, label in aliases.items() if not name or scale.read(label)}
@@ -299,7 +300,8 @@ class JudgeConfig(Endpoint):
         if len(names) > MAX_CRITERIA:
             raise ValueError(f"criterion {names[MAX_CRITERIA]} is past the limit of {MAX_CRITERIA} criteria")
         for first, second in combinations(self.measured.values(), 2):
-            both, reader = f"criteria {first.name} and {second.name}", first.verdict
+            both = f"criteria {first.name} and {second.name}"
+            reader = first.verdict
             if first.scale.form != second.scale.form:
                 raise ValueError(f"{both} can't share a call: one is pairwise, and the other is not")
             if column_key(first.name) == column_key(second.name):

@@ -67,7 +67,8 @@ def finish(space: Workspace, jobs: Sequence[Job]) -> Outcome:
     with watch(space, PROJECT, FLOWS) as job:
         erasure.expire(space)
         with ledger(space, PROJECT) as book:
-            week, slack = Kind.CANARY.period(space.today), space.project.config.slack
+            week = Kind.CANARY.period(space.today)
+            slack = space.project.config.slack
             if slack and slack.digest and settings.get(book.db, "digest") != week:
                 settings.keep(book.db, "digest", week)
                 book.news.append(

@@ -209,7 +209,8 @@ class _ExpertsTurn:
 def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:
     """Experts get one batch a quarter, and another after a red flag unless one is still out."""
     standing = standings.one(space, name)
-    batch, red_flag = experts.this_quarters(standing), any(alert.is_red_flag for alert in standing.alerts)
+    batch = experts.this_quarters(standing)
+    red_flag = any(alert.is_red_flag for alert in standing.alerts)
     if not standing.terms.has_traffic or (batch and not (red_flag and batch.scored_through is not None)):
         return _ExpertsTurn(standing, batch, why_none="the judge has no traffic configured")
     drawn = experts.draw(space, name)

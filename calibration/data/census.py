@@ -26,7 +26,11 @@ NAMED = 3
 EVER = date(2000, 1, 1)
 """The start of a window that has none."""
 
-INSIDE, OUTSIDE, NO_TIME, BAD_TIME, UNREADABLE = "inside", "outside", "no time", "bad time", "unreadable"
+INSIDE = "inside"
+OUTSIDE = "outside"
+NO_TIME = "no time"
+BAD_TIME = "bad time"
+UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,9 @@ class Request:
 
     @property
     def span(self) -> str:
-        one_month = Kind.SPOT_CHECK.next_start(self.start) == self.end
-        return (
-            f"from {self.start:%B %Y}"
-            if one_month
-            else f"from before {self.end}"
-            if self.start == EVER
-            else f"from {self.start} on"
-        )
+        if Kind.SPOT_CHECK.next_start(self.start) == self.end:
+            return f"from {self.start:%B %Y}"
+        return f"from before {self.end}" if self.start == EVER else f"from {self.start} on"
 
     def columns(self, required: Sequence[str]) -> Columns:
         """People's labels, and the judge's reasons, may be in no row yet."""
@@ -142,10 +141,10 @@ def take(source: Scan, request: Request) -> Census:
         raise DataError(f"{request.title}: no row has an id. Check traffic.columns.")
     versions, repeats = _distinct(source, request, place, usable)
     no_id = sum(group.rows for group in every_row_once if group.place == place and not group.has_id)
-    notes += [f"{count(no_id, 'row')} with no id: left out"] * bool(no_id)
-    notes += [f"{count(repeats, 'repeated row')}: counted once"] * bool(
-        repeats and "rater" not in source.wanted
-    )
+    if no_id:
+        notes.append(f"{count(no_id, 'row')} with no id: left out")
+    if repeats and "rater" not in source.wanted:
+        notes.append(f"{count(repeats, 'repeated row')}: counted once")
 
     def of_the_month(fault: str) -> int:
         """A file's rows of unknown time are taken to be spread over the months as its others are."""
@@ -219,7 +218,8 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
 
 def _by_criterion(request: Request, rows: str) -> str:
     """SQL for the same rows, once for each criterion."""
-    names, spellings = ", ".join(map(literal, request.spellings)), ", ".join(request.spellings.values())
+    names = ", ".join(map(literal, request.spellings))
+    spellings = ", ".join(request.spellings.values())
     return f"(select *, unnest([{names}]) as _criterion, unnest([{spellings}]) as _spelling from ({rows}))"
 
 
@@ -228,7 +228,8 @@ def _distinct(
 ) -> tuple[dict[str, Spellings], int]:
     """The counts without the rows that stand twice, as in exports that overlap, and how many those are."""
     versions = _tallied((group.version, group.criterion, group.spelling, group.rows) for group in groups)
-    total, several_files = sum(map(_rows, versions.values())), len({group.file for group in groups}) > 1
+    total = sum(map(_rows, versions.values()))
+    several_files = len({group.file for group in groups}) > 1
     if total <= ALWAYS_DISTINCT or several_files or any(group.sampled_repeats for group in groups):
         month = "from traffic where _place = ? and id <> ''"
         # Ids alone are quick to read, and mostly show that nothing repeats.
@@ -283,7 +284,7 @@ def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> I
         named = [
             shorten(causes.get(file, Path(file).name), 120) for file, _ in files.most_common(NAMED) if file
         ]
-        more = [f"and {count(len(files) - NAMED, 'more file')}"] * (len(files) > NAMED)
+        more = [f"and {count(len(files) - NAMED, 'more file')}"] if len(files) > NAMED else []
         return f" ({'; '.join(named + more)})" if named else ""
 
     if untimed := by_place[BAD_TIME] + (by_place[NO_TIME] if timed else Counter()):

@@ -59,7 +59,8 @@ class GoldenSet:
         return [f"{self.file}: {text}" for text, applies in found.items() if applies]
 
     def advice(self, scales: Mapping[str, Scale]) -> list[str]:
-        canary, outputs = [item for item in self.items if not item.holdout], Form.of(scales.values()).outputs
+        canary = [item for item in self.items if not item.holdout]
+        outputs = Form.of(scales.values()).outputs
         found = [about(name, text) for name, scale in scales.items() for text in _advice(canary, name, scale)]
         if empty := sum(not all(item.text(name).strip() for name in outputs) for item in self.items):
             found.append(f"an output is empty in {count(empty, 'item')}, and is judged as it is")

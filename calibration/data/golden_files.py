@@ -41,7 +41,8 @@ def write(
         for item, row in zip(golden.items, golden.rows, strict=True)
         if item.id in by_id
     }
-    rows, suffix = [_row(item, golden.columns) for item in new], path.suffix.lower()
+    rows = [_row(item, golden.columns) for item in new]
+    suffix = path.suffix.lower()
     misfit: str | None = "its format can't be added to"
     if any(
         len(parse(theirs)) > 1 and path_key(theirs) not in map(column_key, golden.columns.values())
@@ -148,7 +149,8 @@ def _as_delimited(
         dialect = replace(dialect, header=(*dialect.header, WEIGHT))
 
     def changed_row(old: Sequence[str], cells: Cells) -> str:
-        row, line = [*old, *[""] * (len(dialect.header) - len(old))], io.StringIO()
+        row = [*old, *[""] * (len(dialect.header) - len(old))]
+        line = io.StringIO()
         for name, cell in cells.items():
             if column_key(name) in places:
                 row[places[column_key(name)]] = cell_text(cell)

@@ -80,7 +80,7 @@ def _voting(
     table: Table, candidates: Sequence[str], holding_labels: set[str], raters: Sequence[str] | None
 ) -> tuple[list[str], tuple[str, ...]]:
     """The columns that vote, and those passed over for their names."""
-    final = ["label"] * ("label" in candidates)
+    final = ["label"] if "label" in candidates else []
     if raters is None:
         holding = [name for name in candidates if name in holding_labels]
         passed_over = [name for name in holding if _NO_RATER.search(name)]
@@ -97,7 +97,8 @@ def _voting(
 
 def _no_labels(table: Table, scales: Mapping[str, Scale]) -> DataError:
     criterion, scale = next(iter(scales.items()))
-    final, votes = dotted("label", criterion), dotted("label_<rater>", criterion)
+    final = dotted("label", criterion)
+    votes = dotted("label_<rater>", criterion)
     return DataError(
         f'{table.name} has no column "{final}", nor {votes} '
         f"columns that hold {scale.choices} (its columns: {', '.join(table.columns.values())}). "

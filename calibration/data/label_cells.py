@@ -50,7 +50,7 @@ class LabelCells:
     def _place(self, key: str, title: str) -> Place:
         if self._named:
             _, dot, last = title.rpartition(".")
-            for name in [last] * bool(dot) + list(self._criteria):
+            for name in [last, *self._criteria] if dot else self._criteria:
                 column = key.removesuffix(f"_{column_key(name)}")
                 if column != key:
                     return Place(column, self._known(name))

@@ -110,7 +110,8 @@ class _Reader:
 
     def items(self, also: Collection[str]) -> Iterator[Labelled]:
         keys = list(filter(is_label, self.source.wanted))
-        spellings, labels = ", ".join(self.request.spellings.values()), ", ".join(map(name, keys))
+        spellings = ", ".join(self.request.spellings.values())
+        labels = ", ".join(map(name, keys))
         chosen = f"and (concat({labels}) <> '' or trim(id) in (select unnest($2::varchar[])))"
         query = self._select(f"trim(id), [{spellings}], rater, [{labels}]")
         rows = self.source.rows(
@@ -148,7 +149,7 @@ class _Reader:
     def notes(self) -> list[str]:
         examples = ", ".join(f'"{shorten(text, 30)}"' for text, _ in self.unread.most_common(3))
         off_scale = f"{count(self.unread.total(), 'label')} off the scale (such as {examples})"
-        return [f"{off_scale}: left out; label_aliases can add a word"] * bool(self.unread)
+        return [f"{off_scale}: left out; label_aliases can add a word"] if self.unread else []
 
     def _label(self, scale: Scale | None, text: str) -> str | None:
         label = scale.read(text) if scale else None

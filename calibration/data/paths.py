@@ -73,7 +73,8 @@ def follow(value: Any, steps: Steps) -> Any:
         found = (follow(value[key], rest) for key, rest in splits(steps) if key in value)
         return next((one for one in found if one is not None), None)
     if isinstance(value, list) and isinstance(step, Match):
-        value, step = [one for one in value if cell_text(follow(one, parse(step.field))) == step.value], -1
+        value = [one for one in value if cell_text(follow(one, parse(step.field))) == step.value]
+        step = -1
     in_range = isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value)
     return follow(value[step], steps[1:]) if in_range else None
 
@@ -116,9 +117,9 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 def matches_nothing(title: str, path: str, examples: Iterable[Mapping[str, Any]]) -> str:
     known = list(dict.fromkeys(own for row in examples for own, _ in leaves(dict(row))))
     nearest_first = dict.fromkeys([*get_close_matches(path, known, cutoff=0.5), *known])
-    shown = [shorten(one, 80) for one in list(nearest_first)[:PATHS_SHOWN]] + ["…"] * (
-        len(known) > PATHS_SHOWN
-    )
+    shown = [shorten(one, 80) for one in list(nearest_first)[:PATHS_SHOWN]]
+    if len(known) > PATHS_SHOWN:
+        shown.append("…")
     return f'{title}: the path "{path}" matches nothing. These paths exist: {", ".join(shown)}'
 
 

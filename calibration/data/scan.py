@@ -124,7 +124,8 @@ class Scan:
 
     def _shape(self, path: Path, large: bool) -> Shape | None:
         """None for a file that takes the forgiving reader."""
-        suffix, has_plain_name = path.suffix.lower(), storable(str(path)) == str(path)
+        suffix = path.suffix.lower()
+        has_plain_name = storable(str(path)) == str(path)
         if _is_parquet(path):
             return self._parquet_shape(path)
         if large and has_plain_name and suffix in json_text.SUFFIXES:

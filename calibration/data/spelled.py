@@ -9,7 +9,9 @@ from calibration.text import count, fold, shorten
 
 class Spelled:
     def __init__(self, criterion: str, scale: Scale, spellings: Counter[str]) -> None:
-        self.criterion, self.scale, self.spellings = criterion, scale, spellings
+        self.criterion = criterion
+        self.scale = scale
+        self.spellings = spellings
         self._reader = scale.for_column(spellings)
         meanings = {one: self._meaning(one) for one in spellings if not self._reader.blank(one)}
         self.unreadable = [spelling for spelling, verdict in meanings.items() if verdict == INVALID]

@@ -90,7 +90,8 @@ def _golden_rows(golden: GoldenSet, scales: Mapping[str, Scale]) -> list[str]:
         )
 
     def on_scale(place: Place) -> Check:
-        name, scale = dotted(place.column, place.criterion), scales[place.criterion]
+        name = dotted(place.column, place.criterion)
+        scale = scales[place.criterion]
         return Check(
             "ExpectColumnValuesToBeInSet",
             {"column": name, "value_set": list(scale.options)},
@@ -128,7 +129,8 @@ def _minority(labels: Counter[str]) -> int:
 
 
 def _golden_whole(labels: Counter[str]) -> list[str]:
-    commonest, total = max(labels, key=labels.__getitem__, default=""), labels.total()
+    commonest = max(labels, key=labels.__getitem__, default="")
+    total = labels.total()
     size = Check(
         "ExpectColumnValuesToBeBetween",
         {"column": "size", "min_value": MIN_ITEMS},

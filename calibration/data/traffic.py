@@ -108,7 +108,8 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         *columns.keys_of("verdict"),
         *columns.keys_of("reason"),
     ]
-    optional += [TRACE] * bool(request.source.source)
+    if request.source.source:
+        optional.append(TRACE)
     with scan(request.title, columns, optional, request.folder, True, DEADLINE_SECONDS) as source:
         source.wary = wary
         census.open_source(source, request)
@@ -137,7 +138,8 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
 
     oversized = f"{count(fetched.oversized, 'row')} over {MAX_ITEM_CHARACTERS:,} characters: passed over"
     notes = [*counted.notes, *(note for said in every for note in said.notes())]
-    notes += [oversized] * bool(fetched.oversized)
+    if fetched.oversized:
+        notes.append(oversized)
     notes += _version_notes(request, counted, version)
     if len(fetched.drawn) < MIN_ITEMS:
         found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
@@ -147,7 +149,8 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
 
 
 def _latest_with_enough(counted: Census, request: Request) -> str:
-    rows, age = counted.rows, {use.version: index for index, use in enumerate(request.uses)}
+    rows = counted.rows
+    age = {use.version: index for index, use in enumerate(request.uses)}
     # A version that the store has never seen is older than today's, but may be newer than the rest.
     return max(rows, key=lambda v: (min(rows[v], request.size), age.get(v, len(request.uses) - 1.5), rows[v]))
 
@@ -185,7 +188,8 @@ class _Fetch:
         """For each column's commonest values."""
         found: dict[str, dict[str, int]] = {}
         for column in self.request.source.slices:
-            value, spellings = f"trim({name(path_key(column))})", defaultdict[str, Counter[str]](Counter)
+            value = f"trim({name(path_key(column))})"
+            spellings = defaultdict[str, Counter[str]](Counter)
             month = f"from traffic where _place = $1 and _version = $2 and id <> '' and {value} <> ''"
             commonest = (
                 f"select {value} {month} group by all order by count(*) desc, 1 limit {MAX_SLICE_VALUES}"
@@ -204,11 +208,14 @@ class _Fetch:
 
     def _until_enough(self, golden: Test, reviewed: Test) -> _Fetched:
         """Reaches further each time that too many of the rows can't be drawn."""
-        mix, size = {said.criterion: said.mix for said in self.asked}, self.request.size
+        mix = {said.criterion: said.mix for said in self.asked}
+        size = self.request.size
         reach = 2 * size + 50
         while mix:
             design = designs.design(mix, self.counted.rows[self.version], size, reach)
-            found, shares, seen = _Fetched(), design.shares, set[tuple[str, str]]()
+            found = _Fetched()
+            shares = design.shares
+            seen = set[tuple[str, str]]()
             for luck, item, verdicts in self._rows(shares, reach):
                 stands_for = 1 / min(1, reach * shares.of(verdicts))
                 if item is None or not verdicts:

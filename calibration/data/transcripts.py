@@ -44,7 +44,8 @@ class Turn:
     parts: tuple[Part, ...]
 
     def __str__(self) -> str:
-        return f"{self.role}: " * bool(self.role) + "\n".join(map(str, self.parts))
+        said = "\n".join(map(str, self.parts))
+        return f"{self.role}: {said}" if self.role else said
 
 
 def turns(value: object) -> list[Turn] | None:
@@ -105,7 +106,8 @@ def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
 
 def _role(message: Mapping[str, Any]) -> str:
     kind = str(message.get("type"))
-    return str(message.get("role", message.get("from") or _STEPS.get(kind) or kind * (kind in _ROLES)))
+    by_type = kind if kind in _ROLES else _STEPS.get(kind, "")
+    return str(message.get("role", message.get("from") or by_type))
 
 
 def _has_body(one: Mapping[str, Any]) -> bool:
@@ -125,7 +127,9 @@ def _is_block(one: Any) -> bool:
 
 
 def _turn(message: Mapping[str, Any], parts: Parts) -> Turn:
-    role, name, body = _role(message), message.get("name"), first(message, *_BODIES)
+    role = _role(message)
+    name = message.get("name")
+    body = first(message, *_BODIES)
     if "role" not in message and str(message.get("type")) in _STEPS:
         return Turn(role, tuple(parts.of(message)))
     if not (role or "role" in message or "parts" in message):

@@ -79,7 +79,8 @@ def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
     renamed = {one: one for one in required if len(parse(one)) > 1}
     if layout.time and not (isinstance(source, Source) and layout.time == "time"):
         renamed["time"] = layout.time
-    optional, title = ["id", "time", "input", *scale.form.outputs, *scale.form.authors], "the DataFrame"
+    optional = ["id", "time", "input", *scale.form.outputs, *scale.form.authors]
+    title = "the DataFrame"
     if isinstance(source, Source):
         title, renamed = source.origin.title, renamed | source.origin.columns
     elif isinstance(source, Path):
@@ -198,7 +199,8 @@ def _reduce(table: Scan, title: str, scale: Scale, layout: Layout, raters: tuple
         f"select case_index, n, prompt{measured} from groups join cases using ({keys}) order by all"
     ).fetchnumpy()
 
-    first, second = 4 + len(layout.humans), 4 + len(layout.humans) + len(scale.form.authors)
+    first = 4 + len(layout.humans)
+    second = 4 + len(layout.humans) + len(scale.form.authors)
     cases = []
     for *row, total in table.rows(f"select {keys}, total from cases order by case_index"):
         cell = tuple(map(str.strip, row))

@@ -4,7 +4,7 @@ It is derived from the results, so it can't fall out of step with them.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.alerts.rules import drifts, unusual_again
@@ -99,7 +99,9 @@ class Baseline:
         self, result: Result, asked: Pass, today: Judged, loaded: Mapping[int, Run], is_cycle: bool
     ) -> Result:
         """Of one criterion's baseline. `loaded` has the runs of its members and its last cycles."""
-        scale, criterion, labels = today.scale, today.criterion, list(map(today.labels, asked.items))
+        scale = today.scale
+        criterion = today.criterion
+        labels = list(map(today.labels, asked.items))
 
         answers = {
             run.id: [run.answers(item.key, asked.orders(item), criterion) for item in asked.items]
@@ -110,10 +112,8 @@ class Baseline:
             run for run in members if not Judged.of(criterion, scale, run, asked.items, asked.orders).garbled
         ]
         usual = {run.id: answers[run.id] for run in sound or members[:1]}
-        base, last_three = (
-            list(usual.values()),
-            [answers[run] for run in [*self.last_cycles[-2:], today.run.id]],
-        )
+        base = list(usual.values())
+        last_three = [answers[run] for run in [*self.last_cycles[-2:], today.run.id]]
         verdicts = [tuple(scale.verdict(said) for said in item if said) for item in zip(*base, strict=True)]
         tested = (
             drift.compare(scale, labels, base, last_three[-1:], result.criteria) if self.founder else None
@@ -128,14 +128,14 @@ class Baseline:
         }
         usually = {item.id: majority(said) for item, said in zip(asked.items, verdicts, strict=True)}
         mistakes = _broken_first(today, usually if self.founder else {})
+        knows_noise = result.kappa and len(base) >= drift.MIN_BASELINE_RUNS
+        fall = drift.smallest_fall(scale, labels, base, MAX_RUNS, result.criteria) if knows_noise else None
         result = result.with_detail(
             baseline=self.founding[0],
             drift=tested,
             changes_lost=lost,
             pooled=pooled_drift(scale, labels, usual, recent, result.criteria) if counts else None,
-            smallest_fall=drift.smallest_fall(scale, labels, base, MAX_RUNS, result.criteria)
-            if result.kappa and len(base) >= drift.MIN_BASELINE_RUNS
-            else None,
+            smallest_fall=fall,
             declining=counts and drift.declines(scale, labels, base, last_three, result.criteria),
             new_models=self.new_models(today.run),
         )
@@ -144,15 +144,15 @@ class Baseline:
         )
 
 
-def _notes(runs_had: int, lost: int) -> list[str]:
+def _notes(runs_had: int, lost: int) -> Iterator[str]:
     needed = drift.MIN_BASELINE_RUNS
-    notes = {
-        f"drift is not measurable: the baseline has {runs_had} of the {needed} runs it needs": runs_had
-        < needed,
-        f"{count(lost, 'item')} whose verdicts had changed were edited or removed, so the canary can no "
-        "longer see whether they change back": lost >= drift.MIN_EFFECT,
-    }
-    return [note for note, applies in notes.items() if applies]
+    if runs_had < needed:
+        yield f"drift is not measurable: the baseline has {runs_had} of the {needed} runs it needs"
+    if lost >= drift.MIN_EFFECT:
+        yield (
+            f"{count(lost, 'item')} whose verdicts had changed were edited or removed, so the canary can no "
+            "longer see whether they change back"
+        )
 
 
 def _changes_lost(asked: Pass, criterion: str, first: Run, last: Run) -> int:

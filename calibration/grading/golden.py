@@ -32,7 +32,8 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
         canary = passes.canary(judge, golden).items
         stamp = f"passed {suites.golden_stamp(golden, judge.scales, canary)}"
         # A batch passed the traffic's suite, and need have no labels yet.
-        passed, new = settings.get(db, stamp) or not judge.config.golden_set, unrecorded(db)
+        passed = settings.get(db, stamp) or not judge.config.golden_set
+        new = unrecorded(db)
     if not passed:
         suites.check_golden(golden, judge.scales, canary)
     if new:

@@ -56,7 +56,9 @@ class Job:
 
     def lock(self, work: str) -> None:
         """Lock out other runs of this judge that do the same work."""
-        root, now, taken = self.space.root, self.space.now, f"locks/{work}/.{self.name}"
+        root = self.space.root
+        now = self.space.now
+        taken = f"locks/{work}/.{self.name}"
         lock = FileLock(self.space.project.state("locks", work, self.name), timeout=0, thread_local=False)
         try:
             self.held.enter_context(lock)

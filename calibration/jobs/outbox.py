@@ -43,7 +43,8 @@ def send_early(desk: Desk) -> None:
 
 
 def not_sent(letter: Letter) -> str:
-    about, cause = letter.judge or "the project", letter.error or "it has not been tried yet"
+    about = letter.judge or "the project"
+    cause = letter.error or "it has not been tried yet"
     where = "" if letter.channel == SLACK else f" to {letter.channel}"
     return f"a message about {about} was not sent{where}, and is kept for later: {cause}"
 
@@ -66,10 +67,13 @@ class _Round:
     def send(self, letter: Letter) -> Letter:
         channel = self.desk.destinations.of(letter.judge).get(letter.channel)
         with self.desk.store.reading() as db:
-            parent, quoted = letters.parent(db, letter), items.fields_of(db, letter.message.items)
+            parent = letters.parent(db, letter)
+            quoted = items.fields_of(db, letter.message.items)
         excerpts = {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
         if channel is None:
-            log.warning("\n%s\n", letter.message.quoting(excerpts))
+            log.warning(
+                "\nNo channel is set up to take this message:\n%s\n", letter.message.quoting(excerpts)
+            )
             return self._saved(replace(letter, sent=True))
         who = "Slack" if letter.channel == SLACK else channel.audience
         if (letter.judge, letter.channel) in self.held_up or (parent and not (parent.sent or parent.stamp)):

@@ -21,10 +21,12 @@ RECONCILED = "reconciled "
 
 def read(desk: Desk, db: Db, names: Sequence[str], opened: Sequence[Alert] | None = None) -> list[Standing]:
     """With these open alerts, or else the stored ones, which a run has brought up to date."""
-    only, uses = names[0] if len(names) == 1 else None, versions.all_uses(db)
+    only = names[0] if len(names) == 1 else None
+    uses = versions.all_uses(db)
     terms = {name: terms_of(desk, name, uses) for name in names}
     opened = alerts.open_alerts(db, only) if opened is None else opened
-    todays, troubled = (own.version for own in terms.values()), {a.judge for a in opened if a.level}
+    todays = (own.version for own in terms.values())
+    troubled = {a.judge for a in opened if a.level}
     recent = results.recent(db, only, filter(None, todays), troubled)
     drawn = batches.batches(db, only) if any(own.has_traffic for own in terms.values()) else []
     to_add = frozenset(batches.to_add(db) if drawn and opened else ())
@@ -52,10 +54,8 @@ def one(desk: Desk, name: str) -> Standing:
 
 def as_of_today(desk: Desk, db: Db, names: Sequence[str]) -> tuple[list[Standing], list[Alert]]:
     """For a command that changes nothing. It also gives every alert there has been."""
-    every, numbers = (
-        {alert.id: alert for alert in alerts.alerts(db, closed_too=True)},
-        count(alerts.next_id(db)),
-    )
+    every = {alert.id: alert for alert in alerts.alerts(db, closed_too=True)}
+    numbers = count(alerts.next_id(db))
     for name, terms in outdated(desk, db).items():
         for alert in changes(desk, db, name, alerts.alerts(db, name), terms, Kind):
             number = alert.id or next(numbers)
@@ -70,7 +70,8 @@ def terms_of(desk: Desk, name: str, uses: Mapping[str, Sequence[Use]]) -> Terms:
 
 def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
     """The judges whose terms have changed since their alerts were last worked out."""
-    uses, stamps = versions.all_uses(db), settings.starting_with(db, RECONCILED)
+    uses = versions.all_uses(db)
+    stamps = settings.starting_with(db, RECONCILED)
     alerted = {alert.judge for alert in alerts.open_alerts(db)} - {PROJECT}
     names = sorted({*uses, *stamps, *alerted})
     every = {name: terms_of(desk, name, uses) for name in names}

@@ -36,7 +36,8 @@ class AnthropicChat:
         request = self.client.post("/v1/messages", body=sent, cast_to=httpx2.Response)
         body = await exchange(anthropic, self.endpoint, request)
         try:
-            usage, finish = body.get("usage") or {}, optional_text(body.get("stop_reason"))
+            usage = body.get("usage") or {}
+            finish = optional_text(body.get("stop_reason"))
             texts = [
                 block["text"] if block["type"] == "text" else json.dumps(block["input"], ensure_ascii=False)
                 for block in body["content"]

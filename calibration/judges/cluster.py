@@ -51,7 +51,8 @@ class Cluster:
         except Exception as error:
             # Anything but a scheduler on that port, such as Dask's dashboard, fails in a way of its own.
             raise ConfigError(f"no Dask scheduler answers at dask_address: {error}") from None
-        size, waiting = max(MIN_CHUNK, 2 * judge.config.concurrency), deque(calls)
+        size = max(MIN_CHUNK, 2 * judge.config.concurrency)
+        waiting = deque(calls)
         pace, outage = paces.get(address(judge.config)), None
         running: list[Any] = []
         with client:

@@ -42,7 +42,8 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: o
     if status == 200 and re.fullmatch(r"[45]\d\d", str(details.get("code"))):
         status = int(str(details["code"]))
     codes = " ".join(str(details.get(key)) for key in ("code", "type", "details")).lower().replace("_", " ")
-    words, wait = f"{codes} {details.get('message')}".lower(), retry_after(headers)
+    words = f"{codes} {details.get('message')}".lower()
+    wait = retry_after(headers)
     # A passing limit's message may well advise raising one's usage limits.
     only_throttled = "rate limit exceeded" in words or (wait is not None and not _SPENT.search(codes))
 

@@ -60,7 +60,8 @@ def read_returned(judge: Judge, said: str) -> dict[str, str]:
 
 def _answer(judge: Judge, returned: Any) -> Answer:
     parts = returned if isinstance(returned, Mapping) else {"verdict": returned}
-    said, tokens = cell_text(parts.get("verdict", dict(parts))), cell_text(parts.get("tokens")) or "0"
+    said = cell_text(parts.get("verdict", dict(parts)))
+    tokens = cell_text(parts.get("tokens")) or "0"
     if not tokens.isdecimal():
         raise CallFailed(f"the function's tokens are no whole number: {quoted(tokens)}", Fault.ITEM)
     return Answer(

@@ -23,7 +23,8 @@ _importing = threading.Lock()
 def is_loaded(root: str, reference: str) -> bool:
     """Whether this process has the function's module, and not another project's of the same name."""
     package = reference.partition(":")[0].partition(".")[0]
-    own, loaded = PathFinder.find_spec(package, [root]), sys.modules.get(package)
+    own = PathFinder.find_spec(package, [root])
+    loaded = sys.modules.get(package)
     return loaded is not None and (own is None or getattr(loaded, "__file__", None) == own.origin)
 
 
@@ -74,7 +75,9 @@ def _serve(root: str, reference: str, search_path: str) -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    loop, loaded, writing = asyncio.new_event_loop(), Future[Function](), threading.Lock()
+    loop = asyncio.new_event_loop()
+    loaded = Future[Function]()
+    writing = threading.Lock()
 
     def answer(number: int, outcome: dict[str, Any]) -> None:
         try:

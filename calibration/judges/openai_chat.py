@@ -34,7 +34,8 @@ class OpenAIChat:
                 raise refusal(self.endpoint, 200, {}, choice)
             if self.endpoint.base_url:
                 check_prompt_whole(prompt, int(usage.get("prompt_tokens") or 0))
-            message, finish = choice["message"], optional_text(choice.get("finish_reason"))
+            message = choice["message"]
+            finish = optional_text(choice.get("finish_reason"))
             content = message.get("content") or message.get("refusal") or ""
             texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
             texts += [call["function"]["arguments"] for call in message.get("tool_calls") or ()]

@@ -147,7 +147,8 @@ def _worded(found: re.Match[str], before: str, scale: Scale) -> _Statement:
     own_line = not re.search(r"[^\W\d_]", _FILLER.sub("", fold(before.replace("_", " "))))
     decisive = word in ("verdict", "winner", "overall") or bool(_DECISIVE.search(clause))
     if clause.startswith("overall") and len(clause.split()) == 2 and not _NOT_THE_JUDGES.search(clause):
-        qualifier, own_line = "", fold(before).strip(MARKUP) == clause.strip(MARKUP)
+        qualifier = ""
+        own_line = fold(before).strip(MARKUP) == clause.strip(MARKUP)
     if own_line and _leads_to_something_else(found.string, found.start() - len(before)):
         qualifier = "if"
     said, *_ = _NEXT_MARKER.split(found["said"].lstrip("*_ \t\n"), maxsplit=1)
@@ -158,7 +159,8 @@ def _bracketed(found: re.Match[str], before: str, scale: Scale) -> _Statement | 
     """None for a citation, a link, or the value of a worded marker."""
     after = found.string[found.end() : found.end() + 100].partition("\n")[0]
     sentence = fold(re.split(r"[.!?]\s", before)[-1])
-    label, ends_sentence = spelled(found["bracketed"], scale), not after.strip(MARKUP)[:1].strip(".!")
+    label = spelled(found["bracketed"], scale)
+    ends_sentence = not after.strip(MARKUP)[:1].strip(".!")
     if not before.strip(MARKUP) and not after.strip(MARKUP + ".!"):
         return _Statement(found.start(), label, "brackets", own_line=True)
     if re.search(rf"(?:{_WORDS})[*_ ]*[:=][*_ ]*$", sentence) or _COMPARING.search(sentence):

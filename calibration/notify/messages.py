@@ -47,15 +47,15 @@ def about_story(standing: Standing, news: News, results: Sequence[Result]) -> Me
 def about_results(standing: Standing, results: Sequence[Result], revised: bool, alone: bool) -> Message:
     """Of one run or batch. Unless it is `alone`, it follows the story."""
     first, told = results[0], story(standing)
-    name = f"{'revised ' * revised}{first.kind.words} result for {first.period}"
+    name = f"{'revised ' if revised else ''}{first.kind.words} result for {first.period}"
     findings = "\n".join(_finding(standing.on(one.criterion), one) for one in results)
     rates = [about(one.criterion, rate) for one in results for rate in wording.pass_rates(one)]
     parts = {
-        f"The {name}": "\n" * (len(results) > 1) + findings,
+        f"The {name}": f"\n{findings}" if len(results) > 1 else findings,
         "In production": "\n".join(rates),
         "What changed": "; ".join(dict.fromkeys(change for one in results for change in one.changes)),
-        "Also": "\n".join(told.also) * alone,
-        "What to do": told.step.advice * (alone and told.step != NOTHING),
+        "Also": "\n".join(told.also) if alone else "",
+        "What to do": told.step.advice if alone and told.step != NOTHING else "",
         DETAILS: "\n".join(_figures(standing.on(one.criterion), one) for one in results),
     }
     sections = tuple(Section(heading, text) for heading, text in parts.items() if text)
@@ -92,7 +92,8 @@ def _title(standing: Standing, told: Story, news: News) -> str:
     elif news.opened and lead.level and lead.rule is not Rule.BIAS:
         headline, criterion = HEADLINES[lead.level], lead.criterion
     elif news.opened:
-        headline, criterion = "it has a bias" if lead.level else FAILURES[lead.rule], lead.criterion
+        headline = "it has a bias" if lead.level else FAILURES[lead.rule]
+        criterion = lead.criterion
     elif standing.alerts:
         headline = "an alert has ended"
         criterion = lead.criterion
@@ -100,8 +101,10 @@ def _title(standing: Standing, told: Story, news: News) -> str:
     still = (
         "it still needs a look" if standing.level is Level.INVESTIGATE else "its scores are still in doubt"
     )
-    headline += f"; {still}" * bool(understated)
-    return f"{standing.judge or 'judgewatch'}{f' ({criterion})' * bool(criterion)}: {headline}"
+    if understated:
+        headline += f"; {still}"
+    name = standing.judge or "judgewatch"
+    return f"{name} ({criterion}): {headline}" if criterion else f"{name}: {headline}"
 
 
 def _alert_lines(standing: Standing, news: News) -> list[str]:
@@ -125,7 +128,7 @@ def _finding(part: Standing, result: Result) -> str:
     if not result.kappa:
         return about(result.criterion, f"there is no result, since {result.score.reason}.")
     enough = "good enough" if result.value >= part.thresholds.recalibrate else "too many"
-    older = f", of the earlier version {result.version}" * (result.version in part.earlier_versions)
+    older = f", of the earlier version {result.version}" if result.version in part.earlier_versions else ""
     return about(result.criterion, f"{trouble.tally(result)}{older}. That is {enough}.")
 
 

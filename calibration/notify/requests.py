@@ -39,7 +39,8 @@ def request(
 
 def reminder(batch: Batch, given: Sequence[Assignment], version: str | None) -> Message:
     sections = (Section("Still owed", still_owed(given)), Section("Files", f"{batch.folder}. {RETURN}"))
-    what = "the adjudication of " * bool(batch.split_on) + f"{batch.kind.words} {batch.period}"
+    name = f"{batch.kind.words} {batch.period}"
+    what = f"the adjudication of {name}" if batch.split_on else name
     return Message(
         f"{batch.judge}: {what} is due on {batch.settle_by}", (*_caveat(batch, version), *sections)
     )

@@ -54,7 +54,8 @@ def patiently(who: str, send: Callable[[], T], timeouts: int = 1) -> T:
 
 
 def refusal(who: str, status: int, said: str, headers: Mapping[str, Any], passing: bool = False) -> NotSent:
-    cause, asked = f"{who} answered {status}" + f": {said}" * bool(said), retry_after(headers)
+    cause = f"{who} answered {status}: {said}" if said else f"{who} answered {status}"
+    asked = retry_after(headers)
     if status == 429 or status >= 500 or passing:
         return NotSent(cause, FIRST_WAIT_SECONDS if asked is None else asked, throttled=status == 429)
     return NotSent(cause)

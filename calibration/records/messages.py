@@ -75,7 +75,7 @@ class Message:
         return "\n".join(filter(None, [*self.paragraphs, self.command and f"$ {self.command}", self.details]))
 
     def followed_by(self, other: "Message") -> "Message":
-        more = [Section("", other.summary)] * bool(other.summary) + list(other.sections)
+        more = (Section("", other.summary), *other.sections) if other.summary else other.sections
         return replace(
             self,
             sections=tuple(dict.fromkeys([*self.sections, *more])),

@@ -278,7 +278,7 @@ def failures(results: Sequence[Result]) -> list[tuple[str, str]]:
 
 def as_seen(note: str, swapped: bool) -> str:
     """A note on a pair speaks of the sides that its writer saw."""
-    return note + " (A and B were shown the other way round)" * swapped
+    return f"{note} (A and B were shown the other way round)" if swapped else note
 
 
 def reviewers_note(note: str) -> str:

@@ -47,10 +47,8 @@ def search(case: Case, paid: bool) -> Search:
         f"{one.name} was not tried: it needs up to {one.requests:,} more calls, past max_calls"
         for one in too_dear
     ]
-    notes, trials = (
-        ["no mitigation fits this judge and these findings"] * (paid and not (chosen or too_dear)),
-        {},
-    )
+    notes = ["no mitigation fits this judge and these findings"] if paid and not (chosen or too_dear) else []
+    trials = {}
     _state_cost(case, chosen)
     for one in chosen:
         try:
@@ -81,7 +79,8 @@ def _within_budget(case: Case, kinds: Sequence[Kind]) -> tuple[list[Candidate], 
     for one in (one for kind in kinds for one in kind(case)):
         fits = one.requests <= case.calls_left
         (chosen if fits else too_dear).append(one)
-        case.calls_left -= one.requests * fits
+        if fits:
+            case.calls_left -= one.requests
     return chosen, too_dear
 
 
@@ -100,7 +99,8 @@ def _fix(case: Case, name: str, trial: Trial, tried: int) -> Fix | None:
     }
     if not (own := compared.pop(case.result.criterion)):
         return None
-    judged, confirmed = trial.judged[case.result.criterion], is_confirmed(own, tried, trial.least_gain)
+    judged = trial.judged[case.result.criterion]
+    confirmed = is_confirmed(own, tried, trial.least_gain)
     worsens = {**own.worsens, **trial.worsens, **dict(_harm_to_others(case, compared))}
     before, after = map(_cost_of_a_thousand, (case.today, judged))
     extra = _requests(case.judge_with(trial.settings), judged) - _requests(case.judge, judged)

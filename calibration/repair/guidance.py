@@ -47,7 +47,8 @@ def candidates(case: Case) -> list[Candidate]:
     learn = [item for item in case.items[::2] if not item.holdout]
     seen = {item.id for item in learn}
     unseen = [item for item, _ in case.today.answered if item.id not in seen]
-    a_round, proof = 1 + Pass("", case.judge, learn).requests(), Pass("", case.judge, unseen).requests()
+    a_round = 1 + Pass("", case.judge, learn).requests()
+    proof = Pass("", case.judge, unseen).requests()
     rounds = max(1, min(ROUNDS, (case.calls_left - proof) // a_round))
     own = config.model_dump(include=set(Endpoint.model_fields))
     writer = Endpoint.model_validate(own | {"params": {}} | for_model(config, config.repair.writer))
@@ -134,10 +135,11 @@ class _Writing:
             "guidance": so_far,
             "mistakes": shown,
         }
-        task = TASK + f" The mistakes are on the criterion {case.result.criterion}." * bool(
-            case.result.criterion
-        )
-        task += f" Your last try was refused, since {refusal}." * bool(refusal)
+        task = TASK
+        if case.result.criterion:
+            task += f" The mistakes are on the criterion {case.result.criterion}."
+        if refusal:
+            task += f" Your last try was refused, since {refusal}."
         prompt = Prompt(task, json.dumps(data, ensure_ascii=False, indent=1))
         try:
             answer = runner.wait_for(session.complete(self.writer, prompt, paces(case.project)))

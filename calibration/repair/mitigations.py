@@ -28,7 +28,9 @@ def candidates(case: Case) -> list[Candidate]:
 
 
 def _fitting(case: Case) -> Iterator[Settings]:
-    judge, flagged, prompter = case.judge, set(case.result.flagged), case.judge.prompter
+    judge = case.judge
+    flagged = set(case.result.flagged)
+    prompter = case.judge.prompter
     switches = {
         "reason_first": prompter
         and prompter.template
@@ -58,8 +60,10 @@ def _examples(case: Case) -> list[str]:
 
 
 def _candidate(case: Case, settings: Settings) -> Candidate:
-    order, switched = settings.get("order"), settings.get("mitigations", {})
-    name, asked = " + ".join([*[f"order: {order}"] * bool(order), *switched]), case.to_ask(settings)
+    order = settings.get("order")
+    switched = settings.get("mitigations", {})
+    name = " + ".join([f"order: {order}", *switched] if order else switched)
+    asked = case.to_ask(settings)
     if not switched:
         # The full run has both orders already.
         return Candidate(name, 0, lambda: Trial(settings, Judged.by(asked, case.today.run)))
@@ -71,9 +75,12 @@ def _candidate(case: Case, settings: Settings) -> Candidate:
 
 def _guarded(case: Case, settings: Settings, asked: passes.Pass, guard: passes.Pass) -> Trial:
     """Telling a judge not to reward length may teach it to reward brevity."""
-    probe, today, judged = probes.TRUNCATION, case.today, case.answers(asked)
+    probe = probes.TRUNCATION
+    today = case.today
+    judged = case.answers(asked)
     tried = probes.trials(probe, case.judge.scales, asked.items)
     tested = probes.measure(probe, tried, case.run(guard), today.criterion, today.scale)
-    before, after = case.result.measures.get(probe.measure), flag({probe.measure: tested})[probe.measure]
+    before = case.result.measures.get(probe.measure)
+    after = flag({probe.measure: tested})[probe.measure]
     change = (before and before.value) or 0.0, after.value or 0.0
     return Trial(settings, judged, {probe.measure: change} if after.flagged else {})

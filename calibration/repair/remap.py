@@ -30,7 +30,8 @@ class Fitted:
 
 
 def candidates(case: Case) -> list[Candidate]:
-    today, criterion = case.today, case.judge.criteria[case.result.criterion]
+    today = case.today
+    criterion = case.judge.criteria[case.result.criterion]
     if today.scale.cuts and not (case.judge.members or criterion.remap):
         if not (scores := _raw_scores(case)):
             return []
@@ -54,7 +55,8 @@ def fit_verdicts(judged: Judged) -> Fitted:
 def fit(judged: Judged, scores: Mapping[str, float], today: Mapping[float, str]) -> Fitted:
     """`scores` are by item key, and `today` has the label that each score now stands for."""
     scale, items, rising = judged.scale, by_label(judged), sorted(today)
-    order, ranks = scale.worst_first, {score: rank for rank, score in enumerate(rising)}
+    order = scale.worst_first
+    ranks = {score: rank for rank, score in enumerate(rising)}
     votes = np.array([[label in judged.labels(item) for label in order] for item in items], float)
     weights = np.array([[item.weight] for item in items]) / votes.sum(axis=1, keepdims=True)
     search = Scores(
@@ -101,7 +103,8 @@ def _with_cuts(case: Case, labels: Mapping[float, str]) -> Settings:
 
 def _cuts(scale: Scale, labels: Mapping[float, str]) -> list[float]:
     """Each lies between the scores on its two sides. Those around a label with no score share the gap."""
-    (low, high), places = scale.bounds, {score: scale.worst_first.index(one) for score, one in labels.items()}
+    low, high = scale.bounds
+    places = {score: scale.worst_first.index(one) for score, one in labels.items()}
     gaps = [
         (
             max((score for score in places if places[score] < above), default=max(low, min(places) - 1)),

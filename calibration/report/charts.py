@@ -142,7 +142,8 @@ def _measure_chart(title: str, kind: Kind, own: Sequence[MeasurePoint], schedule
     stretches, changes = [dots[:1]], []
     for (before, after), dot in zip(pairwise(own), dots[1:], strict=True):
         edited = after.version != before.version
-        changes += [Mark(after.date, f"version {after.version}")] * edited
+        if edited:
+            changes.append(Mark(after.date, f"version {after.version}"))
         if edited or _missed_between(kind, before.date, after.date, schedules):
             stretches.append([])
         stretches[-1].append(dot)

@@ -137,7 +137,7 @@ def _criterion(
 def _trouble(standing: Standing) -> float:
     """Ranks judges for attention. One that isn't being watched properly outranks a mere heads-up."""
     unwatched = standing.level is None or any(not alert.level for alert in standing.alerts)
-    return max((standing.level or Level.OK).rank, 1.5 * unwatched)
+    return max((standing.level or Level.OK).rank, Level.WATCH.rank + 0.5 if unwatched else 0)
 
 
 def _confusion(result: Result) -> dict[str, list[float]]:

@@ -18,7 +18,8 @@ SCOPE = Scope(Part.ADJUDICATION, Kind.EXPERT_REVIEW)
 def ask(book: Ledger, sample: Sample) -> None:
     if not (splits := assign.adjudications(sample.batch, sample.items, sample.assignments)):
         return
-    batch, root = replace(sample.batch, split_on=book.desk.today), book.desk.root
+    batch = replace(sample.batch, split_on=book.desk.today)
+    root = book.desk.root
     batches.assign(book.db, batch.id, splits)
     batches.save_progress(book.db, batch)
     given = [*sample.assignments, *splits]

@@ -53,7 +53,8 @@ def _clear_workbook(path: Path, ids: Collection[str]) -> None:
     """In place, since a reviewer may be filling it in where it lies."""
     from openpyxl import load_workbook
 
-    book, content = load_workbook(io.BytesIO(path.read_bytes())), io.BytesIO()
+    book = load_workbook(io.BytesIO(path.read_bytes()))
+    content = io.BytesIO()
     for sheet in book.worksheets:
         labels = sum(is_label(column_key(cell_text(title))) for title in next(sheet.values, ()))
         for cells in sheet.iter_rows():

@@ -16,7 +16,8 @@ def write(root: Path, sample: Sample, new: Collection[Assignment]) -> None:
     """A page has all of a person's items, and keeps their work. A workbook has those that are `new`."""
     folder = root / sample.batch.folder
     for reviewer in _people(sample.assignments):
-        is_asked, own_page = reviewer in _people(new), folder / f"{reviewer}.html"
+        is_asked = reviewer in _people(new)
+        own_page = folder / f"{reviewer}.html"
         if is_asked or not own_page.exists():
             write_whole(own_page, page(sheet_for(sample, reviewer)))
         if is_asked or not workbooks(folder, reviewer):
@@ -44,5 +45,5 @@ def _people(given: Collection[Assignment]) -> list[str]:
 
 def _add_workbook(folder: Path, reviewer: str, content: bytes) -> None:
     """A run that was cut short may have written the very same one."""
-    paths = (folder / f"{reviewer}{f' ({n})' * (n > 1)}.xlsx" for n in count(1))
+    paths = (folder / (f"{reviewer}.xlsx" if n == 1 else f"{reviewer} ({n}).xlsx") for n in count(1))
     write_whole(next(path for path in paths if not path.exists() or path.read_bytes() == content), content)

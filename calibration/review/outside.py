@@ -1,15 +1,14 @@
 """Labels made elsewhere. Those on a drawn item count for its batch; the rest give each month a result."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
 from calibration.alerts.wording import OUTSIDE_CAVEAT
 from calibration.data import labelled
 from calibration.data.items import Item, Labels
-from calibration.data.labelled import Labelled, Labelling, Month
-from calibration.data.sources.records import SOMEONE
+from calibration.data.labelled import Labelled, Labelling
 from calibration.errors import DataError, NoTraffic, UsageError
 from calibration.grading import scoring, tally
 from calibration.jobs.identity import current_judge
@@ -19,23 +18,19 @@ from calibration.jobs.workspace import Workspace, log
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
 from calibration.records.alerts import Scope
-from calibration.records.batches import Batch, OwnIdLabel, Question, Sample
+from calibration.records.batches import OwnIdLabel, Question
 from calibration.records.results import Result, Score
-from calibration.review import assign, sampling
+from calibration.review import adoption, sampling
 from calibration.scales import about
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import alerts, batches, erasure, results, settings
-from calibration.store.database import Db, real_time
-from calibration.text import count, fold, shorten
+from calibration.text import count, shorten
 
 KIND = Kind.OUTSIDE
 RECENT = timedelta(days=62)
 PULLED = "pulled "
 """Before a judge's name, the setting that has the day on which its labels were last pulled."""
-
-Drawn = dict[tuple[str, Month | None], int]
-"""By an item's id and month, the batch that has it."""
 
 
 def pull(job: Job, since: date | None = None) -> None:
@@ -92,7 +87,7 @@ def import_by_id(space: Workspace, name: str, labels: Sequence[OwnIdLabel]) -> l
             f"{count(len(unknown), 'id')} (such as {examples}) are in no batch of {name}, nor in its traffic"
         )
     with space.store.writing() as db:
-        _adopt(db, name, [(one.id, None, [one]) for one in labels if one.id in drawn])
+        adoption.adopt(db, name, [(one.id, None, [one]) for one in labels if one.id in drawn])
         batches.keep_outside_labels(db, name, [replace(one, period=months[one.id]) for one in others])
     return _take(space, judge, found, by_hand=True) if found else []
 
@@ -102,7 +97,8 @@ def _read(
 ) -> Labelling | None:
     """The traffic's own labels, with those that were imported for it."""
     with space.store.reading() as db:
-        request, stored = sampling.request_for(space, db, judge), batches.outside_labels(db, judge.name)
+        request = sampling.request_for(space, db, judge)
+        stored = batches.outside_labels(db, judge.name)
         # Those that had a label are read even if they have none now, since it may have been withdrawn.
         ids = {one.id for one in (*stored, *new)} | batches.labelled_elsewhere(db, judge.name)
         forgotten = erasure.forgotten(db, judge.name).ids
@@ -115,10 +111,9 @@ def _read(
         return None
     by_month = {(item.id, item.month.period): item for item in found.items}
     latest = {item.id: item for item in found.items}
-    for one, item in [
-        *((s, by_month.get((s.id, s.period))) for s in stored),
-        *((n, latest.get(n.id)) for n in new),
-    ]:
+    imported = [(one, by_month.get((one.id, one.period))) for one in stored]
+    imported += [(one, latest.get(one.id)) for one in new]
+    for one, item in imported:
         if item and one.criterion in judge.scales:
             votes = item.votes.pop(one.criterion, {}) | {one.rater: one.label or ""}
             options = judge.scales[one.criterion].options
@@ -129,41 +124,27 @@ def _read(
 
 def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
     with ledger(space, judge.name) as book:
-        drawn = _adopt(book.db, judge.name, [(item.id, item.month, _labels_of(item)) for item in found.items])
-        moved = _moved_to_batches(book.db, judge.name, drawn)
+        given = [(item.id, item.month, _labels_of(item)) for item in found.items]
+        drawn = adoption.adopt(book.db, judge.name, given)
+        moved = adoption.moved_to_batches(book.db, judge.name, drawn)
         rest = [item for item in found.items if (item.id, item.month) not in moved]
         scored = list(_score(space.today, judge, found, rest))
-        for result in scored if by_hand else ():
-            if result.score.n and not result.kappa:
-                log.warning(
-                    "%s %s: %s",
-                    judge.name,
-                    result.period,
-                    about(result.criterion, f"no kappa, since {result.score.reason}"),
-                )
-        if by_hand and drawn:
-            log.info(
-                "%s: the labels of %s count for their batch", judge.name, count(len(drawn), "drawn item")
-            )
+        if by_hand:
+            _explain(judge.name, scored, len(drawn))
         book.succeeded(Scope.of(KIND))
         settings.keep(book.db, PULLED + judge.name, str(space.today))
         same, new = _record(book, scored, timed=all(month.period for month in found.mixes))
     return sorted([*same, *new], key=lambda result: result.period) if by_hand else new
 
 
-def _moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | None]]:
-    """A month that has its result keeps its labels until their batch has one, or a draw would wipe it out."""
-    with_kappa = [
-        one for kind in Kind if drawn and kind.on_traffic for one in results.series(db, name, kind).conclusive
-    ]
-    months, scored = {one.period for one in with_kappa if one.kind is KIND}, {one.batch for one in with_kappa}
-
-    def stays(month: Month | None, batch: int) -> bool:
-        is_untimed = month is not None and not month.period
-        has_result = bool(months) if is_untimed else month is not None and month.period in months
-        return has_result and batch not in scored
-
-    return {item for item, batch in drawn.items() if not stays(item[1], batch)}
+def _explain(name: str, scored: Sequence[Result], drawn: int) -> None:
+    """Where the labels went that gave no result here."""
+    for result in scored:
+        if result.score.n and not result.kappa:
+            why = about(result.criterion, f"no kappa, since {result.score.reason}")
+            log.warning("%s %s: %s", name, result.period, why)
+    if drawn:
+        log.info("%s: the labels of %s count for their batch", name, count(drawn, "drawn item"))
 
 
 def _labels_of(item: Labelled) -> list[OwnIdLabel]:
@@ -172,82 +153,6 @@ def _labels_of(item: Labelled) -> list[OwnIdLabel]:
         for criterion, votes in item.votes.items()
         for rater, label in votes.items()
     ]
-
-
-def _adopt(db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]]) -> Drawn:
-    """Store the labels that are on drawn items as their batches' answers, and return those items.
-
-    Each item has its id, its month in the traffic, and its labels. An imported one has no month.
-    """
-    by_id = defaultdict(list)
-    for own_id, month, labels in items:
-        by_id[own_id].append((month, labels))
-    drawn: Drawn = {}
-    holding = batches.batches_with_ids(db, list(by_id))
-    for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
-        sample, given, pulled = batches.sample(db, batch), [], set()
-        for index, item in enumerate(sample.items):
-            found = [
-                (month, labels)
-                for month, labels in by_id.get(item.id, ())
-                if _could_hold(batch, month) and (item.id, month) not in drawn
-            ]
-            drawn |= {(item.id, month): batch.id for month, _ in found}
-            given += [(index, label, month is None) for month, labels in found for label in labels]
-            pulled |= {index for month, _ in found if month}
-        _answer(db, sample, given, pulled)
-    return drawn
-
-
-def _could_hold(batch: Batch, month: Month | None) -> bool:
-    """An id may come again in a later month, for another item."""
-    return month is None or month.period <= KIND.period(batch.date)
-
-
-def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool]], pulled: set[int]) -> None:
-    """From each label's place in the batch, and whether a person imported it, which overrules the traffic.
-
-    The items in `pulled` lose the labels that the traffic no longer has.
-    """
-    batch, new = sample.batch, []
-    stored = {(one.review_id, one.criterion): one for one in sample.assignments}
-    wanted = {
-        key: replace(one, label=None)
-        for key, one in stored.items()
-        if one.elsewhere and one.item in pulled and not one.saved_at
-    }
-    for index, label, by_hand in labels:
-        question = batch.question(label.criterion)
-        if not question or (label.label and label.label not in question.scale.options):
-            continue
-        asked = [
-            one
-            for one in sample.assignments
-            if (one.item, one.criterion) == (index, label.criterion)
-            and not (one.elsewhere or one.adjudicates)
-        ]
-        # An imported label may be a reviewer's own, and then corrects what they said before.
-        theirs = [
-            one
-            for one in asked
-            if by_hand
-            and (fold(one.reviewer) == fold(label.rater) or (label.rater == SOMEONE and len(asked) == 1))
-        ]
-        place = (
-            theirs[0]
-            if theirs
-            else assign.elsewhere(batch, sample.items, index, label.rater, label.criterion)
-        )
-        key = place.review_id, place.criterion
-        if key not in stored:
-            new.append(stored.setdefault(key, place))
-        if by_hand or not stored[key].saved_at:
-            imported_at = real_time() if by_hand and place.elsewhere else None
-            wanted[key] = replace(stored[key], label=label.label, saved_at=imported_at)
-    batches.assign(db, batch.id, new)
-    batches.add_labels(
-        db, batch, [one for key, one in wanted.items() if not one.answered or one.label != stored[key].label]
-    )
 
 
 def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled]) -> Iterator[Result]:
@@ -262,16 +167,14 @@ def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled
     }
     for period, month in sorted(fullest.items()):
         day = date.fromisoformat(f"{period}-01") if period else KIND.previous_start(today)
+        notes = (OUTSIDE_CAVEAT, *found.notes)
+        if not period:
+            notes += ("the rows have no time, so they count for last month",)
         for criterion, scale in judge.scales.items():
             question = Question(criterion, scale, "", found.mixes[month][criterion])
             counted = tally.counting(question, by_month[month])
             counts = tally.tally(question, counted)
             score = Score(scale, counts.n, reason=why_undefined(counts))
-            notes = (
-                OUTSIDE_CAVEAT,
-                *found.notes,
-                *["the rows have no time, so they count for last month"] * (not period),
-            )
             result = Result(
                 judge.name,
                 month.version,

@@ -35,7 +35,9 @@ def whose(space: Workspace, table: Table) -> str:
 
 def labels_in(table: Table, scales: Mapping[str, Scale]) -> list[OwnIdLabel]:
     """All of them, or an error that lists the bad rows."""
-    cells, found, problems = LabelCells(table, scales), dict[tuple[str, str, str], OwnIdLabel](), []
+    cells = LabelCells(table, scales)
+    found = dict[tuple[str, str, str], OwnIdLabel]()
+    problems = []
     for row in table.rows:
         try:
             for one in _of_row(row, cells, scales):

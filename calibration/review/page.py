@@ -27,7 +27,8 @@ def _is_long(text: str) -> bool:
 
 def _shortcuts(ask: Ask) -> list[str]:
     """A score itself, or else a label's first character if those all differ, or its place. N/A has a dash."""
-    labels, other = ask.scale.labels, ["-"] * bool(ask.scale.not_applicable)
+    labels = ask.scale.labels
+    other = ["-"] if ask.scale.not_applicable else []
     initials = [label[0].lower() for label in labels]
     if all(label.lstrip("-").isdigit() for label in labels):
         return [*labels, *other]

@@ -124,10 +124,8 @@ class _Reading:
         if "note" in self._columns and (batch.id, self.about[review_id].item) not in self.erased:
             self._take_note(row, review_id, is_labelled=any(said.values()))
         for criterion, scale in scales.items():
-            text, assignment = (
-                said.get(Place("label", criterion), ""),
-                self.stored.get((review_id, criterion)),
-            )
+            text = said.get(Place("label", criterion), "")
+            assignment = self.stored.get((review_id, criterion))
             if scale.blank(text):
                 self.blank += assignment is not None
             elif assignment is None:
@@ -143,10 +141,8 @@ class _Reading:
         """An empty cell deletes a note, unless it is untouched, or would delete the page's by workbook."""
         text = _AGAINST_FORMULAS.sub("", cell_text(row.cells.get("note")))
         timed_by = NOTE_TIME if NOTE_TIME in self._columns else "saved_at"
-        note, stored = (
-            Note(review_id, text, _instant(cell_text(row.cells.get(timed_by)))),
-            self.about[review_id],
-        )
+        note = Note(review_id, text, _instant(cell_text(row.cells.get(timed_by))))
+        stored = self.about[review_id]
         deletes = note.saved_at or (is_labelled and timed_by != NOTE_TIME and not stored.noted_at)
         others = (stored.noted_at, self.notes.get(review_id, note).saved_at)
         if (text or deletes) and not any(_is_before(note.saved_at, other) for other in others):

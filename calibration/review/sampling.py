@@ -32,10 +32,14 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     """Seeded by judge and period, so that a draw cut short comes out the same when it is repeated."""
     config, form, today = judge.config, judge.form, space.today
     with space.store.reading() as db:
-        request, forgotten = request_for(space, db, judge), erasure.forgotten(db, judge.name)
-        before, taken = batches.drawn_before(db, judge.name), batches.folders(db)
-    names = (f"reviews/{judge.name}/{kind.period(today)}" + f"-{n}" * (n > 1) for n in count(1))
-    folder, shown = next(name for name in names if name not in taken), shown_fields(judge)
+        request = request_for(space, db, judge)
+        forgotten = erasure.forgotten(db, judge.name)
+        before = batches.drawn_before(db, judge.name)
+        taken = batches.folders(db)
+    usual = f"reviews/{judge.name}/{kind.period(today)}"
+    names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
+    folder = next(name for name in names if name not in taken)
+    shown = shown_fields(judge)
     request = replace(request, fields=tuple(name for name in shown if name != "reference"), seed=folder)
     not_production = (
         {item.content(form) for item in golden_of(space.project, judge).items} if config.golden_set else set()
@@ -57,7 +61,8 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         for name, one in judge.criteria.items()
         if name in drawn.traffic
     )
-    review, due = config.review, today + timedelta(days=config.review.due_days)
+    review = config.review
+    due = today + timedelta(days=config.review.due_days)
     batch = Batch(
         judge.name,
         drawn.version,

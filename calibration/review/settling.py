@@ -99,7 +99,8 @@ def _record(book: Ledger, scored: Sequence[Result]) -> list[Result]:
         for one in stored
         if one.kappa and abs(was.get(one.criterion, math.inf) - one.value) >= WORTH_TELLING
     ]:
-        book.to_report, book.revised = news, all(one.criterion in was for one in news)
+        book.to_report = news
+        book.revised = all(one.criterion in was for one in news)
     return stored
 
 
@@ -161,7 +162,9 @@ def has_older_rubric(batch: Batch, question: Question, judge: Judge) -> bool:
 def _score(
     sample: Sample, question: Question, counted: Sequence[tally.Reviewed], notes: Sequence[str]
 ) -> Result:
-    batch, name, counts = sample.batch, question.name, tally.tally(question, counted)
+    batch = sample.batch
+    name = question.name
+    counts = tally.tally(question, counted)
     asked = (one for one in sample.assignments if one.criterion == name and not one.elsewhere)
     unsure = sum(one.answered and not one.label for one in asked)
     split = sum(len(one.item.labels(name)) > 1 for one in counted)
@@ -190,10 +193,8 @@ def _score(
 
 def _mistakes(question: Question, counted: Sequence[tally.Reviewed]) -> Iterator[Mistake]:
     for one in counted:
-        verdict, labels = (
-            one.verdicts[question.name],
-            question.scale.applicable(one.item.labels(question.name)),
-        )
+        verdict = one.verdicts[question.name]
+        labels = question.scale.applicable(one.item.labels(question.name))
         if labels and verdict not in labels:
             reason = "\n".join(
                 filter(None, [one.reasons.get(question.name), *map(reviewers_note, one.notes)])

@@ -65,7 +65,8 @@ class Sheet:
 
 
 def sheet_for(sample: Sample, reviewer: str, only: Collection[Assignment] | None = None) -> Sheet:
-    batch, given = sample.batch, sample.assignments if only is None else only
+    batch = sample.batch
+    given = sample.assignments if only is None else only
     own: dict[str, list[Assignment]] = {}
     for one in sorted(given, key=lambda one: one.review_id):
         if one.reviewer == reviewer and not one.elsewhere:
@@ -79,7 +80,7 @@ def sheet_for(sample: Sample, reviewer: str, only: Collection[Assignment] | None
         batch.period,
         reviewer,
         batch.settle_by if adjudicates else batch.due,
-        ADJUDICATION * adjudicates,
+        ADJUDICATION if adjudicates else "",
         batch.rubric,
         tuple(
             Ask(q.name, q.rubric, q.scale)
@@ -118,7 +119,7 @@ def _what_experts_said(sample: Sample, asked: Sequence[Assignment]) -> str:
     for own in by_expert.values():
         labels = ", ".join(about(one.criterion, _as_shown(one, first)) for one in own)
         note = own[0].note and as_seen(own[0].note, own[0].swapped != first.swapped)
-        lines.append(f"One chose {labels}" + f", and wrote: {note}" * bool(note))
+        lines.append(f"One chose {labels}, and wrote: {note}" if note else f"One chose {labels}")
     return "\n".join(lines)
 
 

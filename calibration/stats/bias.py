@@ -43,7 +43,8 @@ class Sample:
         """Of items that people found applicable."""
 
         def row(answers: Answers, labels: tuple[str, ...]) -> tuple[float, float, float]:
-            said, labels = scale.on_scale(scale.counted(answers)), scale.applicable(labels)
+            said = scale.on_scale(scale.counted(answers))
+            labels = scale.applicable(labels)
             merit = np.nan if INVALID in said else sum(map(scale.merit, said)) / len(said)
             agrees = sum(map(labels.count, said)) / (len(said) * len(labels))
             return merit, sum(map(scale.merit, labels)) / len(labels), agrees

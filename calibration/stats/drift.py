@@ -79,14 +79,18 @@ def compare(
     If nothing changed, any of an item's verdicts are as likely to be the recent ones, so the test is exact.
     An item with no label can change, but can't get worse.
     """
-    verdicts, pooled = _codes(scale, [*baseline, *recent]), len(recent) > 1
+    verdicts = _codes(scale, [*baseline, *recent])
+    pooled = len(recent) > 1
     distance = _distances(scale, labels)
     said = verdicts[:, :, None] == np.arange(distance.shape[1])
     before, now = said[:, : len(baseline)], said[:, len(baseline) :]
     tested = now[:, -1].any(axis=1) & (before.sum(axis=(1, 2)) >= 2)
     if before.any(axis=(0, 2)).sum() < MIN_BASELINE_RUNS or not tested.any():
         return None
-    usual, now, distance, n = before[tested].sum(axis=1), now[tested], distance[tested], int(tested.sum())
+    usual = before[tested].sum(axis=1)
+    now = now[tested]
+    distance = distance[tested]
+    n = int(tested.sum())
     effects = [_lasting(by_run) for by_run in _effects(usual, now, distance)]
     if pooled and round(max(effects), 9) < minimum_effect(n, len(recent)):
         return None
@@ -99,7 +103,8 @@ def smallest_fall(
 ) -> float | None:
     """The fall in kappa that the longest window is likely to show, once the baseline has `full_size` runs."""
     kept = [index for index, own in enumerate(labels) if own and baseline[0][index]]
-    labels, baseline = [labels[i] for i in kept], [[run[i] for i in kept] for run in baseline]
+    labels = [labels[i] for i in kept]
+    baseline = [[run[i] for i in kept] for run in baseline]
     tally = Tally.of(scale, ((said or (), own) for said, own in zip(baseline[0], labels, strict=True)))
     if why_undefined(tally):
         return None
@@ -137,7 +142,8 @@ def baseline_sd(scale: Scale, labels: Labels, baseline: Sequence[RunAnswers], ch
 
     The plain SD of a few baseline kappas is often near 0, which would make any wobble look real.
     """
-    verdicts, distance = _codes(scale, baseline), _distances(scale, labels)
+    verdicts = _codes(scale, baseline)
+    distance = _distances(scale, labels)
     cost: Floats = (np.take_along_axis(distance, verdicts, axis=1) / distance.max()) ** 2
     cost[verdicts == NO_VERDICT] = np.nan
     repeated = (verdicts != NO_VERDICT).sum(axis=1) >= 2
@@ -213,7 +219,8 @@ def _p_values(usual: Codes, recent: Codes, distance: Codes) -> tuple[float, floa
 @lru_cache(100_000)
 def _chances(counts: tuple[int, ...], distances: tuple[int, ...], size: int) -> tuple[Floats, Floats]:
     """Of each of an item's two scores, if `size` of its verdicts are taken as the recent ones at random."""
-    every, taken = np.array(counts), np.array(list(_choices(counts, size)))
+    every = np.array(counts)
+    taken = np.array(list(_choices(counts, size)))
     ways = [math.prod(map(math.comb, counts, own)) / math.comb(sum(counts), size) for own in taken.tolist()]
     differing = size * (every.sum() - size) - (taken * (every - taken)).sum(axis=1)
     return np.bincount(differing, ways).astype(float), np.bincount(taken @ distances, ways).astype(float)

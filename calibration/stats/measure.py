@@ -125,6 +125,7 @@ def normal_p(z: float) -> float:
 
 def _mean_and_error(values: Floats, counts: Floats, low: float) -> tuple[float, float]:
     # An imagined item at each end keeps the interval open when all values are alike.
-    padded, weight = np.append(values, [low, 1.0]), np.append(counts, [1.0, 1.0])
+    padded = np.append(values, [low, 1.0])
+    weight = np.append(counts, [1.0, 1.0])
     spread = np.average((padded - np.average(padded, weights=weight)) ** 2, weights=weight)
     return float(np.average(values, weights=counts)), math.sqrt(spread / weight.sum())

@@ -15,7 +15,8 @@ def shifts(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, tup
     old_rows, new_rows = sum(before.values()), sum(after.values())
     found = {}
     for verdict in sorted(before.keys() | after.keys()):
-        old, new = before.get(verdict, 0) / old_rows, after.get(verdict, 0) / new_rows
+        old = before.get(verdict, 0) / old_rows
+        new = after.get(verdict, 0) / new_rows
         size = 2 * abs(math.asin(math.sqrt(new)) - math.asin(math.sqrt(old)))
         if size >= SIZE_MATTERS and normal_p(size / math.sqrt(1 / old_rows + 1 / new_rows)) <= SIGNIFICANCE:
             found[verdict] = (old, new)

@@ -49,7 +49,8 @@ class Scores:
 
     def cross_validated(self) -> Places:
         """Each item's label by the best map of the other folds. List the items by label, to balance those."""
-        folds, mapped = np.arange(len(self.ranks)) % FOLDS, np.full(len(self.ranks), NO_SCORE)
+        folds = np.arange(len(self.ranks)) % FOLDS
+        mapped = np.full(len(self.ranks), NO_SCORE)
         for fold in range(FOLDS):
             own = (folds == fold) & (self.ranks != NO_SCORE)
             mapped[own] = self.best_map(folds != fold)[self.ranks[own]]

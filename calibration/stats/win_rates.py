@@ -67,7 +67,8 @@ def win_rates(pairs: Comparisons) -> dict[str, Tested]:
     for name, own in zip(systems, side.T, strict=True):
         played = pairs.count @ np.abs(own)
         signed = pairs.count * own / played
-        rate, raw = 0.5 + signed @ (p - 0.5), 0.5 + signed @ (pairs.a_wins - 0.5)
+        rate = 0.5 + signed @ (p - 0.5)
+        raw = 0.5 + signed @ (pairs.a_wins - 0.5)
         gradient = equal_length.T @ (signed * p * (1 - p))
         half = Z * np.sqrt(gradient @ hessian.solve(gradient))
         interval = Interval(float(rate), float(max(0, rate - half)), float(min(1, rate + half)))

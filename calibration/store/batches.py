@@ -122,7 +122,8 @@ def last_labels(db: Db) -> dict[int, int]:
 
 
 def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
-    first, common = db.next_id("labels"), {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
+    first = db.next_id("labels")
+    common = {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
     rows = [
         {
             "id": first + index,

@@ -41,7 +41,9 @@ _SCORE_COLUMNS = ("n", "invalid", "missing", "reason", "plain_kappa", "agreement
 
 def add(db: Db, result: Result) -> Result:
     result = replace(result, id=db.next_id("results"))
-    score, kappa, detail = result.score, result.kappa, plain(result.detail) if result.detail else {}
+    score = result.score
+    kappa = result.kappa
+    detail = plain(result.detail) if result.detail else {}
     columns = {name: detail.pop(name, None) for name in _DETAIL_COLUMNS}
     columns |= {name: getattr(score, name) for name in _SCORE_COLUMNS}
     columns |= {

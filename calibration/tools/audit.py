@@ -30,7 +30,8 @@ from calibration.stats.measure import Tested, flag, kappa_measure, unmeasurable
 from calibration.stats.win_rates import Comparisons, win_rates
 from calibration.text import count, fold, shorten
 
-_YES, _NO = ("true", "yes", "y", "t", "1", "1.0"), ("false", "no", "n", "f", "0", "0.0")
+_YES = ("true", "yes", "y", "t", "1", "1.0")
+_NO = ("false", "no", "n", "f", "0", "0.0")
 
 
 @dataclass(frozen=True)
@@ -204,10 +205,8 @@ def _by_row(
     scale: Scale, layout: Layout, verdicts: Verdicts, readings: list[_Reading], family: str | None
 ) -> dict[str, Tested]:
     """The measures that need each row's lengths, authors or slices."""
-    cases, usable = (
-        verdicts.cases,
-        np.array([bool(one.answers and scale.applicable(one.labels)) for one in readings]),
-    )
+    cases = verdicts.cases
+    usable = np.array([bool(one.answers and scale.applicable(one.labels)) for one in readings])
     each = bias.Sample.of(
         scale, [(one.answers or (INVALID,), scale.applicable(one.labels) or scale.labels) for one in readings]
     )

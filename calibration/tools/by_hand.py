@@ -110,7 +110,8 @@ def accept_baseline(space: Workspace, name: str) -> tuple[list[Alert], list[str]
 
 
 def _too_poor_to_accept(part: Standing) -> str | None:
-    last, line = part.series(Kind.CANARY).of(part.version).newest, part.thresholds.recalibrate
+    last = part.series(Kind.CANARY).of(part.version).newest
+    line = part.thresholds.recalibrate
     if not last or last.value >= line:
         return None
     return (

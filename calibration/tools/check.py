@@ -113,15 +113,9 @@ def _stand_in(space: Workspace, judge: Judge, drawn: list[Item]) -> GoldenSet | 
 def _keys_sent(judge: Judge) -> Iterator[Finding]:
     """The provider's usual key goes to any base_url, which may not be meant."""
     configs = [one.config for one in (judge, *judge.members)]
-    for endpoint in filter(
-        None,
-        [
-            *configs,
-            *(config.mitigations.paraphrase for config in configs),
-            *judge.config.repair.models,
-            judge.config.repair.writer,
-        ],
-    ):
+    rewriters = [config.mitigations.paraphrase for config in configs]
+    repair = judge.config.repair
+    for endpoint in filter(None, [*configs, *rewriters, *repair.models, repair.writer]):
         variable = endpoint.key_variable
         if endpoint.chat and endpoint.base_url and not endpoint.api_key_env and os.environ.get(variable):
             host = urlsplit(endpoint.base_url).hostname
@@ -147,7 +141,7 @@ def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Find
         sample = sampling.draw(space, judge, Kind.SPOT_CHECK)
     except JudgewatchError as error:
         broken = error.exit_status == 2
-        yield Finding(name, FAILED if broken else WARNING, str(error), 2 * broken)
+        yield Finding(name, FAILED, str(error), 2) if broken else Finding(name, WARNING, str(error))
     else:
         batch, items = sample.batch, sample.items
         drawn += [Item(one.id, one.fields) for one in items]
@@ -173,10 +167,8 @@ def _scores(config: JudgeConfig, name: str) -> object:
 
 def _calls(judge: Judge, golden: GoldenSet) -> Generator[Finding, None, int]:
     """Returns the calls a year."""
-    weekly, quarterly = (
-        passes.canary(judge, golden).requests(),
-        passes.requests(passes.recalibration(judge, golden)),
-    )
+    weekly = passes.canary(judge, golden).requests()
+    quarterly = passes.requests(passes.recalibration(judge, golden))
     first = weekly * judge.config.baseline_runs
     yearly = first + 51 * weekly + 4 * quarterly
     parts = f"{first:,} for the first canary, then {weekly:,} a week and {quarterly:,} a quarter"

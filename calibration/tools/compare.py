@@ -87,7 +87,8 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
         _results(space, side, [said[name] for name in shared], golden)
         for side, said in zip(sides, judged, strict=True)
     ]
-    names, pairs = [f"{side.judge.name}@{side.version}" for side in sides], list(zip(*scored, strict=True))
+    names = [f"{side.judge.name}@{side.version}" for side in sides]
+    pairs = list(zip(*scored, strict=True))
     comparisons = {
         name: scoring.comparison(names, judged[0][name], judged[1][name], len(shared))
         if all(one.kappa for one in pair)
@@ -121,7 +122,8 @@ def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
 
 
 def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> dict[str, Judged]:
-    job, asked = Job(space, judge.name, Scope(Part.CHORES)), Pass(PURPOSE, judge, keyed(items, judge.reads))
+    job = Job(space, judge.name, Scope(Part.CHORES))
+    asked = Pass(PURPOSE, judge, keyed(items, judge.reads))
     with job.held:
         job.lock_calls()
         with space.store.writing() as db:

@@ -51,7 +51,8 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
             job.lock_calls()
             job.lock(Kind.SPOT_CHECK)
         with space.store.writing() as db:
-            known, erased = erasure.known_ids(db, ids), erasure.forget(db, ids, judge)
+            known = erasure.known_ids(db, ids)
+            erased = erasure.forget(db, ids, judge)
             samples = [batches.sample(db, batch) for batch in batches.batches(db, judge)]
             other_judges = erasure.judges_holding(db, ids)
         backups = everywhere.finish(space)

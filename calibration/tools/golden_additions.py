@@ -41,7 +41,8 @@ class Added:
 def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
     """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
     judge = space.judge(name)
-    golden, origin = checked_golden(space, judge, record=True), judge.config.golden_set
+    golden = checked_golden(space, judge, record=True)
+    origin = judge.config.golden_set
     golden = golden.without(lambda item: not item.labelled)
     with space.store.reading() as db:
         merge = _Merge(judge, golden, _labels_ever(db, judge), golden_sets.labels_written(db, name))

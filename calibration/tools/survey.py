@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,16 +12,18 @@ from typing import Any
 from calibration.config import MAX_CRITERIA, Origin
 from calibration.data import formats
 from calibration.data.paths import leaves
-from calibration.data.sources import values
 from calibration.data.sources.feed import all_time
 from calibration.data.sources.reading import Source
 from calibration.data.sources.records import ANY_SCORE, Query, Score
 from calibration.errors import DataError
-from calibration.scales import MAX_LABELS, NOT_APPLICABLE, as_number
-from calibration.text import cell_text, column_key, either, fold
+from calibration.scales import UNNAMED, as_number, dotted
+from calibration.text import cell_text, column_key, count, either
+from calibration.tools.scale_guess import guess_scale
 
 ROWS_READ = 2000
 FILES_READ = 5
+RARE = 0.05
+"""Beside the commonest score."""
 _WORDS = {
     "id": "id trace_id request_id item_id example_id uuid",
     "time": "time timestamp ts created_at created start_time datetime date",
@@ -57,7 +59,6 @@ _MARKS = {
     "mlflow": (b'"trace_location"', b'"trace_id"'),
     "inspect": (b'"eval_id"', b'"task"'),
 }
-_FAILURES = ("error", "invalid", "timeout", "null", "nan", "parse_error")
 
 Settings = dict[str, Any]
 
@@ -72,7 +73,8 @@ class Survey:
 
     def settings(self) -> Settings:
         """The judge's keys."""
-        grading = {"criteria": self.graded} if len(self.graded) > 1 else next(iter(self.graded.values()))
+        criteria = {column_key(name): own for name, own in self.graded.items()}
+        grading = {"criteria": criteria} if len(criteria) > 1 else next(iter(criteria.values()))
         return {"provider": "none", **grading, "traffic": self.traffic}
 
 
@@ -87,22 +89,27 @@ def survey(origin: Origin, scores: Sequence[str]) -> Survey:
 
 
 def _of_source(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
-    said, query = defaultdict[str, set[str]](set), Query(origin.project, (), *all_time())
+    query = Query(origin.project, (), *all_time())
     scores = (one for one in Source(origin, Path()).read(query) if isinstance(one, Score))
+    said = defaultdict[str, list[list[str]]](list)
     for score in islice(scores, ROWS_READ):
         given = [text for text in map(cell_text, score.values) if text not in ("", "nan")]
-        # Beside a pass or a category, a number says more only if it is not just the same as 0 or 1.
-        if not score.rater and score.name != ANY_SCORE and given:
-            said[score.name].add(
-                given[-1] if given[-1] not in ("0", "1") or len(given) == 1 else f"{given[0]}\t{given[-1]}"
-            )
-    for name, spellings in said.items():
-        finer = any("\t" not in one and as_number(one) is not None for one in spellings)
-        said[name] = {one.split("\t")[-1 if finer else 0] for one in spellings}
-    _grade(origin, said, wanted, found)
+        if given and not score.rater and score.name != ANY_SCORE:
+            said[score.name].append(given)
+    _grade(origin, {name: _most_telling(own) for name, own in said.items()}, wanted, found)
     if len(found.graded) == 1:
         found.traffic["score"] = next(iter(found.graded))
-    found.traffic |= _criteria_names(found, "score")
+    elif renamed := {column_key(name): name for name in found.graded if column_key(name) != name}:
+        found.traffic["score"] = renamed
+
+
+def _most_telling(scores: Sequence[Sequence[str]]) -> list[str]:
+    """A value of each score. Beside a pass or a category, a number says more unless it is just 0 or 1."""
+    plain = [own[0] if own[-1] in ("0", "1") else own[-1] for own in scores]
+    has_finer_numbers = any(
+        as_number(own[-1]) is not None and (len(own) == 1 or own[-1] not in ("0", "1")) for own in scores
+    )
+    return [own[-1] for own in scores] if has_finer_numbers else plain
 
 
 def _exporter(path: Path) -> str | None:
@@ -115,6 +122,34 @@ def _exporter(path: Path) -> str | None:
 
 
 def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
+    cells = _cells(origin)
+    columns = _named_columns(cells)
+    rest = {
+        path: list(filter(None, map(cell_text, own)))
+        for path, own in cells.items()
+        if path not in columns.values() and _last_word(path) not in _ASIDE_WORDS
+    }
+    by_judge = (path for path in rest if _VERDICT_WORDS & _words(path) and not _is_peoples(path))
+    verdicts = {_score_name(path): path for path in by_judge}
+    _grade(origin, {name: rest[path] for name, path in verdicts.items()}, wanted, found, paths=list(cells))
+
+    labels = [path for path in rest if _is_label(path) and guess_scale(set(rest[path]))]
+    if labels and (rater := next((path for path in cells if _last_word(path) in _RATER_WORDS), None)):
+        columns["rater"] = rater
+    several = len(found.graded) > 1
+    for name in found.graded:
+        own_labels = [path for path in labels if not several or _words(name) <= _words(path)]
+        own = _verdict_columns(verdicts[name], cells) | _label_columns(own_labels, found)
+        columns |= {dotted(key, column_key(name) if several else UNNAMED): path for key, path in own.items()}
+
+    found.doubts += _lacking(columns)
+    renamed = {ours: theirs for ours, theirs in columns.items() if column_key(ours) != column_key(theirs)}
+    if renamed:
+        found.traffic["columns"] = renamed
+
+
+def _cells(origin: Origin) -> dict[str, list[Any]]:
+    """By path, its values in some rows of the last few files."""
     if not (files := formats.files(origin.title, Path())):
         raise DataError(f"no file matches {origin.title}. For a folder that a tool exported, add --source.")
     if tool := _exporter(files[-1]):
@@ -125,42 +160,33 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
             cells[path].append(value)
     if not cells:
         raise DataError(f"{origin.title} has no rows that can be read")
-    columns = _named_columns(cells)
-    rest = {path: set(map(cell_text, own)) for path, own in cells.items() if path not in columns.values()}
-    rest = {path: own for path, own in rest.items() if _last_word(path) not in _ASIDE_WORDS}
-    by_people = [
-        path for path in rest if _LABEL_WORDS & _words(path) and not {"judge", "verdict"} & _words(path)
-    ]
-    verdicts = {
-        _score_name(path): path for path in rest if _VERDICT_WORDS & _words(path) and path not in by_people
-    }
-    _grade(origin, {name: rest[path] for name, path in verdicts.items()}, wanted, found, paths=list(cells))
-    labels = [path for path in by_people if _scale_of(rest[path]) and not _RATER_WORDS & {_last_word(path)}]
-    labels = [path for path in labels if not _FLAG_WORDS & _words(path)]
-    if rater := next((path for path in cells if _last_word(path) in _RATER_WORDS and labels), None):
-        columns["rater"] = rater
-    several = len(found.graded) > 1
-    for name in found.graded:
-        suffix, parent = f".{column_key(name)}" * several, verdicts[name].rpartition(".")[0]
-        reasons = [
-            path for path in cells if _last_word(path) in _REASON_WORDS and path.rpartition(".")[0] == parent
-        ]
-        own_labels = [path for path in labels if not several or _words(name) <= _words(path)]
-        own = {"verdict": verdicts[name]} | ({"reason": reasons[0]} if reasons else {})
-        columns |= {key + suffix: path for key, path in (own | _label_columns(own_labels, found)).items()}
-    _criteria_names(found, "")
-    needed = ["id", "input", *(["output_a", "output_b"] if "output_a" in columns else ["output"])]
-    found.doubts += [
-        f"which column is {key}: set traffic.columns.{key}" for key in needed if key not in columns
-    ]
+    return cells
+
+
+def _is_peoples(path: str) -> bool:
+    return bool(_LABEL_WORDS & _words(path)) and not {"judge", "verdict"} & _words(path)
+
+
+def _is_label(path: str) -> bool:
+    """As against who gave it, or whether one is wanted."""
+    return _is_peoples(path) and _last_word(path) not in _RATER_WORDS and not _FLAG_WORDS & _words(path)
+
+
+def _verdict_columns(verdict: str, paths: Iterable[str]) -> dict[str, str]:
+    """With the judge's reason, if one stands beside the verdict."""
+    parent = verdict.rpartition(".")[0]
+    siblings = (path for path in paths if path.rpartition(".")[0] == parent)
+    reason = next((path for path in siblings if _last_word(path) in _REASON_WORDS), None)
+    return {"verdict": verdict, "reason": reason} if reason else {"verdict": verdict}
+
+
+def _lacking(columns: Mapping[str, str]) -> Iterator[str]:
+    outputs = ["output_a", "output_b"] if "output_a" in columns else ["output"]
+    for key in ("id", "input", *outputs):
+        if key not in columns:
+            yield f"which column is {key}: set traffic.columns.{key}"
     if "time" not in columns:
-        found.doubts.append(
-            "when each row was judged: without traffic.columns.time, all count as last month's"
-        )
-    if renamed := {
-        ours: theirs for ours, theirs in columns.items() if column_key(ours) != column_key(theirs)
-    }:
-        found.traffic["columns"] = renamed
+        yield "when each row was judged: without traffic.columns.time, all count as last month's"
 
 
 def _label_columns(paths: Sequence[str], found: Survey) -> dict[str, str]:
@@ -194,12 +220,12 @@ def _named_columns(cells: Mapping[str, list[Any]]) -> dict[str, str]:
 
 def _grade(
     origin: Origin,
-    said: Mapping[str, set[str]],
+    said: Mapping[str, Sequence[str]],
     wanted: Sequence[str],
     found: Survey,
     paths: Sequence[str] = (),
 ) -> None:
-    scales = {name: scale for name, spellings in said.items() if (scale := _scale_of(spellings))}
+    scales = {name: scale for name, spellings in said.items() if (scale := guess_scale(set(spellings)))}
     if unknown := [name for name in wanted if name not in scales]:
         raise DataError(
             f'{origin.title} has no score "{unknown[0]}". Its scores are: {", ".join(scales) or "none"}'
@@ -210,77 +236,27 @@ def _grade(
             f"nothing in {origin.title} looks like a judge's verdicts.{seen} "
             "Run init without --from, and set traffic.columns."
         )
-    chosen = list(wanted or scales)[:MAX_CRITERIA]
+    chosen = (wanted or _common({name: said[name] for name in scales}, found))[:MAX_CRITERIA]
     for name in chosen:
-        found.graded[name], doubt = scales[name]
-        found.doubts += [f"{doubt} (for the score named {name})"] * bool(doubt)
+        found.graded[name] = scales[name].settings()
+        if doubt := scales[name].doubt:
+            found.doubts.append(f"{doubt} (for the score named {name})")
     if len(chosen) > 1 and not wanted:
         found.doubts.append(
             f"whether {either(chosen)} are one judge's criteria, as they are here; --score picks some"
         )
 
 
-def _criteria_names(found: Survey, key: str) -> Settings:
-    """Give each criterion a plain name. Returns the setting that leads back to the scores' own."""
-    if len(found.graded) == 1:
-        return {}
-    renamed = {column_key(name): name for name in found.graded if column_key(name) != name}
-    found.graded = {column_key(name): own for name, own in found.graded.items()}
-    return {key: renamed} if renamed else {}
-
-
-def _scale_of(spellings: Collection[str]) -> tuple[Settings, str] | None:
-    """The settings that read these values, and what about them is a guess. None if they are no grades."""
-    words = {fold(one): one for one in sorted(spellings) if one}
-    not_applicable = {"not_applicable": "N/A"} if words.keys() & NOT_APPLICABLE else {}
-    words = {word: one for word, one in words.items() if word not in NOT_APPLICABLE}
-    if strays := [words.pop(word) for word in _FAILURES if word in words]:
-        found = _scale_of([*words.values(), *not_applicable.values()])
-        return found and (found[0], found[1] or f"what {either(strays)} means: it counts as no valid verdict")
-    numbers = [number for word in words if (number := as_number(word)) is not None]
-    two_way = {"kind": "categorical", "labels": ["PASS", "FAIL"], **not_applicable}
-    if words and words.keys() <= {*values.YES, *values.NO}:
-        aliases = {
-            one: "PASS" if word in values.YES else "FAIL"
-            for word, one in words.items()
-            if word not in ("pass", "fail")
-        }
-        plain = words.keys() <= {
-            "pass",
-            "fail",
-            "passed",
-            "failed",
-            "correct",
-            "incorrect",
-            "c",
-            "i",
-            "good",
-            "bad",
-        }
-        doubt = "" if plain else "whether true, yes or 1 means PASS, as is assumed"
-        return {"scale": two_way, **({"verdict": {"aliases": aliases}} if aliases else {})}, doubt
-    if words and words.keys() <= {"a", "b", "tie"}:
-        return {"scale": {"kind": "pairwise", "ties": "tie" in words, **not_applicable}}, ""
-    if words and len(numbers) == len(words):
-        low, high = min(numbers), max(numbers)
-        if all(number.is_integer() for number in numbers) and high - low < MAX_LABELS and high <= 10:
-            low, high = min(int(low), 1), 10 if high > 7 else 5 if high in (4, 5) else int(high)
-            doubt = "" if len(numbers) == high - low + 1 else f"whether the scale runs from {low} to {high}"
-            return {"scale": {"kind": "ordinal", "min": low, "max": high, **not_applicable}}, doubt
-        cut = next(top for top in (1, 5, 10, 100, high) if high <= top) / 2
-        return {
-            "scale": two_way,
-            "verdict": {"cuts": [cut]},
-        }, f"from which score an output passes; it is taken to be {cut:g}"
-    if 2 <= len(words) <= MAX_LABELS // 2 and max(map(len, words)) <= 30:
-        return {
-            "scale": {
-                "kind": "categorical",
-                "labels": sorted(words.values(), key=lambda one: fold(one) not in values.YES),
-                **not_applicable,
-            }
-        }, "which label is the favourable one: list it first"
-    return None
+def _common(said: Mapping[str, Sequence[str]], found: Survey) -> list[str]:
+    """A score that few rows have would be a criterion that no batch can ask about."""
+    least = RARE * max(map(len, said.values()))
+    found.doubts += [
+        f"whether {name} should be watched: it is left out, since it has only "
+        f"{count(len(own), 'value')} in the rows read. --score picks it"
+        for name, own in said.items()
+        if len(own) < least
+    ]
+    return [name for name, own in said.items() if len(own) >= least]
 
 
 def _words(path: str) -> set[str]:

@@ -19,7 +19,8 @@ def audit_closing(result: Result, thresholds: Thresholds) -> list[str]:
     if not result.kappa:
         return [next_line("Mend what keeps it from a kappa, and run it again.")]
     differ = f"The judge and people differ on {result.score.wrong:,} of {count(result.score.n, 'item')}."
-    kappa, line = wording.figure(result.value, thresholds), thresholds.recalibrate
+    kappa = wording.figure(result.value, thresholds)
+    line = thresholds.recalibrate
     verdict = f"Its agreement beyond chance (kappa) is {kappa}, where 1 is perfect and 0 is guessing. "
     if result.value >= line:
         verdict += f"That meets the {line:.2f} that it needs."

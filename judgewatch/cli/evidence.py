@@ -71,7 +71,8 @@ def audit(
         edges = tuple(map(float, cuts.split(","))) if cuts else ()
     except ValueError:
         raise UsageError("--alias takes FROM=TO, and --cuts takes numbers separated by commas") from None
-    lengths, slices = tuple(length_column or ()), tuple(slice_column or ())
+    lengths = tuple(length_column or ())
+    slices = tuple(slice_column or ())
     layout = Layout(
         judge_column or "",
         tuple(human_column or ()),
@@ -113,7 +114,8 @@ def compare(
     from calibration.records.public import public_result
     from calibration.tools.compare import compare
     from judgewatch.cli.closings import comparison_closing
-    from judgewatch.cli.show import comparison_document, comparison_lines
+    from judgewatch.cli.documents import comparison_document
+    from judgewatch.cli.show import comparison_lines
 
     found = compare(open_project(project), [first, second])
     blocks = [

@@ -62,16 +62,14 @@ def add(
 
     space = open_project(project)
     name = space.project.one_judge(judge)
-    added, had_a_set = (
-        golden_additions.add_reviewed(space, name, period, holdout),
-        bool(space.project.config.judges[name].golden_set),
-    )
+    added = golden_additions.add_reviewed(space, name, period, holdout)
+    had_a_set = bool(space.project.config.judges[name].golden_set)
     done = f"Added {count(added.items, 'item')}"
-    done += f" and corrected the label or weight of {added.corrected}" * bool(added.corrected)
+    if added.corrected:
+        done += f" and corrected the label or weight of {added.corrected}"
     if added.reason:
-        lines = [
-            f"{done}, in a new file." + f" The old one stays, since {added.reason}." * had_a_set,
-        ]
+        why = f" The old one stays, since {added.reason}." if had_a_set else ""
+        lines = [f"{done}, in a new file.{why}"]
     elif added.items or added.corrected:
         lines = [f"{done}. {added.path} is now version {added.version}."]
     else:

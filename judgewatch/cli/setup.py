@@ -112,7 +112,8 @@ def init(
 
 
 def _starter(scale: Starter) -> dict[str, bytes]:
-    (name, declared), starters = _STARTERS[scale], files("calibration.golden_sets")
+    name, declared = _STARTERS[scale]
+    starters = files("calibration.golden_sets")
     return {
         "judgewatch.yaml": _config("judgewatch.yaml.j2", name=name, scales=declared, function=scale.value),
         "offline_judge.py": (starters / "offline_judge.py").read_bytes(),

@@ -96,7 +96,8 @@ def list_alerts(
     """The open alerts."""
     from calibration.jobs.opening import open_project
     from calibration.tools import by_hand
-    from judgewatch.cli.show import alert_document, alert_line, next_line
+    from judgewatch.cli.documents import alert_document
+    from judgewatch.cli.show import alert_line, next_line
 
     space = open_project(project)
     found = by_hand.list_alerts(space, resolved_too)
@@ -119,13 +120,15 @@ def silence(
     """Stop an alert's reminders for a while. The level stays."""
     from calibration.jobs.opening import open_project
     from calibration.tools import by_hand
-    from judgewatch.cli.show import alert_document, alert_line
+    from judgewatch.cli.documents import alert_document
+    from judgewatch.cli.show import alert_line
 
     space = open_project(project)
     alert = by_hand.silence(space, number, space.today + timedelta(days=days), reason)
     loud = [str(other.id) for other in by_hand.still_reminding(space, alert.judge)]
     closing = f"Its reminders resume after {alert.silenced_until}. The level stays as it is."
-    closing += f" You will still be reminded of these alerts: {', '.join(loud)}." * bool(loud)
+    if loud:
+        closing += f" You will still be reminded of these alerts: {', '.join(loud)}."
     return Output(f"{alert_line(alert, space.today)}\n{closing}", {"alerts": [alert_document(alert)]})
 
 

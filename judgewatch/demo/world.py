@@ -67,7 +67,8 @@ class World:
         body = await request.json()
         model, prompt = body["model"], body["messages"][-1]["content"]
         number, topic = re.findall(r"ticket (\d+), about ([\w ]+)", prompt)[-1]
-        judge, ticket = model.removeprefix("simulated-"), Ticket(int(number), topic)
+        judge = model.removeprefix("simulated-")
+        ticket = Ticket(int(number), topic)
         if judge == "decaying":
             said = {name: self.verdict(judge, ticket.on(name), prompt, name) for name in CRITERIA}
             reply = json.dumps({name: {"reason": _reason(one), "verdict": one} for name, one in said.items()})

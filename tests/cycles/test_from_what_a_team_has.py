@@ -260,3 +260,22 @@ def test_init_tells_labels_from_their_neighbours_and_a_stray_verdict_from_the_sc
     assert (judge["scale"]["labels"], judge["traffic"]["columns"]) == (["PASS", "FAIL"], columns)
     (result,) = invoke("labels", "pull", "--project", tmp_path).document["results"]
     assert result["kappa"] > 0.95
+
+
+def test_init_leaves_out_a_score_that_few_rows_have_unless_it_is_asked_for(tmp_path):
+    rows = [
+        item(n, time="2025-02-03", scores={"helpful": truth(n), "safe": truth(n + 1)}) for n in range(200)
+    ]
+    for row in rows[:4]:
+        row["scores"]["trial"] = row["scores"]["safe"]
+    logs = write_lines(tmp_path / "logs.jsonl", rows)
+
+    def criteria(folder):
+        (judge,) = yaml.safe_load((folder / "judgewatch.yaml").read_text())["judges"].values()
+        return list(judge["criteria"])
+
+    (doubt, _) = invoke("init", tmp_path / "all", "--from", logs).document["doubts"]
+    assert "trial should be watched: it is left out, since it has only 4 values" in doubt
+    assert criteria(tmp_path / "all") == ["helpful", "safe"]
+    invoke("init", tmp_path / "picked", "--from", logs, "--score", "helpful", "--score", "trial")
+    assert criteria(tmp_path / "picked") == ["helpful", "trial"]

@@ -41,7 +41,8 @@ class Api:
                 )
                 if response.status_code == 200:
                     return self._body(response)
-                failure, asked = self._refusal(response), retry_after(response.headers)
+                failure = self._refusal(response)
+                asked = retry_after(response.headers)
                 attempts = _attempts_after(response.status_code)
             except httpx2.RequestError as error:
                 failure = DataError(f"{self.title} can't be reached: {quoted(error)}")

@@ -53,7 +53,8 @@ class Feed:
 
     def fill(self) -> None:
         scan = self.scan
-        traces, scores = scan.scratch / "traces.jsonl", scan.scratch / "scores.jsonl"
+        traces = scan.scratch / "traces.jsonl"
+        scores = scan.scratch / "scores.jsonl"
         with traces.open("w") as trace_file, scores.open("w") as score_file:
             for line, found in enumerate(self.source.read(self.query)):
                 said = [found] if isinstance(found, Score) else []
@@ -156,9 +157,8 @@ class Feed:
         if known and column_key(score) not in map(column_key, known):
             return f'{origin.title} has no score "{score}". Its scores are: {", ".join(known[:30])}'
         whose = "verdict of the judge" if by_judge else "label from a person"
-        return f'{origin.title} has no {whose} named "{score}"' + f". {self.source.tool.advice}" * (
-            not origin.url
-        )
+        which_export = "" if origin.url else f". {self.source.tool.advice}"
+        return f'{origin.title} has no {whose} named "{score}"{which_export}'
 
     def _refuse_lacking_columns(self) -> None:
         origin, columns = self.source.origin, self.scan.columns
@@ -198,7 +198,8 @@ class Feed:
             ((unscored,),) = scan.rows(
                 "select count(*) from (select key from said group by key having min(rater) <> '')"
             )
-            scan.notes += [f"{count(unscored, 'labelled item')} with no verdict: left out"] * bool(unscored)
+            if unscored:
+                scan.notes.append(f"{count(unscored, 'labelled item')} with no verdict: left out")
         every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*scan.wanted, FILE))
         return f"select {every_column} where false union all by name {rows}"
 

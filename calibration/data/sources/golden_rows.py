@@ -34,7 +34,8 @@ def table(source: Source, judge: str, scales: Mapping[str, Scale], columns: Colu
         found = rows.rows(f"select {', '.join(map(name, rows.wanted))} from source order by id, rater")
         records = [dict(zip(rows.wanted, row, strict=True)) for row in found]
         texts = rows.texts(sorted({record[TRACE] for record in records})) if rows.texts and records else {}
-    items, titles = dict[str, dict[str, Any]](), {key: key for key in columns.required}
+    items = dict[str, dict[str, Any]]()
+    titles = {key: key for key in columns.required}
     for record in records:
         whole = record | {key: cell for key, cell in texts.get(record[TRACE], {}).items() if key in record}
         cells = items.setdefault(record["id"], {})

@@ -21,7 +21,7 @@ def parse(record: Record) -> Found:
         yield from parse(sample)
     if not ("epoch" in record and "scores" in record):
         return
-    key = str(record["id"]) + f"#{record['epoch']}" * (record["epoch"] != 1)
+    key = str(record["id"]) if record["epoch"] == 1 else f"{record['id']}#{record['epoch']}"
     texts = {"output": record.get("output", {}).get("completion"), "reference": record.get("target")}
     yield Trace(
         key,
@@ -53,10 +53,8 @@ def _scores(key: str, scorer: str, score: Record, time: Any, rater: str | None) 
 def _by_scorer(labels: Any, scorers: list[str]) -> Record:
     """A label belongs to the scorer of its name. One left over belongs to the one scorer left."""
     named = labels if isinstance(labels, dict) else {"": labels}
-    spare, unlabelled = (
-        [name for name in named if name not in scorers],
-        [one for one in scorers if one not in named],
-    )
+    spare = [name for name in named if name not in scorers]
+    unlabelled = [one for one in scorers if one not in named]
     return {**named, unlabelled[0]: named[spare[0]]} if len(spare) == len(unlabelled) == 1 else named
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from calibration.data.sources.api import Api
 from calibration.data.sources.records import SOMEONE, Found, Query, Record, Score, Tool, Trace, plain_keys
 
-_OBSERVATIONS, _SCORES = "/api/public/v2/observations", "/api/public/v3/scores"
+_OBSERVATIONS = "/api/public/v2/observations"
+_SCORES = "/api/public/v3/scores"
 _JUDGES_OWN_CALLS = "langfuse-llm-as-a-judge"
 _LATE_SCORES = timedelta(days=7)
 _TEXTS_AT_ONCE = 25
