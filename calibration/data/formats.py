@@ -45,9 +45,9 @@ def records(path: Path) -> Iterator[Row | Unread]:
     return json_text.records(path) if is_json else stream(path, Columns(())).rows
 
 
-def examples(path: Path, rows: int = tables.EXAMPLE_ROWS) -> list[dict[str, Any]]:
+def examples(path: Path, rows: int = tables.EXAMPLE_ROWS) -> Iterator[dict[str, Any]]:
     with readable(path):
-        return [row.cells for row in islice(records(path), rows) if isinstance(row, Row)]
+        yield from (row.cells for row in islice(records(path), rows) if isinstance(row, Row))
 
 
 def stream(path: Path, columns: Columns) -> Stream:

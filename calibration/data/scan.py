@@ -84,7 +84,7 @@ class Scan:
         if len(self.unread_files) == len(paths):
             raise DataError(self.unread_files[0])
         self._finish(parts)
-        self._refuse_idle_paths(file_name(paths[-1]), lambda: formats.examples(paths[-1]))
+        self._refuse_idle_paths(file_name(paths[-1]), lambda: list(formats.examples(paths[-1])))
 
     def _finish(self, parts: Sequence[str]) -> None:
         every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*self.wanted, FILE))

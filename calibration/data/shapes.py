@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from calibration.data import delimited, json_text, paths
 from calibration.data.formats import literal_path
@@ -75,18 +76,20 @@ def of_json_keys(spellings: Mapping[str, tuple[str, Steps]], found: frozenset[st
 
 def of_json_lines(path: Path, columns: Columns, wanted: Sequence[str], forgiving: bool) -> Shape | None:
     """None if it is not plain JSON Lines. Every wanted key is read, even one that no sampled row has."""
-    lines = list(_sampled_lines(path))
-    if json_text.is_document(path) or None in lines:
+    if json_text.is_document(path):
         return None
-    sampled = [
-        row
-        for line in filter(None, lines)
-        if isinstance(row := paths.opened(line.decode(errors="replace")), dict)
-    ]
-    header = list(dict.fromkeys(storable(key) for row in sampled for key in row))
+    keys, examples = dict[str, Any](), []
+    for line in _sampled_lines(path):
+        if line is None:
+            return None
+        if isinstance(row := paths.opened(line.decode(errors="replace")), dict):
+            keys |= dict.fromkeys(map(storable, row))
+            if len(examples) < EXAMPLE_ROWS:
+                examples.append(row)
+    header = list(keys)
     if len(header) < 2 or len(set(map(column_key, header))) < len(header):
         return None
-    places = columns.places(file_name(path), header, sampled[:EXAMPLE_ROWS])
+    places = columns.places(file_name(path), header, examples)
     found = {key: (header[at], steps) for key, (at, steps) in places.items() if key in wanted}
     named = {key: paths.parse(columns.theirs(key)) for key in wanted}
     unseen = {key: (str(steps[0]), steps[1:]) for key, steps in named.items()}

@@ -22,6 +22,7 @@ from calibration.tools.scale_guess import guess_scale
 
 ROWS_READ = 2000
 FILES_READ = 5
+CHARACTERS_READ = 200
 RARE = 0.05
 """Beside the commonest score."""
 _WORDS = {
@@ -125,7 +126,7 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     cells = _cells(origin)
     columns = _named_columns(cells)
     rest = {
-        path: list(filter(None, map(cell_text, own)))
+        path: list(filter(None, own))
         for path, own in cells.items()
         if path not in columns.values() and _last_word(path) not in _ASIDE_WORDS
     }
@@ -148,16 +149,16 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
         found.traffic["columns"] = renamed
 
 
-def _cells(origin: Origin) -> dict[str, list[Any]]:
-    """By path, its values in some rows of the last few files."""
+def _cells(origin: Origin) -> dict[str, list[str]]:
+    """By path, the start of its values in some rows of the last few files."""
     if not (files := formats.files(origin.title, Path())):
         raise DataError(f"no file matches {origin.title}. For a folder that a tool exported, add --source.")
     if tool := _exporter(files[-1]):
         raise DataError(f"{origin.title} looks like an export of {tool}. Add: --source {tool}")
-    cells = defaultdict[str, list[Any]](list)
+    cells = defaultdict[str, list[str]](list)
     for row in (row for path in files[-FILES_READ:] for row in formats.examples(path, ROWS_READ)):
         for path, value in leaves(row):
-            cells[path].append(value)
+            cells[path].append(cell_text(value)[:CHARACTERS_READ])
     if not cells:
         raise DataError(f"{origin.title} has no rows that can be read")
     return cells
@@ -199,7 +200,7 @@ def _label_columns(paths: Sequence[str], found: Survey) -> dict[str, str]:
     return {"label": ranked[0]} if ranked else {}
 
 
-def _named_columns(cells: Mapping[str, list[Any]]) -> dict[str, str]:
+def _named_columns(cells: Mapping[str, list[str]]) -> dict[str, str]:
     """For each column the path that ends in its likeliest name, and of those the least deep."""
     found: dict[str, str] = {}
     for ours, words in _WORDS.items():
@@ -210,9 +211,7 @@ def _named_columns(cells: Mapping[str, list[Any]]) -> dict[str, str]:
             if _last_key(path) in names and path not in found.values() and "=" not in path
         ]
         if ours == "id":
-            fitting = [
-                path for path in fitting if len(set(map(cell_text, cells[path]))) > len(cells[path]) / 4
-            ]
+            fitting = [path for path in fitting if len(set(cells[path])) > len(cells[path]) / 4]
         if fitting:
             found[ours] = min(fitting, key=lambda path: (names.index(_last_key(path)), path.count(".")))
     return {ours: path for ours, path in found.items() if not (ours == "output" and "output_a" in found)}

@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 from datetime import date
 
@@ -5,7 +6,11 @@ import duckdb
 import pytest
 from team import golden, item, on_page, traffic, write_csv, write_lines
 
+from calibration.config import Origin
+from calibration.data import shapes
 from calibration.data.designs import allocate
+from calibration.data.tables import Columns
+from calibration.tools.survey import survey
 
 MARCH = date(2025, 3, 3)
 
@@ -124,3 +129,23 @@ def test_a_real_change_in_the_mix_raises_traffic_shift(team, slack):
     team.traffic([item(n, verdict="FAIL" if n % 10 == 0 else "PASS") for n in range(2000, 3000)])
     assert team.run("spot-check", day="2025-04-01").rules == ["traffic_shift"]
     assert "FAIL 50% → 10%" in slack.texts[-1]
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda path: shapes.of_json_lines(path, Columns(("id",)), ["id", "verdict"], forgiving=True),
+        lambda path: survey(Origin(path=str(path)), ()),
+    ],
+    ids=["for a draw", "for init"],
+)
+def test_a_look_at_a_large_files_columns_keeps_few_of_its_rows(tmp_path, monkeypatch, look):
+    monkeypatch.setattr(shapes, "MAX_STRIDE_BYTES", 2**16)
+    path = write_lines(tmp_path / "logs.jsonl", traffic(1000, output="word " * 4000))
+    tracemalloc.start()
+    try:
+        assert look(path)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 5
