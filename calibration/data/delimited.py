@@ -5,11 +5,19 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from calibration.data.tables import MAX_FILE_BYTES, UNDECODED, Columns, Unread, find_header
+from calibration.data.tables import (
+    HEADER_SEARCH_ROWS,
+    MAX_FILE_BYTES,
+    UNDECODED,
+    Columns,
+    Unread,
+    find_header,
+)
 from calibration.text import NOT_UTF8, file_name
 
 if TYPE_CHECKING:
@@ -42,11 +50,15 @@ def dialect_of(path: Path, columns: Columns) -> Dialect:
     with _opened(path) as file:
         head = file.read(HEAD_CHARACTERS).split("\n")
 
-    def tried(separator: str) -> Dialect:
-        at, header = find_header(Dialect(separator, 0, ()).reader(f"{line}\n" for line in head), columns)
-        return Dialect(separator, at, tuple(map(str, header)))
+    def tried(separator: str) -> tuple[tuple[int, int], Dialect]:
+        """With how badly it fits: by the columns that it lacks, and then by the splits that line up."""
+        reader = Dialect(separator, 0, ()).reader(f"{line}\n" for line in head)
+        rows = list(islice(reader, HEADER_SEARCH_ROWS))
+        at, header = find_header(rows, columns)
+        lined_up = sum(len(row) - 1 for row in rows if row and len(row) == len(header))
+        return (len(columns.lacking(header)), -lined_up), Dialect(separator, at, tuple(map(str, header)))
 
-    best = min(map(tried, SEPARATORS), key=lambda one: (len(columns.lacking(one.header)), -len(one.header)))
+    _, best = min(map(tried, SEPARATORS), key=itemgetter(0))
     if best.separator == "\t" and _quotes_are_text(path, best):
         return Dialect("\t", best.header_row, best.header, quoting=False)
     return best

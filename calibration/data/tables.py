@@ -187,8 +187,15 @@ def from_records(name: str, records: Iterable[Row | Unread], columns: Columns) -
 
 def find_header(grid: Iterable[Sequence[object]], columns: Columns) -> tuple[int, Sequence[object]]:
     """The index and cells of the first row that lacks the fewest columns; titles may stand above it."""
-    rows = enumerate(islice(grid, HEADER_SEARCH_ROWS))
-    return min(rows, key=lambda row: (len(columns.lacking(row[1])), len(row[1]) < 2), default=(0, ()))
+    rows = list(islice(grid, HEADER_SEARCH_ROWS))
+    filled = [sum(bool(cell_text(cell)) for cell in row) for row in rows]
+
+    def unlikeliness(at: int) -> tuple[int, bool]:
+        may_be_a_title = filled[at] <= max(filled) / 2
+        return len(columns.lacking(rows[at])), may_be_a_title
+
+    at = min(range(len(rows)), key=unlikeliness, default=0)
+    return at, rows[at] if rows else ()
 
 
 def from_grid(name: str, grid: Iterator[Sequence[object] | Unread], columns: Columns) -> Stream:

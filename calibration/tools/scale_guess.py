@@ -31,7 +31,9 @@ class Guess:
 
 def guess_scale(spellings: Collection[str]) -> Guess | None:
     """None if the values are no grades."""
-    words = {fold(one): one for one in sorted(spellings) if one}
+    # A scale reads a word with a full stop after it, too.
+    bare = (one.rstrip(". ") for one in spellings)
+    words = {fold(one): one for one in sorted(bare) if one}
     grades = {word: one for word, one in words.items() if word not in (*NOT_APPLICABLE, *_FAILURES)}
     if not (guess := _of_grades(grades)):
         return None

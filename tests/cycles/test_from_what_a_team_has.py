@@ -279,3 +279,17 @@ def test_init_leaves_out_a_score_that_few_rows_have_unless_it_is_asked_for(tmp_p
     assert criteria(tmp_path / "all") == ["helpful", "safe"]
     invoke("init", tmp_path / "picked", "--from", logs, "--score", "helpful", "--score", "trial")
     assert criteria(tmp_path / "picked") == ["helpful", "trial"]
+
+
+@pytest.mark.parametrize(
+    ("above", "separator"),
+    [("Support report,,,,\n,,,,\n", ","), ("sep=;\n", ";"), ("Exported on Monday, 3 March\n\n", "\t")],
+)
+def test_init_finds_a_tables_header_and_scale_as_a_cycle_would(tmp_path, above, separator):
+    rows = [row | {"label": row["verdict"]} for row in month("2025-02", 1000, 40)]
+    rows[0] |= {"verdict": "PASS.", "output": "a | b | c | d | e | f | g | h | i"}
+    logs = write_csv(tmp_path / "logs.csv", rows, delimiter=separator)
+    logs.write_text(above + logs.read_text())
+    assert invoke("init", tmp_path, "--from", logs).document["doubts"] == []
+    result = invoke("labels", "pull", "--project", tmp_path).result
+    assert (result["n"], result["kappa"]) == (40, 1)
