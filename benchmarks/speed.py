@@ -18,6 +18,7 @@ from calibration.grading.asking import Caller
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import build_judge
 from calibration.project import load
+from calibration.runtime import tune
 
 BARE_KAPPA = """import sys, pandas, sklearn.metrics
 frame = pandas.read_csv(sys.argv[1])
@@ -48,6 +49,8 @@ def _rates(folder, url, concurrency, calls):
 
 
 def throughput():
+    """Both loops run in this process, which is set up as judgewatch's own are."""
+    tune()
     table = Table("Concurrency, at 200 ms", "judgewatch, calls/s", "Bare SDK, calls/s", "Ratio")
     with tempfile.TemporaryDirectory() as folder, projects.server(0.2) as url:
         for concurrency in (16, 64, 256):

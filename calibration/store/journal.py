@@ -1,4 +1,4 @@
-"""Replies go to a file as they arrive, and into the store about once a second.
+"""Replies go to a file as they arrive, and into the store every few seconds.
 
 So neither a killed process nor a store held by a notebook loses a reply that was paid for.
 """
@@ -18,7 +18,7 @@ from calibration.judges.calls import Reply
 from calibration.scales import UNNAMED
 from calibration.store.database import Store, as_json, real_time
 
-FLUSH_SECONDS = 1.0
+FLUSH_SECONDS = 5.0
 
 Row = dict[str, Any]
 
