@@ -78,7 +78,8 @@ def of_json_lines(path: Path, columns: Columns, wanted: Sequence[str], forgiving
     """None if it is not plain JSON Lines. Every wanted key is read, even one that no sampled row has."""
     if json_text.is_document(path):
         return None
-    keys, examples = dict[str, Any](), []
+    keys: dict[str, None] = {}
+    examples: list[dict[str, Any]] = []
     for line in _sampled_lines(path):
         if line is None:
             return None
