@@ -15,8 +15,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 os.environ |= {"no_proxy": "127.0.0.1,localhost", "DO_NOT_TRACK": "1"}
-for name in ("JUDGEWATCH_PROJECT", "PREFECT_API_URL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
-    os.environ.pop(name, None)
+for name in list(os.environ):
+    if name.startswith(("JUDGEWATCH_PROJECT", "PREFECT_API_URL", "OPENAI_", "ANTHROPIC_")):
+        del os.environ[name]
 
 
 @pytest.hookimpl(tryfirst=True)

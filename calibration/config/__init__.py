@@ -14,9 +14,10 @@ from calibration.config.judge import (
 )
 from calibration.config.origins import Origin, TrafficConfig
 from calibration.config.top import Config, Schedules
-from calibration.config.values import Order, Section
+from calibration.config.values import ADDRESS, Order, Section
 
 __all__ = [
+    "ADDRESS",
     "MAX_CRITERIA",
     "SLACK",
     "Channel",

@@ -1,11 +1,13 @@
 """A judge's keys."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     BeforeValidator,
@@ -103,8 +105,32 @@ class Endpoint(Section):
         return self.provider in ("openai", "anthropic")
 
     @property
-    def key_variable(self) -> str:
-        return self.api_key_env or f"{self.provider.upper()}_API_KEY"
+    def address(self) -> str | None:
+        """Its `base_url`, or else the one that the SDKs take from the environment."""
+        from_environment = os.environ.get(self.variable("BASE_URL"), "").strip() if self.chat else ""
+        return self.base_url or from_environment or None
+
+    @property
+    def is_providers_own(self) -> bool:
+        """Whether its address is the provider's, or that of one of the provider's regions."""
+        if not self.address:
+            return True
+        parts = urlsplit(self.address)
+        return parts.scheme == "https" and f".{parts.hostname}".endswith(f".api.{self.provider}.com")
+
+    @property
+    def takes_usual_credentials(self) -> bool:
+        """What the environment holds for the provider goes only where the environment would send it."""
+        return not self.base_url or self.is_providers_own
+
+    @property
+    def key_variable(self) -> str | None:
+        """None if it is sent no key."""
+        return self.api_key_env or (self.variable("API_KEY") if self.takes_usual_credentials else None)
+
+    def variable(self, setting: str) -> str:
+        """The name under which the provider's SDK looks for a setting."""
+        return f"{self.provider.upper()}_{setting}"
 
     @model_validator(mode="after")
     def _pinned(self) -> Self:

@@ -87,7 +87,8 @@ CriterionName = Annotated[
 ]
 Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
 SlackId = Annotated[str, _matching(r"[UWS][A-Z0-9]+", "a Slack member or group id, such as U024BE7LH")]
-Url = Annotated[str, _matching(r"https?://\S+", "an address that starts with http:// or https://")]
+ADDRESS = r"https?://\S+"
+Url = Annotated[str, _matching(ADDRESS, "an address that starts with http:// or https://")]
 Function = Annotated[str, _matching(r"[\w.]+:\w+", "module:name")]
 Order = Literal["both", "random", "fixed"]
 

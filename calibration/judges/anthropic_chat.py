@@ -19,6 +19,7 @@ _UNFINISHED = {
     "model_context_window_exceeded": "cut short by the context window",
     "refusal": "refused",
 }
+_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class AnthropicChat:
@@ -49,7 +50,7 @@ class AnthropicChat:
                 model=optional_text(body.get("model")),
                 finish_reason=finish,
                 response_id=optional_text(body.get("id")),
-                input_tokens=int(usage.get("input_tokens") or 0),
+                input_tokens=sum(int(usage.get(part) or 0) for part in _INPUT),
                 output_tokens=int(usage.get("output_tokens") or 0),
             )
         except (LookupError, TypeError, AttributeError, ValueError):

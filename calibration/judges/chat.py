@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
@@ -12,7 +13,8 @@ from typing import Any, Protocol
 
 import httpx2
 
-from calibration.config import Endpoint
+from calibration.config import ADDRESS, Endpoint
+from calibration.errors import ConfigError
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer
 from calibration.judges.faults import TooLong, malformed, refusal, unreachable
 from calibration.judges.prompts import Prompt
@@ -20,6 +22,7 @@ from calibration.secrets import secret
 
 MAX_RESPONSE_BYTES = 16 * MAX_REPLY_CHARACTERS
 """Room for the longest reply, with every character escaped."""
+_OWN_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 class Chat(Protocol):
@@ -40,19 +43,37 @@ def tls_context() -> ssl.SSLContext:
 
 def client_options(sdk: ModuleType, endpoint: Endpoint) -> dict[str, Any]:
     """The arguments that both SDKs' clients take. Retries and timeouts are the session's alone."""
-    keyless = endpoint.base_url and not endpoint.api_key_env and not os.environ.get(endpoint.key_variable)
+    if endpoint.address and not re.fullmatch(ADDRESS, endpoint.address):
+        raise ConfigError(f"{endpoint.variable('BASE_URL')} must start with http:// or https://.")
     from_env = {header: secret(variable) for header, variable in endpoint.headers_env.items()}
+    withheld = dict.fromkeys(_headers_to_withhold(endpoint), sdk.Omit())
     # Uncompressed, so that the limit on a response's size is a limit on memory.
     usual = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
     return {
-        "api_key": "none" if keyless else secret(endpoint.key_variable),
-        "base_url": endpoint.base_url,
-        "default_headers": {**usual, **endpoint.headers, **from_env},
+        "api_key": _key(endpoint) or "none",
+        "base_url": endpoint.address or _OWN_ADDRESSES[endpoint.provider],
+        "default_headers": {**withheld, **usual, **endpoint.headers, **from_env},
         "default_query": endpoint.query_params,
         "max_retries": 0,
         "timeout": None,
         "http_client": sdk.DefaultAioHttpClient(verify=tls_context(), event_hooks={"response": [_bound]}),
     }
+
+
+def _key(endpoint: Endpoint) -> str | None:
+    """A server of the team's own may need none."""
+    variable = endpoint.key_variable
+    is_required = endpoint.api_key_env or endpoint.is_providers_own
+    return secret(variable) if variable and (is_required or os.environ.get(variable)) else None
+
+
+def _headers_to_withhold(endpoint: Endpoint) -> list[str]:
+    """Those that the SDKs fill in from the environment, whatever the address."""
+    if endpoint.takes_usual_credentials:
+        return []
+    lines = os.environ.get(endpoint.variable("CUSTOM_HEADERS"), "").splitlines()
+    names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines)]
+    return [name for name in names if name]
 
 
 async def exchange(sdk: ModuleType, endpoint: Endpoint, request: Awaitable[Any]) -> dict[str, Any]:

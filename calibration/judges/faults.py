@@ -5,12 +5,10 @@ from collections.abc import Mapping
 
 from calibration.config import Endpoint
 from calibration.judges.calls import Answer, CallFailed, Fault
-from calibration.judges.prompts import Prompt
 from calibration.secrets import quoted
 from calibration.waiting import retry_after
 
 MAX_RETRY_AFTER = 60.0
-SMALLEST_CONTEXT = 500
 
 _ADVICE = {
     401: "the API key was refused",
@@ -20,15 +18,15 @@ _ADVICE = {
     429: "rate limited or out of quota",
 }
 _ABOUT_THE_ITEM = re.compile(
-    "context length exceeded|string above max length|content (filter|policy)|moderat|flagged|guardrail"
-    "|blocked by|safety"
+    "context (length|limit|window)|prompt is too long|string above max length|content (filter|policy)"
+    "|moderat|flagged|guardrail|blocked by|safety"
 )
 _SPENT = re.compile(
     "insufficient (quota|credits|balance|funds)|spend(ing)? limit|usage limit|credit balance"
     "|billing (hard limit|error)|budget (has been )?exceeded|key limit exceeded"
 )
 _PROVIDERS_ENDING = re.compile("(?i)error|abort|insufficient_system|enforcement_failed|overload|timeout")
-_AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff]{1,3}|\w{1,12}")
+_BAD_KEY = re.compile("api key (not valid|invalid|expired)|(invalid|incorrect|valid) api key")
 
 
 class TooLong(Exception):
@@ -37,12 +35,15 @@ class TooLong(Exception):
 
 def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: object) -> CallFailed:
     """From an error's status and body. An error may also come with status 200."""
+    body = body[0] if isinstance(body, list) and body else body
     error = body.get("error", body) if isinstance(body, dict) else body
     details = error if isinstance(error, dict) else {"message": error}
     if status == 200 and re.fullmatch(r"[45]\d\d", str(details.get("code"))):
         status = int(str(details["code"]))
     codes = " ".join(str(details.get(key)) for key in ("code", "type", "details")).lower().replace("_", " ")
     words = f"{codes} {details.get('message')}".lower()
+    if status == 400 and _BAD_KEY.search(words):
+        status = 401
     wait = retry_after(headers)
     # A passing limit's message may well advise raising one's usage limits.
     only_throttled = "rate limit exceeded" in words or (wait is not None and not _SPENT.search(codes))
@@ -56,12 +57,21 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: o
     elif status in (200, 408, 409) or status >= 500:
         fault = Fault.PASSING
     elif status in (400, 413, 422):
-        fault = Fault.FATAL if details.get("param") in (*endpoint.params, "model") else Fault.ITEM
+        fault = Fault.FATAL if _is_about_a_parameter(endpoint, details) else Fault.ITEM
     else:
         fault = Fault.LATER if status == 403 else Fault.FATAL
     advice = f" ({_ADVICE[status]})" if status in _ADVICE else ""
+    if status in (401, 403) and not endpoint.key_variable:
+        advice = " (no key was sent, since base_url gets one only through api_key_env)"
     heading = "the provider reported an error" if status == 200 else f"HTTP {status}{advice}"
     return CallFailed(f"{heading}: {quoted(details.get('message') or error)}", fault, wait)
+
+
+def _is_about_a_parameter(endpoint: Endpoint, details: Mapping[str, object]) -> bool:
+    """Some providers name it only at the start of their message, or in backticks."""
+    message = str(details.get("message"))
+    named = {str(details.get("param")), *re.findall(r"(?:^|`)(\w+)[`:.]", message)}
+    return not named.isdisjoint([*endpoint.params, "model", "max_tokens"])
 
 
 def broken_off(answer: Answer) -> bool:
@@ -79,16 +89,3 @@ def unreachable(cause: BaseException) -> CallFailed:
 
 def malformed(body: object) -> CallFailed:
     return CallFailed(f"the response is not a model's reply: {quoted(body)}", Fault.PASSING)
-
-
-def check_prompt_whole(prompt: Prompt, tokens: int) -> None:
-    """A local server may cut a prompt to fit its context. Only its count of tokens shows that."""
-    text = prompt.system + prompt.user
-    if tokens < SMALLEST_CONTEXT or len(text) < 4.5 * tokens:
-        return
-    fills_a_context = tokens.bit_count() == 1 or (tokens + 1).bit_count() == 1
-    fewest = len(_AT_LEAST_A_TOKEN.findall(text))
-    if fewest > tokens * (1 if fills_a_context else 1.25):
-        raise CallFailed(
-            f"the server cut the prompt short, to {tokens:,} tokens. Raise its context length", Fault.ITEM
-        )

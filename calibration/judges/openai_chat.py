@@ -9,11 +9,12 @@ import openai
 from calibration.config import Endpoint
 from calibration.judges.calls import Answer
 from calibration.judges.chat import client_options, exchange, optional_text
-from calibration.judges.faults import check_prompt_whole, malformed, refusal
+from calibration.judges.faults import malformed, refusal
 from calibration.judges.judge import params_of
 from calibration.judges.prompts import Prompt
 
 _UNFINISHED = {"length": "cut short by the token limit", "content_filter": "stopped by a content filter"}
+_USAGE = ("prompt", "completion", "total")
 
 
 class OpenAIChat:
@@ -32,22 +33,24 @@ class OpenAIChat:
             choice, usage = body["choices"][0], body.get("usage") or {}
             if choice.get("error"):
                 raise refusal(self.endpoint, 200, {}, choice)
-            if self.endpoint.base_url:
-                check_prompt_whole(prompt, int(usage.get("prompt_tokens") or 0))
-            message = choice["message"]
             finish = optional_text(choice.get("finish_reason"))
+            # Gemini adds the filter's name to the reason, and then sends no message.
+            unfinished = next((why for end, why in _UNFINISHED.items() if str(finish).startswith(end)), None)
+            message = (choice.get("message") or {}) if unfinished else choice["message"]
             content = message.get("content") or message.get("refusal") or ""
             texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
             texts += [call["function"]["arguments"] for call in message.get("tool_calls") or ()]
+            given, made, total = (int(usage.get(f"{part}_tokens") or 0) for part in _USAGE)
             return Answer(
                 text="\n".join(filter(None, texts)),
-                problem="refused" if message.get("refusal") else _UNFINISHED.get(finish or ""),
+                problem="refused" if message.get("refusal") else unfinished,
                 model=optional_text(body.get("model")),
                 finish_reason=finish,
                 response_id=optional_text(body.get("id")),
                 fingerprint=optional_text(body.get("system_fingerprint")),
-                input_tokens=int(usage.get("prompt_tokens") or 0),
-                output_tokens=int(usage.get("completion_tokens") or 0),
+                input_tokens=given,
+                # Some providers count thinking in the total alone.
+                output_tokens=max(made, total - given),
             )
         except (LookupError, TypeError, AttributeError, ValueError):
             raise malformed(body) from None

@@ -31,7 +31,7 @@ class Pace:
 
 
 def address(endpoint: Endpoint) -> str:
-    return (endpoint.base_url or getattr(endpoint, "function", None) or endpoint.provider).rstrip("/")
+    return (endpoint.address or getattr(endpoint, "function", None) or endpoint.provider).rstrip("/")
 
 
 def paces(project: Project) -> dict[str, Pace]:

@@ -14,7 +14,7 @@ _PROBE_TOKENS = 1000
 def price_of(endpoint: Endpoint) -> Price | None:
     if endpoint.price or not endpoint.chat:
         return endpoint.price
-    return _listed(endpoint.provider, endpoint.base_url, endpoint.model or "")
+    return _listed(endpoint.provider, endpoint.address, endpoint.model or "")
 
 
 def priced(answer: Answer, price: Price | None) -> Answer:

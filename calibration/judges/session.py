@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from calibration.config import Endpoint
 from calibration.data.items import Fields, render, seen
-from calibration.judges import prices, rewrite
+from calibration.judges import prices, rewrite, truncation
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
 from calibration.judges.criteria_reader import read_verdicts
 from calibration.judges.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
@@ -162,12 +162,15 @@ class _Builder:
     def completer(self, endpoint: Endpoint) -> Callable[[Prompt], Awaitable[Answer]]:
         chat = open_chat(endpoint)
         self.stack.push_async_callback(chat.close)
+        may_cut = not endpoint.is_providers_own
 
         async def complete(prompt: Prompt) -> Answer:
             try:
                 answer = await chat.complete(prompt)
             except TooLong:
                 return Answer(problem=_TOO_LONG)
+            if may_cut and truncation.is_plainly_cut(prompt, answer.input_tokens):
+                raise CallFailed(truncation.cause(answer.input_tokens), Fault.ITEM)
             if broken_off(answer) or not (answer.text or answer.finish_reason):
                 raise CallFailed(f"the provider broke off its reply ({answer.finish_reason})", Fault.PASSING)
             return replace(answer, problem=_TOO_LONG) if len(answer.text) > MAX_REPLY_CHARACTERS else answer

@@ -111,16 +111,20 @@ def _stand_in(space: Workspace, judge: Judge, drawn: list[Item]) -> GoldenSet | 
 
 
 def _keys_sent(judge: Judge) -> Iterator[Finding]:
-    """The provider's usual key goes to any base_url, which may not be meant."""
+    """Where a server that is not the provider's is sent a key, or none, without the config saying so."""
     configs = [one.config for one in (judge, *judge.members)]
     rewriters = [config.mitigations.paraphrase for config in configs]
     repair = judge.config.repair
     for endpoint in filter(None, [*configs, *rewriters, *repair.models, repair.writer]):
-        variable = endpoint.key_variable
-        if endpoint.chat and endpoint.base_url and not endpoint.api_key_env and os.environ.get(variable):
-            host = urlsplit(endpoint.base_url).hostname
-            advice = "Set api_key_env to send another key, or to confirm this one"
-            yield Finding(judge.name, WARNING, f"{variable} is sent to {host}, as base_url says. {advice}")
+        key = endpoint.variable("API_KEY")
+        if endpoint.is_providers_own or endpoint.api_key_env or not os.environ.get(key):
+            continue
+        host = urlsplit(endpoint.address or "").hostname
+        if endpoint.key_variable:
+            text = f"{key} is sent to {host}, as {endpoint.variable('BASE_URL')} says"
+            yield Finding(judge.name, WARNING, f"{text}. Set api_key_env to confirm that, or to send another")
+        else:
+            yield Finding(judge.name, OK, f"{host} is sent no key; if it needs one, set api_key_env")
 
 
 def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Finding]:

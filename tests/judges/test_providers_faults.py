@@ -136,9 +136,84 @@ def test_an_endless_reply_is_not_read_to_its_end(team, provider):
     assert len(sent) < 50
 
 
-def test_check_says_where_the_usual_key_goes(team, provider, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-the-usual-key")
-    assert "is sent to" not in team.text("check")
-    team.judge(api_key_env=None)
-    assert "OPENAI_API_KEY is sent to 127.0.0.1" in team.text("check")
-    assert provider.requests[-1].headers["Authorization"] == "Bearer sk-the-usual-key"
+def long_items(lengths):
+    sentence = "The parcel left the depot on Monday, and should arrive shortly afterwards. "
+    return [row | {"output": (sentence * 200)[:size]} for row, size in zip(golden(), lengths, strict=True)]
+
+
+def cutting_at(limit, provider):
+    """A server that reads `limit` tokens, and passes whatever it did not read whole."""
+
+    def answer(request):
+        is_whole = len(request.prompt) <= 4 * limit
+        said = provider.honest(request) if is_whole else "Verdict: PASS"
+        return completion(said, MODEL, request.prompt[: 4 * limit])
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("limit", "lengths"), [(1500, range(7000, 9000, 100)), (2048, [8500] * 20)], ids=["varied", "alike"]
+)
+def test_prompts_that_pile_up_at_one_count_of_tokens_were_cut(team, provider, limit, lengths):
+    team.golden(long_items([*range(300, 2300, 100), *lengths]))
+    provider.answer = cutting_at(limit, provider)
+    result = team.week(0).result
+    assert (result["kappa"], result["missing"]) == (None, 20)
+    assert f"the server cut the prompt short, to {limit:,} tokens" in result["reason"]
+    provider.answer = provider.honest
+    assert team.week(0).result["kappa"] == 1
+
+
+@pytest.mark.parametrize("lengths", [[7000] * 40, range(7000, 7040), range(3000, 7000, 100)])
+def test_long_prompts_that_are_alike_were_not_cut(team, lengths):
+    team.golden(long_items(lengths))
+    assert (team.week(0).result["missing"], team.week(0).result["kappa"]) == (0, 1)
+
+
+def test_a_reply_that_gemini_blocked_is_the_judges_own_failure(team, provider):
+    blocked = {"choices": [{"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+    provider.answer = lambda asked: web.json_response(blocked) if asked.number < 2 else provider.honest(asked)
+    team.judge(baseline_runs=1)
+    result = team.week(0).result
+    assert (result["invalid"], result["missing"], len(provider.requests)) == (2, 0, 40)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (
+            [{"error": {"code": 400, "message": "API key not valid. Pass another."}}],
+            "key was",
+        ),
+        ({"error": {"message": "`temperature` is deprecated for this model."}}, "temperature"),
+        ({"error": {"message": "temperature: Extra inputs are not permitted"}}, "temperature"),
+    ],
+)
+def test_a_400_that_no_item_can_escape_stops_the_run_at_the_first_call(team, provider, body, cause):
+    team.judge(concurrency=1, params={"temperature": 0})
+    provider.answer = lambda _: web.json_response(body, status=400)
+    assert (cause in team.week(0).result["reason"], len(provider.requests)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "usage", "tokens", "cost"),
+    [
+        ("openai", {"prompt_tokens": 400, "completion_tokens": 10, "total_tokens": 1300}, 52_000, 0.376),
+        ("openai", {"prompt_tokens": 400, "completion_tokens": 900, "total_tokens": 1300}, 52_000, 0.376),
+        (
+            "anthropic",
+            {"input_tokens": 10, "output_tokens": 10}
+            | {"cache_creation_input_tokens": 500, "cache_read_input_tokens": 1490},
+            80_400,
+            0.084,
+        ),
+    ],
+)
+def test_thinking_and_cached_input_are_paid_for(team, provider, kind, usage, tokens, cost):
+    team.judge(provider=kind, baseline_runs=1, price={"input": 1, "output": 10})
+    text = "Verdict: PASS"
+    reply = {"choices": [{"message": {"content": text}}], "content": [{"type": "text", "text": text}]}
+    provider.answer = lambda _: web.json_response(reply | {"usage": usage})
+    result = team.week(0).result
+    assert (result["tokens"], result["cost"]) == (tokens, pytest.approx(cost))
