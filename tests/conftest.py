@@ -67,9 +67,8 @@ def quick_retries(monkeypatch):
 @pytest.fixture
 def bot(team, slack, monkeypatch):
     monkeypatch.setenv("TEST_BOT_TOKEN", "xoxb-s3cr3t")
-    team.configure(
-        slack={"bot_token_env": "TEST_BOT_TOKEN", "channel": "#judges", "api_url": f"{slack.url}/"}
-    )
+    reached = {"bot_token_env": "TEST_BOT_TOKEN", "channel": "#judges", "api_url": f"{slack.url}/"}
+    team.configure(slack=reached | {"item_text": True})
 
 
 @pytest.fixture

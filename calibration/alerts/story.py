@@ -10,7 +10,7 @@ from calibration.alerts.standing import Standing
 from calibration.alerts.wording import on_criterion
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Part, Rule
-from calibration.records.messages import Section
+from calibration.records.messages import ADVICE, Section
 from calibration.text import count, sentence, shorten
 
 MAX_SUMMARY = 299
@@ -58,7 +58,7 @@ class Story:
             "How it errs": self.flaws,
             "Also": "\n".join(self.also),
             "What will clear it": self.clears,
-            "What to do": "" if self.step == NOTHING else self.step.advice,
+            ADVICE: "" if self.step == NOTHING else self.step.advice,
         }
         return [Section(heading, text) for heading, text in parts.items() if text]
 

@@ -19,7 +19,7 @@ class SlackConfig(Section):
     channel: str | None = None
     api_url: Url = "https://slack.com/api/"
     mention: tuple[SlackId, ...] = ()
-    item_text: bool = True
+    item_text: bool = False
     digest: bool = False
 
     def over(self, project: "SlackConfig | None") -> "SlackConfig":
@@ -82,9 +82,5 @@ class Destinations:
         if not judge:
             slack = slack or next(iter(self.judges.values()), None)
             others = others or next(iter(self.notify.values()), ())
-        private = slack is not None and not slack.item_text
         channels: dict[str, Channel] = {SLACK: slack} if slack else {}
-        for one in others:
-            item_text = not private if one.item_text is None else one.item_text
-            channels[f"notify {one.audience}"] = one.model_copy(update={"item_text": item_text})
-        return channels
+        return channels | {f"notify {one.audience}": one for one in others}

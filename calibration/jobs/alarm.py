@@ -18,11 +18,11 @@ from calibration.alerts.life import REMINDERS
 from calibration.config import Channel, Destinations
 from calibration.errors import ConfigError
 from calibration.notify import channels
-from calibration.notify.sending import NotSent
+from calibration.notify.sending import Envelope, NotSent
 from calibration.project import STATE_FOLDER
 from calibration.records.alerts import PROJECT, Level
 from calibration.records.codec import dump, load
-from calibration.records.messages import Message, Section
+from calibration.records.messages import ADVICE, Message, Section
 from calibration.secrets import scrub
 from calibration.text import digest
 
@@ -46,10 +46,10 @@ def sound(root: Path, topic: str, cause: str) -> None:
     ):
         return
     kept = "Mend the cause. Replies already paid for are kept, and the next run carries on from them."
-    sections = (Section("What happened", scrub(cause)), Section("What to do", kept))
+    sections = (Section("What happened", scrub(cause)), Section(ADVICE, kept))
     summary = f"judgewatch has stopped, because of a fault in the {topic}. Your judges may not be watched."
     title = f"judgewatch: needs attention (the {topic})"
-    if _tell(root, Message(title, sections, "judgewatch follow-up", summary=summary)):
+    if _tell(root, topic, Message(title, sections, "judgewatch follow-up", summary=summary)):
         for marker in markers:
             with suppress(OSError):
                 marker.parent.mkdir(exist_ok=True)
@@ -60,7 +60,7 @@ def sound(root: Path, topic: str, cause: str) -> None:
 def stand_down(root: Path, topic: str) -> None:
     told = [marker for marker in _markers(root, topic) if marker.exists()]
     over = Message(f"judgewatch: resolved (the {topic} works again)", summary="judgewatch is working again.")
-    if told and _tell(root, over):
+    if told and _tell(root, topic, over, is_over=True):
         for marker in told:
             with suppress(OSError):
                 marker.unlink()
@@ -96,11 +96,13 @@ def _is_abandoned(trace: Path) -> bool:
     return False
 
 
+def _key(root: Path, topic: str) -> str:
+    return f"judgewatch-{digest([os.fspath(root), topic])}"
+
+
 def _markers(root: Path, topic: str) -> tuple[Path, Path]:
     """The second serves when the project can't be written to."""
-    elsewhere = Path(
-        os.environ.get("TMPDIR", "/tmp"), f"judgewatch-{digest([os.fspath(root), topic])}-failed"
-    )
+    elsewhere = Path(os.environ.get("TMPDIR", "/tmp"), f"{_key(root, topic)}-failed")
     return root / STATE_FOLDER / f"{topic}-failed", elsewhere
 
 
@@ -113,12 +115,14 @@ def _channels(root: Path) -> dict[str, Channel]:
     return {}
 
 
-def _tell(root: Path, message: Message) -> bool:
+def _tell(root: Path, topic: str, message: Message, is_over: bool = False) -> bool:
     """Whether any channel took it."""
     every, told = _channels(root), False
     for name in channels.wanting(every, Level.INVESTIGATE, stops_the_watch=True):
+        shown = message if every[name].item_text or topic == CONFIG else message.without_item_text()
+        envelope = Envelope(incident=_key(root, topic), ends_incident=is_over, state=root / STATE_FOLDER)
         try:
-            channels.post(every[name], message if every[name].item_text else message.without_item_text())
+            channels.post(every[name], shown, envelope)
             told = True
         except NotSent as failure:
             log.warning('%s was not told "%s": %s', name, message.title, failure)

@@ -167,14 +167,16 @@ class Ledger:
             if self.to_report:
                 parts.append(messages.about_results(standing, self.to_report, self.revised, alone=not told))
             follows_up = told and not (told.opened or self.news or self.to_report)
-            message = replace(reduce(Message.followed_by, parts + self.news), level=standing.level)
-            letter = letters.post(
-                self.db,
-                self.judge,
-                message,
-                self._channels(told),
-                told.alerts[0].thread if follows_up else None,
+            readers = self._channels(told)
+            still_told = self._channels(life.News(opened=self.open)) if self.open else []
+            message = replace(
+                reduce(Message.followed_by, parts + self.news),
+                level=standing.level,
+                is_story=bool(told),
+                ends=tuple(name for name in readers if name not in still_told),
             )
+            thread = told.alerts[0].thread if follows_up else None
+            letter = letters.post(self.db, self.judge, message, readers, thread)
         for alert in life.after(told, self.alerts, today, letter):
             self.save(alert)
 

@@ -9,12 +9,13 @@ from calibration.config import SLACK, SlackConfig
 from calibration.data.items import excerpt
 from calibration.jobs.workspace import Desk, log
 from calibration.notify import channels
-from calibration.notify.sending import NotSent
-from calibration.project import state_path
+from calibration.notify.sending import Envelope, NotSent
+from calibration.project import STATE_FOLDER, state_path
 from calibration.records.messages import Message
 from calibration.store import items, letters
+from calibration.store.database import Db
 from calibration.store.letters import Letter
-from calibration.text import shorten
+from calibration.text import digest, shorten
 
 MAX_UNREACHABLE = 3
 MAX_EXCERPT = 160
@@ -69,6 +70,7 @@ class _Round:
         with self.desk.store.reading() as db:
             parent = letters.parent(db, letter)
             quoted = items.fields_of(db, letter.message.items)
+            envelope = self._envelope(db, letter)
         excerpts = {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
         if channel is None:
             log.warning(
@@ -76,7 +78,7 @@ class _Round:
             )
             return self._saved(replace(letter, sent=True))
         who = "Slack" if letter.channel == SLACK else channel.audience
-        if (letter.judge, letter.channel) in self.held_up or (parent and not (parent.sent or parent.stamp)):
+        if (letter.judge, letter.channel) in self.held_up or (parent and not (parent.sent or parent.place)):
             return replace(letter, error="it follows one that was not sent")
         if self.unreachable.count(channel.audience) >= MAX_UNREACHABLE:
             return replace(letter, error=f"{who} can't be reached")
@@ -90,8 +92,10 @@ class _Round:
                 letter = letter if letter.stamp else self._in_thread(letter, message, channel, parent)
                 self._attach(letter, message, channel)
             else:
-                channels.post(channel, message, letter.judge, letter.id)
+                channels.post(channel, message, envelope)
+                letter = replace(letter, stamp="" if envelope.ends_incident else envelope.incident)
         except NotSent as failure:
+            letter = replace(letter, place=" ".join(sorted(envelope.reached)) or letter.place)
             if not (failure.permanent or letter.stamp):
                 self.held_up.add((letter.judge, letter.channel))
             if failure.unreachable:
@@ -102,6 +106,17 @@ class _Round:
                 return self._saved(replace(letter, error=str(failure)))
             log.warning("a message about %s went without its files: %s", letter.judge, failure)
         return self._saved(replace(letter, sent=True, error=None))
+
+    def _envelope(self, db: Db, letter: Letter) -> Envelope:
+        message, state = letter.message, self.desk.root / STATE_FOLDER
+        reached = set((letter.place or "").split())
+        if letter.channel == SLACK or not message.is_story:
+            return Envelope(letter.judge, letter.id, state=state, reached=reached)
+        new = f"judgewatch-{digest([str(self.desk.root), letter.id, str(message)])}"
+        is_over = letter.channel in message.ends or not message.alerts
+        return Envelope(
+            letter.judge, letter.id, letters.open_incident(db, letter) or new, is_over, state, reached
+        )
 
     def _in_thread(self, letter: Letter, message: Message, bot: SlackConfig, parent: Letter | None) -> Letter:
         from calibration.notify import slack

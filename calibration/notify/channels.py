@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from calibration.config import Channel, NotifyConfig, SlackConfig
+from calibration.notify.sending import Envelope
 from calibration.records.alerts import Level
 from calibration.records.messages import Message
 from calibration.secrets import secret, secret_address
@@ -31,7 +32,7 @@ def check(channel: Channel) -> str:
     return variable
 
 
-def post(channel: Channel, message: Message, judge: str = "", number: int | None = None) -> None:
+def post(channel: Channel, message: Message, envelope: Envelope) -> None:
     """Raises NotSent. Each library is loaded only if it is needed."""
     if isinstance(channel, SlackConfig):
         from calibration.notify import slack
@@ -40,8 +41,8 @@ def post(channel: Channel, message: Message, judge: str = "", number: int | None
     elif channel.webhook_url_env:
         from calibration.notify import webhook
 
-        webhook.post(channel.webhook_url_env, message, judge, number)
+        webhook.post(channel.webhook_url_env, message, envelope.judge, envelope.number)
     else:
         from calibration.notify import services
 
-        services.post(channel.audience, message)
+        services.post(channel.audience, message, envelope)

@@ -11,7 +11,7 @@ from calibration.alerts.standing import Standing
 from calibration.alerts.story import FAILURES, HEADLINES, Story, story, subject_of
 from calibration.data.items import text_hash
 from calibration.records.alerts import Alert, Level, Rule
-from calibration.records.messages import DETAILS, Message, Section, Trend
+from calibration.records.messages import ADVICE, DETAILS, Message, Section, Trend
 from calibration.records.public import public_alert, public_result
 from calibration.records.results import Mistake, Result
 from calibration.scales import about
@@ -55,7 +55,7 @@ def about_results(standing: Standing, results: Sequence[Result], revised: bool, 
         "In production": "\n".join(rates),
         "What changed": "; ".join(dict.fromkeys(change for one in results for change in one.changes)),
         "Also": "\n".join(told.also) if alone else "",
-        "What to do": told.step.advice if alone and told.step != NOTHING else "",
+        ADVICE: told.step.advice if alone and told.step != NOTHING else "",
         DETAILS: "\n".join(_figures(standing.on(one.criterion), one) for one in results),
     }
     sections = tuple(Section(heading, text) for heading, text in parts.items() if text)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.error import HTTPError
 
@@ -19,6 +21,21 @@ TIMEOUT_SECONDS = 10
 ATTEMPTS = 3
 FIRST_WAIT_SECONDS = 0.5
 MAX_WAIT_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What a channel may need to know of a message, beyond what it says."""
+
+    judge: str = ""
+    number: int | None = None
+    incident: str | None = None
+    """The key of its story. A pager gets no message that has none."""
+    ends_incident: bool = False
+    state: Path | None = None
+    """A folder in which a service's own ids may be kept."""
+    reached: set[str] = field(default_factory=set)
+    """The hashes of the recipients who have it. Sending adds to them."""
 
 
 class NotSent(Exception):

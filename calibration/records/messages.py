@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from calibration.records import public
-from calibration.records.alerts import Level
+from calibration.records.alerts import Level, Rule
 
 DETAILS = "Details"
 """The heading of the one section that may name rules and measures as the JSON does. It comes last."""
+ADVICE = "What to do"
+_QUOTED = re.compile(r'".*"')
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Message:
     criterion: str = ""
     alerts: tuple[public.Alert, ...] = ()
     results: tuple[public.Result, ...] = ()
+    is_story: bool = True
+    """Whether it tells of alerts. A request for labels or a digest does not."""
+    ends: tuple[str, ...] = ()
+    """The channels for which the story is over: no alert is left that they would be told of."""
 
     def __str__(self) -> str:
         return f"{self.title}\n{self.body}"
@@ -92,27 +98,30 @@ class Message:
         return replace(self, sections=tuple(section.quoting(excerpts) for section in self.sections))
 
     def without_item_text(self) -> "Message":
-        """The cause of a failure may quote an item, a reply or an exception."""
+        """The cause of a failure may quote an item, a reply or an exception. A broken config's can't."""
+        of_config = "\n".join(one.detail for one in self.alerts if one.rule == Rule.BAD_CONFIG)
+
+        def unquoted(text: str) -> str:
+            return _QUOTED.sub(lambda found: found[0] if found[0] in of_config else "[…]", text)
+
+        def cleared(alerts: tuple[public.Alert, ...]) -> tuple[public.Alert, ...]:
+            return tuple(replace(alert, detail=unquoted(alert.detail)) for alert in alerts)
+
+        sections = tuple(Section(one.heading, unquoted(one.text)) for one in self.sections)
+        if any(one.text != was.text for one, was in zip(sections, self.sections, strict=True)):
+            sections += (Section(DETAILS, "Quoted text is left out here. judgewatch status shows it."),)
         return replace(
             self,
-            sections=tuple(Section(one.heading, _unquoted(one.text)) for one in self.sections),
+            sections=sections,
             files=(),
-            alerts=tuple(map(_unquoted_alert, self.alerts)),
+            alerts=cleared(self.alerts),
             results=tuple(
                 replace(
                     one,
-                    reason=one.reason and _unquoted(one.reason),
-                    notes=tuple(map(_unquoted, one.notes)),
-                    alerts=tuple(map(_unquoted_alert, one.alerts)),
+                    reason=one.reason and unquoted(one.reason),
+                    notes=tuple(map(unquoted, one.notes)),
+                    alerts=cleared(one.alerts),
                 )
                 for one in self.results
             ),
         )
-
-
-def _unquoted(text: str) -> str:
-    return re.sub(r'".*"', "[…]", text)
-
-
-def _unquoted_alert(alert: public.Alert) -> public.Alert:
-    return replace(alert, detail=_unquoted(alert.detail))

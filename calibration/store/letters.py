@@ -10,7 +10,11 @@ from calibration.store.database import Db
 
 @dataclass(frozen=True)
 class Letter:
-    """A message on its way to one channel. `stamp` is set once that has it, even if its files are owed."""
+    """A message on its way to one channel.
+
+    In Slack `place` and `stamp` name it once it is posted, even if its files are owed. Elsewhere `place`
+    lists the recipients who have it, and `stamp` is the key of the incident that it left open.
+    """
 
     id: int
     channel: str
@@ -38,6 +42,12 @@ def parent(db: Db, letter: Letter) -> Letter | None:
     """The one that it follows up, if that went to the same channel."""
     every = _letters(db, letter.thread) if letter.thread else []
     return next((one for one in every if one.channel == letter.channel), None)
+
+
+def open_incident(db: Db, letter: Letter) -> str | None:
+    """The key of the one that the judge's last message to the same channel left open."""
+    found = db.query("open_incident", judge=letter.judge, channel=letter.channel, before=letter.id)
+    return found[0][0] or None
 
 
 def save(db: Db, letter: Letter) -> None:

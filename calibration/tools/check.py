@@ -20,7 +20,7 @@ from calibration.judges.calls import Answer, CallFailed
 from calibration.judges.judge import Judge, params_of, runs_elsewhere
 from calibration.judges.pace import paces
 from calibration.notify import channels
-from calibration.notify.sending import NotSent
+from calibration.notify.sending import Envelope, NotSent
 from calibration.periods import Kind, next_firing
 from calibration.project import IDLE
 from calibration.records.alerts import PROJECT
@@ -240,10 +240,9 @@ def _channel(name: str, channel: Channel, send_test: bool) -> Finding:
     found = _variable(name, lambda: channels.check(channel))
     if not send_test or found.state != OK:
         return found
+    test = Message("judgewatch: a test", summary="This is a test. Alerts will arrive here.")
     try:
-        channels.post(
-            channel, Message("judgewatch: a test", summary="This is a test. Alerts will arrive here.")
-        )
+        channels.post(channel, test, Envelope(incident="judgewatch-test"))
     except NotSent as failure:
         return Finding(name, FAILED, f"the test message was not sent: {failure}", 4)
     return replace(found, text="a test message was sent")

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 from servers import hang, refusal
-from team import golden, monday
+from team import golden, monday, traffic, write_csv
 
 from judgewatch.demo.loopback import loopback
 
@@ -107,6 +107,7 @@ def test_a_redirect_is_no_delivery(team, provider, slack, ops):
 
 def test_users_text_stays_text(team, provider, ops, monkeypatch):
     monkeypatch.setenv("PAGER_URL", os.environ["PAGER_URL"] + "?format=html")
+    team.configure(notify=[{"url_env": "PAGER_URL", "item_text": True}])
     team.golden([row | {"output": "<b>@everyone</b> <!channel>"} for row in golden()])
     provider.wrong = BAD
     team.week(0)
@@ -115,15 +116,36 @@ def test_users_text_stays_text(team, provider, ops, monkeypatch):
     assert not any(live in page for live in ("<b>", "@everyone", "&lt;!channel"))
 
 
-@pytest.mark.parametrize("setting", ["slack", "notify"])
-def test_private_data_stays_out_of_every_channel(team, provider, ops, quick_retries, setting):
-    own = [{"webhook_url_env": "OPS_HOOK", "item_text": False}]
-    team.judge(**{setting: {"item_text": False} if setting == "slack" else own})
+def test_by_default_no_channel_is_sent_a_customers_text(team, provider, slack, ops, quick_retries):
+    private = "ann@example.com"
+    team.golden([row | {"output": f"Write to {private}."} for row in golden()])
     provider.wrong = BAD
     team.week(0)
     provider.answer = lambda request: request.tag("output")
     team.week(1)
-    assert (len(ops.got["hook"]), "Answer" in json.dumps(ops.got["hook"])) == (2, False)
+    provider.answer = lambda request: refusal(400, message=f"Can't take {request.tag('output')}")
+    team.week(2, "recalibrate")
+    team.traffic([row | {"verdict": private} for row in traffic()])
+    team.week(2, "spot-check")
+    write_csv(team.root / "inbox/labels.csv", [{"id": "t1000", "label": private}])
+    team.week(2, "follow-up")
+    assert (len(slack.posts), len(ops.got["hook"])) == (4, 4)
+    assert "t0: people PASS, judge FAIL" in slack.texts[0]
+    assert "example.com" not in json.dumps([slack.posts, ops.got])
+
+
+def test_text_that_slack_may_have_goes_to_no_other_channel(team, provider, slack, ops):
+    team.judge(slack={"item_text": True})
+    provider.wrong = BAD
+    team.week(0)
+    assert ("Answer 0" in slack.texts[0], "Answer" in json.dumps(ops.got)) == (True, False)
+
+
+def test_a_broken_config_is_quoted_since_it_holds_no_customers_text(team, slack):
+    team.week(0)
+    team.judge(rubrik="rubric.md")
+    team.week(1)
+    assert 'unknown key "rubrik"; did you mean "rubric"?' in slack.texts[0]
 
 
 def test_a_channel_that_is_added_hears_the_story_and_the_others_do_not_again(team, provider, slack, ops):

@@ -39,6 +39,7 @@ def test_any_message_fits_slacks_limits_as_plain_text(parts):
 
 
 def test_an_item_that_shouts_at_the_channel_arrives_harmless(team, provider, slack):
+    team.judge(slack={"item_text": True})
     shout = "<!channel> <@U1> <https://example.com|click> " * 230
     team.golden([row | {"id": f"<!here>{at}", "output": shout} for at, row in enumerate(golden())])
     provider.wrong = BAD

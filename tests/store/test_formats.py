@@ -61,6 +61,7 @@ def test_labels_for_a_batch_that_was_out_complete_it(team, stored):
 
 
 def test_after_the_move_every_table_has_a_key_and_an_items_text_stands_once(team, stored, slack):
+    team.configure(slack=team.config["slack"] | {"item_text": True})
     team.week(LAST_WEEK, "labels", "import", team.root / "outstanding.csv")
     keyed = team.sql("select table_name from duckdb_constraints() where constraint_type = 'PRIMARY KEY'")
     tables = team.sql("select table_name from duckdb_tables()")
