@@ -7,8 +7,10 @@ import numpy as np
 
 from benchmarks import simulated
 from benchmarks.table import Table, seeded
+from calibration.grading.tally import tally as tally_of
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally, kappa_interval, kappa_of, why_undefined
+from calibration.stats.leniency import pass_rate
 
 SAMPLES, SIZES = 4000, (50, 100)
 BINARY, ORDINAL = Scale.parse("P,F"), Scale.parse("1-5")
@@ -49,4 +51,41 @@ def intervals():
     for name in CASES:
         found = [np.nanmean(np.array(seeded(partial(covers, name, size), SAMPLES), float)) for size in SIZES]
         table.add(name, f"{truth(name):.2f}", *(f"{share:.3f}" for share in found), met=min(found) >= 0.93)
+    return table
+
+
+def _mostly_fives(near, far):
+    """The judge gives 85% fives. People differ by one point on some items, and at random on others."""
+    steps = np.abs(np.subtract.outer(range(5), range(5)))
+    neighbours = (steps == 1) / (steps == 1).sum(axis=1, keepdims=True)
+    labels = (1 - near - far) * np.eye(5) + near * neighbours + far / 5
+    return labels * np.array([[0.02], [0.02], [0.04], [0.07], [0.85]])
+
+
+FIVES = {
+    "Near misses": _mostly_fives(near=0.25, far=0),
+    "Near, and 3% anywhere": _mostly_fives(near=0.15, far=0.03),
+    "Near, and 6% anywhere": _mostly_fives(near=0.15, far=0.06),
+    "Near, and 10% anywhere": _mostly_fives(near=0.15, far=0.10),
+}
+FIVES_SAMPLES = 1000
+
+
+def _fives_covered(name, criteria, seed):
+    """Whether the first criterion's intervals hold its kappa, and its pass rate."""
+    shares = FIVES[name]
+    rng = np.random.default_rng([seed, criteria, 6])
+    (question, *_), labelled = simulated.batch(rng, ORDINAL, [shares] * criteria, 90)
+    tally = tally_of(question, labelled)
+    found = kappa_interval(ORDINAL, tally), pass_rate(ORDINAL, tally).measure
+    truths = kappa_of(ORDINAL, np.vstack([shares, np.zeros(5)])), shares[:, 2:].sum()
+    return [one.low <= true <= one.high for one, true in zip(found, truths, strict=True)]
+
+
+def mostly_fives():
+    table = Table("Misses", "Criteria", "Coverage of kappa", "Of the pass rate")
+    for name in FIVES:
+        for criteria in (1, 4):
+            found = np.mean(seeded(partial(_fives_covered, name, criteria), FIVES_SAMPLES), axis=0)
+            table.add(name, criteria, *(f"{share:.3f}" for share in found), met=min(found) >= 0.92)
     return table

@@ -4,11 +4,13 @@ import csv
 import json
 import tempfile
 from collections import Counter
+from datetime import date, timedelta
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import yaml
+from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.projects import run
 from benchmarks.table import seeded
@@ -29,6 +31,7 @@ KAPPAS = {
     "llama-13b": (0.1484, 0.2438, 0.0759, 0.0930, 0.1357, 0.1517),
 }
 SCALE, SIZE, DRAWS = Scale.parse("1-5"), 90, 200
+MONTHS_STORIES = 800
 
 
 @cache
@@ -114,3 +117,54 @@ def batches(path, check):
     check(f"{title}: coverage", coverage, "0.93 or more", coverage >= 0.93)
     inconclusive = round(np.isnan(errors[:, 0]).mean().item(), 4)
     check(f"{title}: share of kappas inconclusive", inconclusive, "0.01 at most", inconclusive <= 0.01)
+
+
+def _year(path, judge):
+    """Twelve spot-checks by the command: whether each result's intervals hold its month's figures."""
+    rng, rows, covered = np.random.default_rng([len(judge), 12]), ratings(path), []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        criteria = {name: {"scale": {"kind": "ordinal", "min": 1, "max": 5}} for name in CRITERIA}
+        settings = {"provider": "none", "traffic": "traffic.json", "criteria": criteria}
+        (folder / "judgewatch.yaml").write_text(yaml.safe_dump({"judges": {"stories": settings}}))
+        for month in range(1, 13):
+            stories = [rows[at] for at in rng.choice(len(rows), MONTHS_STORIES, replace=False)]
+            for result in _spot_check(folder, judge, stories, date(2025, month, 1)):
+                name, rate = result["criterion"], result["measures"]["pass_rate"]
+                said, labels = ([int(row[f"{side}.{name}"]) for row in stories] for side in (judge, "label"))
+                kappa = cohen_kappa_score(said, labels, labels=range(1, 6), weights="quadratic")
+                passes = np.mean(np.array(labels) >= 3)
+                covered.append(
+                    (
+                        result["kappa_low"] <= kappa <= result["kappa_high"],
+                        rate["low"] <= passes <= rate["high"],
+                    )
+                )
+    return covered
+
+
+def _spot_check(folder, judge, stories, day):
+    """The crowd workers' medians are typed in for the stories that are drawn."""
+    by_id = {f"{day}/{row['id']}": row for row in stories}
+    logged = [
+        {"id": name, "input": "a prompt", "output": f"story {name}", "time": str(day - timedelta(days=1))}
+        | {"verdict": {criterion: row[f"{judge}.{criterion}"] for criterion in CRITERIA}}
+        for name, row in by_id.items()
+    ]
+    (folder / "traffic.json").write_text(json.dumps(logged))
+    run("spot-check", "--project", folder, "--date", day)
+    drawn = (folder / f"reviews/stories/{day:%Y-%m}/ids.txt").read_text().split()
+    labels = [{"id": name, "label": {own: by_id[name][f"label.{own}"] for own in CRITERIA}} for name in drawn]
+    (folder / "labels.json").write_text(json.dumps(labels))
+    return run("labels", "import", folder / "labels.json", "--project", folder, "--date", day)["results"]
+
+
+def _nth_year(path, number):
+    return _year(path, list(KAPPAS)[number])
+
+
+def years(path, check):
+    covered = np.concatenate(seeded(partial(_nth_year, path), len(KAPPAS)))
+    title = f"a year of spot-checks on HANNA for each judge, {len(covered)} results"
+    for name, share in zip(("kappa", "the pass rate"), covered.mean(axis=0).round(3).tolist(), strict=True):
+        check(f"{title}: coverage of {name}", share, "0.92 or more", share >= 0.92)

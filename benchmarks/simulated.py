@@ -10,7 +10,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
+from calibration.data import designs
+from calibration.data.designs import Candidate
+from calibration.data.items import Item, Labels
 from calibration.grading.scoring import with_kappa
+from calibration.grading.tally import Reviewed
+from calibration.records.batches import Question
 from calibration.records.results import Result, Score
 from calibration.scales import Scale
 from calibration.stats.agreement import Tally, kappa, why_undefined
@@ -88,11 +93,46 @@ def shares(true_kappa, marginal):
 
 
 def stratified(rng, scale, table, size, traffic=10_000):
-    """A batch with equally many items for each verdict."""
+    """A batch for one criterion, shared among the verdicts as the product shares it."""
+    rows = +Counter(
+        dict(zip(scale.labels, rng.multinomial(traffic, table.sum(axis=1)).tolist(), strict=True))
+    )
+    quotas = designs.allocate(rows, size, designs.portions(rows))
     judged = [
         (verdict, (scale.labels[at],), 1.0)
         for verdict, row in zip(scale.labels, table, strict=True)
-        for at in rng.choice(len(row), size // len(table), p=row / row.sum())
+        for at in rng.choice(len(row), quotas.get(verdict, 0), p=row / row.sum())
     ]
-    rows = dict(zip(scale.labels, rng.multinomial(traffic, table.sum(axis=1)).tolist(), strict=True))
-    return Tally.stratified(scale, judged, rows)
+    return Tally.stratified(scale, judged, dict(rows))
+
+
+def batch(rng, scale, tables, size, traffic=10_000):
+    """A month's traffic with a table for each criterion, and the product's draw from it, labelled.
+
+    Returns the questions and the reviewed items. The criteria err independently.
+    """
+    names, words = [str(at) for at in range(len(tables))], np.array(scale.labels)
+    cells = np.array([rng.choice(table.size, traffic, p=table.ravel()) for table in tables])
+    said, labels = np.divmod(cells, len(words))
+    mix = {
+        name: +Counter(dict(zip(scale.labels, np.bincount(own, minlength=len(words)).tolist(), strict=True)))
+        for name, own in zip(names, said, strict=True)
+    }
+    luck, reach = rng.random(traffic), 2 * size + 50
+    while True:
+        design = designs.design(mix, traffic, size, reach)
+        terms = [
+            np.array([design.shares.terms[name].get(word, 0) for word in scale.labels]) for name in names
+        ]
+        shares = design.shares.base + sum(term[own] for term, own in zip(terms, said, strict=True))
+        for row in np.flatnonzero(luck < reach * shares).tolist():
+            labelled = {
+                name: Labels(scale.labels[at]) for name, at in zip(names, labels[:, row], strict=True)
+            }
+            verdicts = dict(zip(names, words[said[:, row]].tolist(), strict=True))
+            design.offer(Candidate(luck[row], str(row), Item(str(row), {}, labelled), verdicts))
+        if design.has_enough():
+            break
+        reach *= 8
+    questions = tuple(Question(name, scale, "", dict(mix[name])) for name in names)
+    return questions, [Reviewed(one.item, one.verdicts, one.chance) for one in design.drawn()]

@@ -182,6 +182,7 @@ def main(data):
     pandalm(data / "pandalm/testset.jsonl", check)
     hanna.canaries(data / "hanna/ratings.csv", check)
     hanna.batches(data / "hanna/ratings.csv", check)
+    hanna.years(data / "hanna/ratings.csv", check)
     repair.remaps(data / "hanna/ratings.csv", table)
     print(table)
     return int(table.missed)

@@ -174,10 +174,15 @@ class Scale:
         return 0.5 if self.pairwise and label == TIE else float(label == self.labels[0])
 
     def steps(self, verdict: str, label: str) -> int:
-        """How far a verdict is from a label. One that is not on the scale is as far as can be."""
+        """How far a verdict is from a label. What is not on the scale is as far as can be."""
         if not self.ordinal:
             return int(verdict != label)
-        return abs(int(verdict) - int(label)) if verdict in self.labels else len(self.labels) - 1
+        are_scores = verdict in self.labels and label in self.labels
+        return abs(int(verdict) - int(label)) if are_scores else len(self.labels) - 1
+
+    def fails(self, word: str) -> bool:
+        """Whether a label or a verdict says that an output is not good enough."""
+        return not self.pairwise and word in self.labels and self.merit(word) < 0.5
 
     def applicable(self, labels: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(label for label in labels if label != self.not_applicable)

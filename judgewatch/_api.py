@@ -9,7 +9,7 @@ from typing import Any
 
 from calibration import project as projects
 from calibration.cycles import follow_up, whole
-from calibration.data.items import Item, item_fields, keyed
+from calibration.data.items import Item, columns_for, item_fields, keyed
 from calibration.data.verdicts import Layout
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.jobs.opening import guarded
@@ -124,9 +124,8 @@ class Judge:
         """The same, from async code."""
         judge = self._judge
         given = item_fields({column_key(key): value for key, value in (_cells(item) | fields).items()})
-        if lacking := [
-            name for name in judge.reads or judge.form.outputs if name not in (*given, "reference")
-        ]:
+        needed = [name for name in judge.declared or judge.form.outputs if name != "reference"]
+        if lacking := [name for name in needed if given.keys().isdisjoint(columns_for(name))]:
             raise UsageError(f"{self.name} needs the item's {lacking[0]}")
         (one,) = keyed([Item(cell_text(given.get("id")), given)], judge.reads)
         try:

@@ -38,6 +38,8 @@ def next_step(standing: Standing) -> Step:
         return _quality_step(part, part.worst)
     if chores := [alert for alert in failures if alert.rule not in _ONLY_NEWS]:
         return pipeline_step(chores[-1])
+    if not part.level and part.golden_is_unmeasured:
+        return _run("Have it measured on today's golden set.", _COMMANDS[Kind.CANARY].format(part.judge))
     if not part.level:
         needs_people = not part.terms.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
         if needs_people:
@@ -70,6 +72,10 @@ def pipeline_step(alert: Alert) -> Step:
     match alert.rule, scope.part:
         case Rule.REVIEW_OVERDUE, _:
             return _run("Get the missing labels into the project's inbox folder.", "follow-up")
+        case Rule.NO_TRAFFIC, Part.MIX:
+            return Step(
+                "See whether the export stopped. This month's batch speaks only of the rows that came."
+            )
         case Rule.NO_TRAFFIC, _:
             return _run("Restore the traffic export, then draw again.", again)
         case Rule.TRAFFIC_SHIFT, _:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from calibration.alerts import measures
-from calibration.alerts.rules import SURE_QUARTERLY, chance_under, sure
-from calibration.alerts.wording import figure
+from calibration.alerts.rules import is_surely_under
+from calibration.alerts.wording import figure, kappa_name, losses_text
 from calibration.config import Thresholds
 from calibration.records.results import Decision, Fix, Result
 from calibration.stats.raters import CLEAR_RUBRIC
@@ -42,22 +42,25 @@ def _reasoning(
 ) -> tuple[str, str]:
     line = thresholds.recalibrate
     where = "the golden set" if worst is golden else "real traffic"
-    found = f"Kappa is {figure(worst.value, thresholds)} on {where}"
+    found = f"{sentence(kappa_name(worst))[:-1]} is {figure(worst.value, thresholds)} on {where}"
     biases = "".join(f" {sentence(flaw.symptom)}" for flaw in measures.flaws(golden))
     search = " No fix was found." if fixes_tried else " To look for a fix, add --try-fixes."
     if fix:
         return "fix", f"{found}, and a fix is confirmed.{biases}"
+    if worst.value >= line and (paired := golden.comparison) and paired.losses and not paired.better:
+        undo = f"Go back to version {paired.first}, or mend the edit."
+        return "fix", f"{found}, but {losses_text(paired)}.{biases} {undo}"
     if worst.value >= line:
         return (
             "fix" if biases and not fixes_tried else "keep"
         ), f"{found}.{biases}{search if biases else ''}"
-    if worst.value < thresholds.rebuild:
-        return "rebuild", f"{found}, under {thresholds.rebuild:.2f}.{biases}{search}"
-    if chance_under(line, worst) < sure(SURE_QUARTERLY, worst):
+    if not is_surely_under(thresholds, worst):
         return (
             "fix",
             f"{found}, under {line:.2f} but within noise of it: more labels would settle it.{biases}{search}",
         )
+    if worst.value < thresholds.rebuild:
+        return "rebuild", f"{found}, under {thresholds.rebuild:.2f}.{biases}{search}"
     if worst is not golden:
         return (
             "fix",

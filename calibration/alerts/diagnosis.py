@@ -6,11 +6,12 @@ from enum import StrEnum
 from statistics import fmean
 
 from calibration.alerts.course import CLEAR_FALL, Course
+from calibration.alerts.rules import BASELINE_RULES
 from calibration.alerts.standing import Standing
 from calibration.alerts.wording import month
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Rule
-from calibration.records.results import Result
+from calibration.records.results import Result, edit_of
 from calibration.stats.raters import CLEAR_RUBRIC
 
 BEYOND_DOUBT = 1e-4
@@ -18,7 +19,8 @@ BEYOND_DOUBT = 1e-4
 POOLED_BATCHES = 3
 MAY_BE_FINE = 0.80
 """People whose interval reaches this are not yet shown to disagree."""
-_UNEDITED = "though its config is the same. Its provider may have changed the model"
+LOOKS_BACK = 3
+"""The cycles that open `drift` or `decline`, unless more were pooled."""
 
 
 class Cause(StrEnum):
@@ -121,19 +123,53 @@ def _of_late(standing: Standing, kind: Kind) -> Sequence[Result]:
 
 
 def _judge_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
+    if _edit_behind(standing, doubts):
+        return None
     opened = {alert.rule: alert for alert in doubts if alert.kind is Kind.CANARY}
     if model := opened.get(Rule.MODEL_CHANGED):
         return f"its provider now serves {model.subject or 'a model'}, which is not what it was tested with"
     last = standing.series(Kind.CANARY).of(standing.version).sound[-1:]
     if opened.keys() & {Rule.DRIFT, Rule.DECLINE} or any(map(is_plainly_another_judge, last)):
-        return f"the same cases now get other verdicts, {_UNEDITED}"
+        return f"the same cases now get other verdicts, {_unedited(last)}"
     # Accepting a baseline ends those alerts, but not their cause.
-    course = Course.of(standing.series(Kind.CANARY).of(standing.version), standing.version)
-    moved = [one for one in course.lately if _has_moved(one)] if course and course.before else []
-    if moved and opened:
-        began = month(moved[0].date, standing.today)
-        return f"in {began} the same cases began to get other verdicts, {_UNEDITED}"
+    if opened and (moved := _moved_at_the_fall(standing)):
+        began = month(moved.date, standing.today)
+        return f"in {began} the same cases began to get other verdicts, {_unedited(last)}"
     return None
+
+
+def _unedited(last: Sequence[Result]) -> str:
+    if any(one.canary.code for one in last):
+        return "though its config and code are the same. A model or a file that it uses may have changed"
+    return "though its config is the same. Its provider may have changed the model"
+
+
+def _moved_at_the_fall(standing: Standing) -> Result | None:
+    course = Course.of(standing.series(Kind.CANARY).of(standing.version), standing.version)
+    return next(filter(_has_moved, course.lately), None) if course and course.before else None
+
+
+def _edit_behind(standing: Standing, doubts: Sequence[Alert]) -> Result | None:
+    """The canary that first ran edited code, if the verdicts moved with it. A later edit caused nothing."""
+    canaries = standing.series(Kind.CANARY).of(standing.version).sound
+    on_canary = [alert for alert in doubts if alert.kind is Kind.CANARY]
+    days = [alert.opened for alert in on_canary if alert.rule in BASELINE_RULES]
+    if on_canary and (moved := _moved_at_the_fall(standing)):
+        days.append(moved.date)
+    until_then = [one for one in canaries if days and one.date <= min(days)]
+    if not until_then:
+        return None
+    last = until_then[-1].canary
+    is_sudden = last.unusual or last.new_models
+    weeks = LOOKS_BACK if is_sudden or not last.pooled else max(LOOKS_BACK, last.pooled.runs)
+    lately = [one for one in until_then if (until_then[-1].date - one.date).days < 7 * weeks]
+    # An edit that left the next check as it was is no cause of a sudden change.
+    suspects = (one for one in lately if one.canary.edited and (not is_sudden or _is_unusual(one)))
+    return next(suspects, None)
+
+
+def _is_unusual(result: Result) -> bool:
+    return result.canary.unusual or bool(result.canary.new_models)
 
 
 def is_plainly_another_judge(canary: Result) -> bool:
@@ -148,6 +184,10 @@ def _has_moved(result: Result) -> bool:
 
 def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     """Only the golden set can show it, since two batches of traffic share no item."""
+    if edit := _edit_behind(standing, doubts):
+        return (
+            f"the same cases get other verdicts since {edit_of(edit.canary.edited)}, first run on {edit.date}"
+        )
     for kind in (Kind.CANARY, Kind.RECALIBRATION):
         course = Course.of(standing.series(kind), standing.version)
         if not course or not course.before:
@@ -166,7 +206,7 @@ def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
 
 def _bears_on(change: Result, doubts: Sequence[Alert]) -> bool:
     """Whether an alert can follow from it. On traffic, only an edit can, and only from then on."""
-    edited = change.changes[0].startswith("new version")
+    edited = change.changes[0].startswith("new version") or bool(change.asked and change.asked.edited)
     return any(not a.kind.on_traffic or (edited and a.opened >= change.date) for a in doubts)
 
 

@@ -8,11 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import takewhile
+from statistics import median
 
 from calibration.alerts import rules, wording
-from calibration.alerts.lineage import Definition, lineages
+from calibration.alerts.lineage import lineages
 from calibration.alerts.rules import BASELINE_RULES, THRESHOLD_RULES
 from calibration.alerts.standing import Terms
+from calibration.data.suites import MOSTLY
+from calibration.judges.definitions import Definition
 from calibration.periods import Kind, Use
 from calibration.records.alerts import Alert, Level, Part, Rule, Scope
 from calibration.records.batches import Assignment, Batch, is_complete, still_owed
@@ -21,8 +24,10 @@ from calibration.records.series import Series
 from calibration.scales import UNNAMED
 from calibration.stats.mix import shifts
 
-EDITION = 2
+EDITION = 3
 """Raise this when a rule changes, so that every judge's alerts are worked out again."""
+FAR_FEWER = 1 / 3
+SILENT_DAYS = 7
 
 
 @dataclass(frozen=True)
@@ -179,7 +184,9 @@ def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
         return
     scope = Scope(Part.LABELS, batch.kind)
     title = f"The {batch.kind.words} of {batch.period}"
-    for criterion, reason in failures([one for one in evidence.series.results if one.batch == batch.id]):
+    scored = [one for one in evidence.series.results if one.batch == batch.id]
+    at_fault = [one for one in scored if not one.had_nothing_to_show]
+    for criterion, reason in failures(at_fault):
         given = [one for one in evidence.last_scored if criterion in (UNNAMED, one.criterion)]
         if criterion and criterion not in terms.thresholds:
             continue
@@ -196,13 +203,40 @@ def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
         return
     scope, last = Scope(Part.MIX, evidence.kind), evidence.batches[-1]
     before = next((batch for batch in evidence.batches[-2:-1] if batch.version == last.version), None)
+    if shortfall := _shortfall(evidence.batches):
+        yield Finding(Rule.NO_TRAFFIC, scope, shortfall)
     for criterion in terms.thresholds:
         now = last.question(criterion)
         then = before and before.question(criterion)
         if not now and last.version == terms.version:
             detail = f"The traffic for {last.period} has too few usable verdicts to ask about it."
             yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)
+        elif now and (graded := sum(now.traffic.values())) < MOSTLY * last.rows:
+            detail = (
+                f"{last.rows - graded:,} of the {last.rows:,} rows for {last.period} have no verdict on it."
+            )
+            yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)
         elif before and now and then and (moved := shifts(then.traffic, now.traffic)):
             mix = ", ".join(f"{verdict} {old:.0%} → {new:.0%}" for verdict, (old, new) in moved.items())
             detail = f"The mix of verdicts moved since {before.period}: {mix}."
             yield Finding(Rule.TRAFFIC_SHIFT, scope, detail, criterion=criterion)
+
+
+def _shortfall(batches: Sequence[Batch]) -> str | None:
+    """Whether the last batch's month has far fewer rows than usual, or fewer and an early end."""
+    *earlier, last = batches
+    earlier = [batch for batch in earlier if batch.month_rows != 0][-3:]
+    if not (earlier and last.month_rows):
+        return None
+    usual = round(median(batch.month_rows or batch.rows for batch in earlier))
+    stopped = _ends_early(last) and earlier[-1].last_row is not None and not _ends_early(earlier[-1])
+    if last.month_rows > usual * (MOSTLY if stopped else FAR_FEWER):
+        return None
+    end = f", and none after {last.last_row}" if _ends_early(last) else ""
+    return (
+        f"The traffic for the batch of {last.period} has {last.month_rows:,} rows{end}. {usual:,} are usual."
+    )
+
+
+def _ends_early(batch: Batch) -> bool:
+    return batch.last_row is not None and (batch.kind.start(batch.date) - batch.last_row).days > SILENT_DAYS

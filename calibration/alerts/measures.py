@@ -27,6 +27,7 @@ NAMES = {
     "applicability": "kappa on whether it applies",
     "holdout_kappa": "kappa on the holdout items",
     "pass_rate": "pass rate",
+    "pooled_pass_rate": "pass rate over several months",
     "kappa": "kappa",
     "rater_alpha": "people's agreement with each other",
     "judge_rater_kappa": "kappa with each person",

@@ -157,12 +157,22 @@ def _gave_up(series: Series, today: date) -> bool:
 
 
 def _needs_recalibration(standing: Standing) -> bool:
-    """For a red flag, a new version, or a return to an old one from a version that was found wanting."""
+    """For a red flag, a new version or new code, or a return from a version that was found wanting."""
     own = standing.series(Kind.RECALIBRATION).of(standing.version)
     untested = not _is_first_version(standing) and own.newest is None
     flagged = any(alert.is_red_flag for alert in standing.alerts)
-    called_for = untested or flagged or awaits_proof(standing, Kind.RECALIBRATION)
+    called_for = untested or flagged or _was_edited(standing) or awaits_proof(standing, Kind.RECALIBRATION)
     return called_for and not _gave_up(own, standing.today)
+
+
+def _was_edited(standing: Standing) -> bool:
+    """Whether a canary has run other code than the last recalibration did."""
+    tested = standing.series(Kind.RECALIBRATION).of(standing.version).newest
+    canaries = standing.series(Kind.CANARY).of(standing.version).sound
+    later = [one for one in canaries if not tested or one.id > tested.id]
+    if tested and tested.asked and tested.asked.code:
+        return any(one.files_edited_since(tested) for one in later[-1:])
+    return any(one.canary.edited for one in later)
 
 
 def _experts_are_owed(standing: Standing) -> bool:

@@ -14,7 +14,7 @@ from calibration.config import Thresholds
 from calibration.periods import Kind
 from calibration.records.alerts import Level, Rule
 from calibration.records.results import Result
-from calibration.stats.agreement import Tally, kappa_draws
+from calibration.stats.agreement import kappa_but_for_one, kappa_draws, weakest
 
 THRESHOLD_RULES = (Rule.BELOW_RECALIBRATE, Rule.BELOW_REBUILD)
 BASELINE_RULES = (Rule.DRIFT, Rule.DECLINE, Rule.MODEL_CHANGED, Rule.UNUSUAL_RUN)
@@ -22,8 +22,12 @@ BASELINE_RULES = (Rule.DRIFT, Rule.DECLINE, Rule.MODEL_CHANGED, Rule.UNUSUAL_RUN
 CLEAR_MARGIN = 0.05
 ORDINARY_CYCLES = 4
 CANARY_MEMORY = 8
-SURE_SPOT_CHECK = 0.80
-SURE_QUARTERLY = 0.90
+POOLS = (1, 2, 3, 6)
+"""How many of the last batches are taken together."""
+SURE_OF_BATCHES = 0.95
+SURE_OF_RECALIBRATION = 0.90
+COARSE_STEP = 0.10
+UNEVEN_WEIGHTS = 2
 SURE_DECLINE = 0.95
 
 
@@ -56,8 +60,39 @@ def sure(alone: float, result: Result) -> float:
     return 1 - (1 - alone) / result.criteria
 
 
-def chance_under(threshold: float, result: Result, tally: Tally | None = None) -> float:
-    return float((kappa_draws(result.score.scale, tally or result.score.tally) < threshold).mean())
+def is_surely_under(thresholds: Thresholds, result: Result, earlier: Sequence[Result] = ()) -> bool:
+    """Whether a kappa is under the threshold beyond bad luck. Only on traffic do `earlier` ones count."""
+    line, scale = thresholds.recalibrate, result.score.scale
+    if result.value >= line:
+        return False
+    if result.kind.on_traffic or _is_a_batch(result):
+        alike = [one for one in earlier if one.kind.on_traffic and one.score.scale.options == scale.options]
+        batches = [*alike, result]
+        sizes = sorted({min(size, len(batches)) for size in POOLS})
+        return any(_are_under(line, batches[-size:], sure(SURE_OF_BATCHES, result)) for size in sizes)
+    if result.estimate.high < line or (result.value < thresholds.rebuild and _is_telling(result)):
+        return True
+    return result.kind.quarterly and _are_under(line, [result], sure(SURE_OF_RECALIBRATION, result))
+
+
+def _are_under(line: float, results: Sequence[Result], how_sure: float) -> bool:
+    """Of their items, taken together. No one label settles it."""
+    pooled = weakest(results[-1].score.scale, reduce(add, (result.score.tally for result in results)))
+    return bool((kappa_draws(*pooled) < line).mean() >= how_sure) and kappa_but_for_one(*pooled) < line
+
+
+def _is_a_batch(result: Result) -> bool:
+    """Whether a golden set is a weighted sample of traffic."""
+    weights = [cell.weight for cell in result.score.tally.cells]
+    return max(weights) >= UNEVEN_WEIGHTS * min(weights)
+
+
+def _is_telling(result: Result) -> bool:
+    """Whether a golden set's kappa says much as it stands. With few failures, one mistake moves it far."""
+    score = result.score.weakest
+    return (
+        not _is_a_batch(result) and kappa_but_for_one(score.scale, score.tally) - result.value <= COARSE_STEP
+    )
 
 
 @dataclass
@@ -172,7 +207,8 @@ class Watch:
         floor = self.thresholds.rebuild
         latest = [cycle for cycle in self.cycles if cycle.kappa][-running:]
         sunk = result.cycle and len(latest) == running and all(cycle.value < floor for cycle in latest)
-        self._set(Rule.BELOW_REBUILD, sunk, _recovered(result, series, floor))
+        is_confirmed = self._is_open(Rule.BELOW_RECALIBRATE)
+        self._set(Rule.BELOW_REBUILD, sunk and is_confirmed, _recovered(result, series, floor))
 
         if any(map(self._is_open, THRESHOLD_RULES)):
             self.open.pop(self._key(Rule.DIP), None)
@@ -181,18 +217,15 @@ class Watch:
 
     def _confirmed(self, result: Result, series: list[Result]) -> bool:
         """Whether a kappa under the line is more than bad luck."""
-        line = self.thresholds.recalibrate
-        if result.value < self.thresholds.rebuild or (result.kappa and result.kappa.high < line):
+        if is_surely_under(self.thresholds, result, [cycle for cycle in series if cycle is not result]):
             return True
-        if result.kind.quarterly:
-            return chance_under(line, result) >= sure(SURE_QUARTERLY, result)
-        if not result.cycle:
+        if result.kind is not Kind.CANARY or not result.cycle:
             return False
-        if result.kind is Kind.SPOT_CHECK:
-            pooled = reduce(add, (cycle.score.tally for cycle in series[-3:]))
-            return chance_under(line, result, pooled) >= sure(SURE_SPOT_CHECK, result)
+        line = self.thresholds.recalibrate
         mean = round(fmean(cycle.value for cycle in series[-CANARY_MEMORY:]), 9)
-        return any(c.value < line for c in series[-3:-1]) and (self._is_open(Rule.DRIFT) or mean < line)
+        is_steadily_under = mean < line and _is_telling(result)
+        was_under = any(cycle.value < line for cycle in series[-3:-1])
+        return was_under and (self._is_open(Rule.DRIFT) or is_steadily_under)
 
     def _set(self, rule: Rule, opens: bool, resolves: bool = True) -> None:
         assert self.last
@@ -235,7 +268,6 @@ def _effects_faded(cycles: list[Result]) -> bool:
 def _falls(cycles: list[Result]) -> bool:
     if len(cycles) < 3 or not cycles[0].value > cycles[1].value > cycles[2].value:
         return False
-    first, last = (
-        kappa_draws(one.score.scale, one.score.tally, seed) for seed, one in enumerate(cycles[::2])
-    )
+    ends = (cycle.score.weakest for cycle in cycles[::2])
+    first, last = (kappa_draws(score.scale, score.tally, seed) for seed, score in enumerate(ends))
     return bool((last < first).mean() >= sure(SURE_DECLINE, cycles[-1]))

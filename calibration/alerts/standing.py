@@ -35,6 +35,9 @@ class Terms:
     schedules: Schedules = field(default_factory=Schedules)
     definition: Mapping[str, Any] = field(default_factory=dict)
     """Of today's version, which no run may have stored yet."""
+    adds_context: bool = False
+    golden_file: str | None = None
+    """The version of its golden set's file as it is today, if that can be read."""
     config: JudgeConfig | None = None
     """So that advice can offer only what the judge would take."""
 
@@ -116,12 +119,34 @@ class Standing:
         recent = list(filter(self.is_recent, self.own_results))
         if alerted and (alerted.urgent or recent):
             return alerted
-        return Level.OK if any(result.kappa for result in recent) else None
+        # Labels that were made with the verdicts in sight may only echo them.
+        return Level.OK if any(one.kappa and one.kind is not Kind.OUTSIDE for one in recent) else None
 
     @property
     def own_results(self) -> list[Result]:
-        """The sound ones of today's version, which traffic may call by a name of its own."""
-        return [one for one in self.results if one.sound and one.version not in self.earlier_versions]
+        """The sound ones that speak of today's judge and today's golden set."""
+        return [
+            one for one in self.results if one.sound and self._is_todays(one) and not self.is_outdated(one)
+        ]
+
+    def _is_todays(self, result: Result) -> bool:
+        """Traffic may call today's version by a name of its own, but not from before that was in use."""
+        if result.version == self.version or not self.earlier_versions:
+            return True
+        last = self.uses[-1]
+        since = last.since if last.version == self.version else self.today
+        return result.version not in self.earlier_versions and Kind.SPOT_CHECK.start(result.date) > since
+
+    def is_outdated(self, result: Result) -> bool:
+        """Whether the golden set's file has changed since."""
+        then, now = result.asked and result.asked.golden_file, self.terms.golden_file
+        return bool(then and now and then != now)
+
+    @property
+    def golden_is_unmeasured(self) -> bool:
+        """Whether today's version has results on earlier states of the golden set alone."""
+        asked = [one for one in self.results if one.kappa and one.asked and one.version == self.version]
+        return bool(asked) and all(map(self.is_outdated, asked))
 
     @cached_property
     def earlier_versions(self) -> set[str]:

@@ -11,6 +11,7 @@ from calibration.alerts.wording import on_criterion
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Part, Rule
 from calibration.records.messages import ADVICE, Section
+from calibration.records.results import Result
 from calibration.text import count, sentence, shorten
 
 MAX_SUMMARY = 299
@@ -73,7 +74,7 @@ def story(judge: Standing) -> Story:
             also.insert(0, told.summary)
         told = _on_failure(judge, lead[0])
     others = [_aside(alert) for alert in failures if alert not in lead]
-    also += [*_on_people(judge, told), *others, *_on_adjudication(judge)]
+    also += [*_on_golden_set(judge), *_on_people(judge, told), *others, *_on_adjudication(judge)]
     return replace(told, summary=shorten(told.summary, MAX_SUMMARY), also=tuple(also))
 
 
@@ -149,20 +150,36 @@ def _all_well(judge: Standing) -> str:
     parts = judge.parts
     if len(parts) > 1:
         return f"{judge.judge} agrees with your reviewers on all {len(parts)} criteria."
-    recent = [one for one in parts[0].own_results if one.kappa and parts[0].is_recent(one)]
+    recent = [one for one in _blind(parts[0]) if parts[0].is_recent(one)]
     last = max(recent, key=lambda one: (one.date, one.kind is Kind.CANARY, one.id))
     return f"{judge.judge} agrees with your reviewers. {sentence(trouble.tally(last))}"
 
 
 def _why_unknown(part: Standing) -> str:
     lead = f"It is not known whether {part.judge} agrees with your reviewers{on_criterion(part.criterion)}"
-    if own := [one for one in part.own_results if one.kappa]:
+    if part.golden_is_unmeasured:
+        return f"{lead}: its golden set has changed, and today's set is not measured yet."
+    if any(one.had_nothing_to_show and part.is_recent(one) for one in part.results):
+        return f"{lead}: people gave its whole last batch one label, so nothing put it to the test."
+    if own := _blind(part):
         last = max(one.date for one in own)
         return f"{lead}: it was last measured on {last}, {count((part.today - last).days // 7, 'week')} ago."
-    if any(result.kappa for result in part.results):
+    if any(one.kappa and one.kind is not Kind.OUTSIDE for one in part.results):
         return f"{lead}: it was changed, and the new version has no result yet."
+    if any(one.kappa for one in part.results):
+        return f"{lead}: its only labels were made elsewhere, perhaps with its verdicts in sight."
     awaits_people = part.batches and (part.awaits_labels or not part.terms.can_be_called)
     return f"{lead}: {'too few of its items have labels yet' if awaits_people else 'it has no result yet'}."
+
+
+def _blind(part: Standing) -> list[Result]:
+    return [one for one in part.own_results if one.kappa and one.kind is not Kind.OUTSIDE]
+
+
+def _on_golden_set(judge: Standing) -> list[str]:
+    if not (judge.level and judge.golden_is_unmeasured):
+        return []
+    return ["Its golden set has changed. Today's set is not measured until the next weekly check."]
 
 
 def _on_other_criteria(judge: Standing, part: Standing) -> list[str]:

@@ -7,7 +7,15 @@ from calibration.alerts import rules
 from calibration.alerts.course import Course
 from calibration.alerts.diagnosis import is_plainly_another_judge
 from calibration.alerts.standing import Standing
-from calibration.alerts.wording import OUTSIDE_CAVEAT, figure, month, on_criterion
+from calibration.alerts.wording import (
+    ON_WHAT_APPLIES,
+    OUTSIDE_CAVEAT,
+    figure,
+    kappa_name,
+    month,
+    on_criterion,
+    what_little_shows,
+)
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Rule
 from calibration.records.results import Result
@@ -56,19 +64,32 @@ class Trouble:
             verdict = "Fairly sure. It has happened only once, but is far more than chance explains."
         elif alert.rule is Rule.UNUSUAL_RUN:
             verdict = "Not sure. It has happened only once."
-        elif alert.rule is Rule.DIP and self._times_under > 1:
-            verdict = f"Fairly sure. It has fallen short in {self._streak}, each time by little."
+        elif alert.rule in (Rule.DIP, *rules.THRESHOLD_RULES) and self._times_under > 1 and course:
+            verdict = self._after_a_streak(course.now)
         elif alert.rule is Rule.DIP:
             verdict = "Not sure. One result like this can be chance."
-        elif alert.rule in rules.THRESHOLD_RULES and self._times_under > 1:
-            verdict = f"Very sure. It has fallen short in {self._streak}."
         else:
             verdict = "Sure. This is more than chance explains."
         if not course or self.unproven:
             return verdict
         kappa = figure(course.now.value, self.standing.thresholds)
         needed = self.standing.thresholds.recalibrate
-        return f"{verdict} Its agreement with people (kappa) is {kappa}, {_KAPPA}; it needs {needed:.2f}."
+        figures = f"Its agreement with people ({kappa_name(course.now)}) is {kappa}, {_KAPPA}"
+        shows = what_little_shows(course.now, self.standing.thresholds)
+        return f"{verdict} {figures}; it needs {needed:.2f}. {shows}".rstrip()
+
+    def _after_a_streak(self, now: Result) -> str:
+        """New traffic is new evidence. The same cases again show only that it was no fluke of one run."""
+        streak, is_dip = f"It has fallen short in {self._streak}", self.alert.rule is Rule.DIP
+        if now.kind.on_traffic:
+            return (
+                f"Not sure. {streak}, but chance could explain that." if is_dip else f"Very sure. {streak}."
+            )
+        if not is_dip and now.estimate.high < self.standing.thresholds.recalibrate:
+            return f"Very sure. {streak}."
+        lead = "Not sure" if is_dip else "Sure of the known cases, but not of others"
+        span = f"anywhere from {now.estimate.low:.2f} to {now.estimate.high:.2f}"
+        return f"{lead}. {streak}, on the same cases each time. On others like them it could score {span}."
 
     @property
     def what_clears_it(self) -> str:
@@ -172,17 +193,19 @@ def tally(result: Result, before: Result | None = None) -> str:
     """How often it is wrong, as a count where every item counts alike."""
     score = result.score
     now = " now" if before else ""
+    where = f", often {ON_WHAT_APPLIES}" if result.errs_on_what_applies else ""
     if result.kind.on_traffic:
         was = f", up from {_errors(before):.0%}" if before else ""
         what = "exact scores" if score.scale.ordinal else "verdicts"
-        return f"people{now} disagree with about {_errors(result):.0%} of its {what}{was}"
+        return f"people{now} disagree with about {_errors(result):.0%} of its {what}{was}{where}"
     was = f", up from {before.score.wrong:,}" if before else ""
-    was += f" of {before.score.n:,}" if before and before.score.n != score.n else ""
+    was += f" of {before.score.labelled:,}" if before and before.score.labelled != score.labelled else ""
+    cases = f"{score.wrong:,} of {score.labelled:,} known cases"
     if score.scale.ordinal:
-        return f"it{now} scores {score.wrong:,} of {score.n:,} known cases differently from people{was}"
-    return f"it{now} gets {score.wrong:,} of {score.n:,} known cases wrong{was}"
+        return f"it{now} scores {cases} differently from people{was}{where}"
+    return f"it{now} gets {cases} wrong{was}{where}"
 
 
 def _errors(result: Result) -> float:
     score = result.score
-    return 1 - (score.agreement or 0) if result.kind.on_traffic else score.wrong / score.n
+    return score.error_rate if result.kind.on_traffic else score.wrong / score.labelled

@@ -4,18 +4,20 @@ import math
 from collections.abc import Mapping
 from datetime import date
 
-from calibration.alerts import measures
+from calibration.alerts import measures, rules
 from calibration.config import JudgeConfig, Thresholds
 from calibration.periods import Kind
 from calibration.records.alerts import Rule
 from calibration.records.results import Comparison, Decision, Fix, Result
 from calibration.stats.agreement import Interval
+from calibration.stats.leniency import most_missed
 from calibration.stats.measure import Measure
 from calibration.text import count, sentence
 
 OUTSIDE_CAVEAT = (
     "These labels were made elsewhere, and are neither random nor blind: people label what looks wrong."
 )
+ON_WHAT_APPLIES = "on whether the criterion applies"
 
 
 def month(day: date, today: date) -> str:
@@ -51,8 +53,10 @@ def pass_rates(result: Result) -> list[str]:
     lowest = next((label for label in scale.labels if scale.merit(label) >= 0.5), "")
     passing = f", where {lowest} or more is a pass" if scale.ordinal else ""
     for name, one in result.measures.items():
-        if name.partition(":")[0] == "pass_rate" and one.value is not None:
-            where = f" for {name.partition(':')[2]}" if ":" in name else ""
+        measure, _, part = name.partition(":")
+        if measure in ("pass_rate", "pooled_pass_rate") and one.value is not None:
+            where = f" for {part}" if part else ""
+            where += f" over the last {one.parts['months']:.0f} months" if "months" in one.parts else ""
             rate = f"{one.value:.0%} ({one.low:.0%} to {one.high:.0%})"
             by_judge = f"the judge says {one.parts['judge']:.0%}"
             found.append(f"pass rate{where}: {rate} by people's labels; {by_judge}{passing}")
@@ -87,17 +91,42 @@ def kappa_text(result: Result, thresholds: Thresholds) -> str:
     far = f", and even under {thresholds.rebuild:.2f}" if result.value < thresholds.rebuild else ""
     plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
     caveat = " (not a random or blind sample)" if result.kind is Kind.OUTSIDE else ""
-    return (
-        f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}, "
-        f"{side} the threshold of {thresholds.recalibrate:.2f}{far}{caveat}"
-    )
+    found = f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}"
+    if result.errs_on_what_applies:
+        found += f", but {interval(result.estimate, thresholds)} {ON_WHAT_APPLIES}"
+    return f"{found}, {side} the threshold of {thresholds.recalibrate:.2f}{far}{caveat}"
+
+
+def kappa_name(result: Result) -> str:
+    """Of the figure that the thresholds apply to."""
+    return f"kappa {ON_WHAT_APPLIES}" if result.errs_on_what_applies else "kappa"
+
+
+def what_little_shows(result: Result, thresholds: Thresholds) -> str:
+    """Where failures are so rare that a batch can't place kappa, what it does show."""
+    is_open = result.kappa and result.kappa.low < thresholds.recalibrate < result.kappa.high
+    if not (is_open or result.had_nothing_to_show):
+        return ""
+    most = most_missed(result.score.scale, result.score.tally)
+    if most is None:
+        return ""
+    shown = f"it misses a failure in at most {math.ceil(100 * most)} in 100 of the items that it passes"
+    return f"Failures are too rare here for one batch to say much. It does show that {shown}."
 
 
 def comparison_text(comparison: Comparison) -> str:
-    price = f"; {worsening(comparison.worsens)}" if comparison.worsens else ""
+    prices = [worsening(comparison.worsens), losses_text(comparison)]
     return (
         f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
-        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed{price}"
+        f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed"
+    ) + "".join(f"; {price}" for price in prices if price)
+
+
+def losses_text(comparison: Comparison) -> str:
+    sought = {"fail_recall": "failures", "applicability": "items that the criterion doesn't apply to"}
+    return ", and ".join(
+        f"it misses {lost} {sought[name]} that {comparison.first} caught, and catches {won} that it missed"
+        for name, (lost, won) in comparison.losses.items()
     )
 
 
@@ -161,8 +190,13 @@ def finding(
     """Why a result opened an alert, and what its series' newest result says."""
     where = _where(opener)
     kappa = figure(opener.value, thresholds) if opener.kappa else ""
+    name = sentence(kappa_name(opener))[:-1]
     later = now is not opener and now.kappa
-    since = f" The latest kappa is {figure(now.value, thresholds)}, in {_where(now)}." if later else ""
+    since = (
+        f" The latest {kappa_name(now)} is {figure(now.value, thresholds)}, in {_where(now)}."
+        if later
+        else ""
+    )
     moved = ""
     pooled = opener.canary.pooled if rule is Rule.DRIFT else None
     if opener.kind is Kind.CANARY and (drift := pooled or opener.canary.drift):
@@ -173,7 +207,7 @@ def finding(
     match rule:
         case Rule.DIP:
             caveat = f" {OUTSIDE_CAVEAT}" if opener.kind is Kind.OUTSIDE else ""
-            return f"Kappa was {kappa} in {where}, under {thresholds.recalibrate:.2f}.{since}{caveat}"
+            return f"{name} was {kappa} in {where}, under {thresholds.recalibrate:.2f}.{since}{caveat}"
         case Rule.UNUSUAL_RUN:
             return f"One unusual run, in {where}: {moved}.{since}"
         case Rule.DRIFT if pooled:
@@ -182,18 +216,20 @@ def finding(
         case Rule.DRIFT:
             return f"The same items get different verdicts again in {where}: {moved}.{since}"
         case Rule.DECLINE:
-            return f"Kappa fell over three cycles by more than noise, to {kappa} in {where}.{since}"
+            return f"{name} fell over three cycles by more than noise, to {kappa} in {where}.{since}"
         case Rule.MODEL_CHANGED:
             models = ", ".join(opener.canary.new_models)
             return f"Since {where} the provider serves {models}, which the baseline never saw."
         case Rule.BELOW_RECALIBRATE:
             verb = "is" if now.kappa and now.value < thresholds.recalibrate else "was"
-            return f"Kappa {verb} under {thresholds.recalibrate:.2f} beyond noise: {kappa} in {where}.{since}"
+            repeated = opener.kind is Kind.CANARY and not rules.is_surely_under(thresholds, opener)
+            how = "on the golden set" if repeated else "beyond noise"
+            return f"{name} {verb} under {thresholds.recalibrate:.2f} {how}: {kappa} in {where}.{since}"
         case Rule.BELOW_REBUILD:
             verb = "has" if now.kappa and now.value < thresholds.rebuild else "had"
-            return f"Kappa {verb} stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
+            return f"{name} {verb} stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
     flagged = now if now.flagged else opener
-    found = ", ".join(f"{name} {flagged.measures[name].value:.2f}" for name in flagged.flagged)
+    found = ", ".join(f"{key} {flagged.measures[key].value:.2f}" for key in flagged.flagged)
     flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measures.flaws(flagged))
     return " ".join([f"Flagged in {_where(flagged)}: {found}.", *flaws])
 

@@ -172,6 +172,7 @@ class ReviewConfig(Section):
     due_days: int = Field(default=10, ge=1, le=90)
     experts: tuple[Name, ...] = ()
     show: tuple[str, ...] = ()
+    blind_in_tool: bool = False
 
     @model_validator(mode="after")
     def _distinct_people(self) -> Self:

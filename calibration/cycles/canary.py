@@ -6,7 +6,6 @@ from datetime import date
 
 from calibration.cycles import spot_check
 from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
-from calibration.data.items import EDITION
 from calibration.grading import baseline, passes, rereading, retirement, scoring
 from calibration.grading.asking import Caller
 from calibration.grading.baseline import Baseline
@@ -34,6 +33,7 @@ CACHED = (
 class Plan:
     asked: Pass
     golden_version: str
+    golden_file: str
     run: int
     begun: Mapping[int, Run]
     """Today's run and the baseline's founding ones, as far as they have come."""
@@ -67,7 +67,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         series = results.series(db, name, KIND).of(judge.version)
         run = runs.resume_or_start(db, name, judge.version, KIND, today, KIND.start(today))
         founder = series.founder(after_run=runs.baseline_resets(db, name).get(judge.version, 0))
-        if founder and founder.canary.rendering != EDITION and judge.examples_shown_anew:
+        if founder and judge.examples_shown_anew(since=founder.canary.rendering):
             founder = None
         first, cycles = (founder.canary.run, series.on_baseline(founder.canary.run)) if founder else (run, [])
         repeats = runs.children(db, first)
@@ -79,7 +79,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
     usual = Baseline(founder, [one.id for one in founding], cycles)
     last = max((result.id for result in series.sound), default=None)
     have_cycle = frozenset(name for name in judge.criteria if series.on(name).has_cycle(KIND.period(today)))
-    return Plan(asked, golden.version, run, begun, usual, have_cycle, last)
+    return Plan(asked, golden.version, golden.file_version, run, begun, usual, have_cycle, last)
 
 
 def ask(caller: Caller, plan: Plan) -> None:
@@ -102,9 +102,11 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
         (today,) = runs.load(book.db, [plan.run], with_text=True)
         loaded = {run.id: run for run in runs.load(book.db, list(needed))}
         cached = any(_repeats_responses(today, run) for run in loaded.values() if run.id != plan.run)
+        detail = Canary(plan.run, plan.golden_version, golden_file=plan.golden_file)
         scored = []
+        unread = [] if plan.last_result else judge.on_unread_columns(plan.asked.items)
         for criterion, judged in Judged.by(plan.asked, today).items():
-            result = scoring.result_of(space.today, judge, judged, Canary(plan.run, plan.golden_version))
+            result = scoring.result_of(space.today, judge, judged, detail)
             if _can_be_tested(judge, judged) and cached:
                 result = scoring.inconclusive(result, CACHED)
             elif _can_be_tested(judge, judged):
@@ -112,7 +114,7 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
                 result = baselines[criterion].test(
                     result, plan.asked, judged, loaded, criterion not in plan.have_cycle
                 )
-            scored.append(result)
+            scored.append(result.with_notes(*unread))
         spent = runs.spent_since(book.db, [plan.run, first, *runs.children(book.db, first)], plan.last_result)
         book.note_run(scored)
         return book.record(scoring.with_spending(scored, spent))

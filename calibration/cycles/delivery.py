@@ -14,9 +14,8 @@ from calibration.records.alerts import PROJECT
 from calibration.records.batches import Batch
 from calibration.records.results import Result
 from calibration.report import page
+from calibration.report.stopped import REPORT_FILE
 from calibration.store import alerts
-
-REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)

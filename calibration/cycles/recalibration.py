@@ -43,6 +43,7 @@ class Plan:
     runs: Sequence[int]
     """One for each pass."""
     golden_version: str
+    golden_file: str
     requests: int
 
     @property
@@ -96,7 +97,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
         ids = [first, *(runs.child(db, first, one.purpose, one.judge.version) for one in audit)]
         needed = sum(map(Pass.requests, [whole, *audit], runs.load(db, ids)))
     passes.within_budget(judge, needed)
-    return Plan([whole, *audit], ids, golden.version, needed)
+    return Plan([whole, *audit], ids, golden.version, golden.file_version, needed)
 
 
 def ask(caller: Caller, plan: Plan) -> None:
@@ -115,9 +116,11 @@ def measure(space: Workspace, plan: Plan) -> list[Result]:
         canaries = results.series(db, judge.name, Kind.CANARY).of(judge.version)
         comparisons = _against_last_version(db, plan, every, KIND.period(space.today))
     outage = bias_audit.outage(audit)
+    detail = Recalibration(first, plan.golden_version, golden_file=plan.golden_file)
+    unread = judge.on_unread_columns(plan.passes[0].items)
 
     def measured(judged: Judged) -> Result:
-        result = scoring.result_of(space.today, judge, judged, Recalibration(first, plan.golden_version))
+        result = scoring.result_of(space.today, judge, judged, detail)
         if not result.kappa:
             return result
         if outage:
@@ -125,7 +128,7 @@ def measure(space: Workspace, plan: Plan) -> list[Result]:
         found = bias_audit.all_measures(plan.passes[0], judged, audit, canaries.on(judged.criterion).newest)
         mistakes = judged.with_reasons(judged.mistakes()[: scoring.MISTAKES_KEPT])
         result = replace(result, measures=flag(found, result.criteria), mistakes=mistakes)
-        return result.with_detail(comparison=comparisons.get(judged.criterion))
+        return result.with_detail(comparison=comparisons.get(judged.criterion)).with_notes(*unread)
 
     return list(map(measured, every.values()))
 

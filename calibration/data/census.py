@@ -2,21 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from calibration.config import TrafficConfig
-from calibration.data import formats, times
+from calibration.data import formats, times, untimed
 from calibration.data.scan import Scan
 from calibration.data.shapes import FILE, name
 from calibration.data.sources.feed import Feed
 from calibration.data.sources.reading import Source
 from calibration.data.tables import Columns, is_label
+from calibration.data.untimed import Past
 from calibration.errors import DataError, NoTraffic
 from calibration.periods import Kind, Use
-from calibration.scales import Form, Scale, dotted
+from calibration.scales import UNNAMED, Form, Scale, dotted
 from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
@@ -50,6 +51,21 @@ class Request:
     size: int
     seed: str
     judge: str = ""
+    former: Mapping[str, str] = field(default_factory=dict)
+    """Today's name for each criterion that was renamed."""
+    past: Past = field(default_factory=Past)
+    raters: Sequence[str] = ()
+    """Those who may have a column of labels."""
+
+    @property
+    def is_one_month(self) -> bool:
+        return Kind.SPOT_CHECK.next_start(self.start) == self.end
+
+    @property
+    def label_keys(self) -> list[str]:
+        columns = self.columns(())
+        names = ["label", *(f"label_{column_key(rater)}" for rater in self.raters)]
+        return [key for one in (*names, *filter(is_label, columns.sparse)) for key in columns.keys_of(one)]
 
     @property
     def title(self) -> str:
@@ -57,7 +73,7 @@ class Request:
 
     @property
     def span(self) -> str:
-        if Kind.SPOT_CHECK.next_start(self.start) == self.end:
+        if self.is_one_month:
             return f"from {self.start:%B %Y}"
         return f"from before {self.end}" if self.start == EVER else f"from {self.start} on"
 
@@ -73,7 +89,7 @@ class Request:
             for key in map(column_key, renamed)
             if is_label(key) or key == "rater" or key.startswith("reason")
         )
-        return Columns(tuple(dict.fromkeys(required)), renamed, tuple(self.scales), sparse)
+        return Columns(tuple(dict.fromkeys(required)), renamed, (*self.scales, *self.former), sparse)
 
     @property
     def form(self) -> Form:
@@ -101,6 +117,8 @@ class Census:
     faults: dict[str, int]
     """The month's rows that are left out, by what they have wrong."""
     notes: tuple[str, ...]
+    days: dict[str, tuple[date, date]]
+    """By version, its first and last in the window. None has any if the rows have no time."""
 
     @property
     def rows(self) -> dict[str, int]:
@@ -113,11 +131,15 @@ class _Group:
     file: str
     place: str
     has_id: bool
+    is_assumed: bool
+    """Whether the rows name no version."""
     version: str
     criterion: str
     spelling: str
     rows: int
     sampled_repeats: int
+    first: date | None
+    last: date | None
 
 
 def take(source: Scan, request: Request) -> Census:
@@ -125,6 +147,9 @@ def take(source: Scan, request: Request) -> Census:
     groups = _count(source, request, times.plain_time())
     if any(group.place == BAD_TIME for group in groups):
         groups = _count(source, request, times.any_time(source, request.title, request.holds))
+    credited = _credited(source, request, groups)
+    if credited:
+        groups = _count(source, request, times.plain_time(), credited)
     by_place: dict[str, Counter[str]] = defaultdict(Counter)
     every_row_once = [group for group in groups if group.criterion == next(iter(request.scales))]
     for group in every_row_once:
@@ -141,6 +166,12 @@ def take(source: Scan, request: Request) -> Census:
         raise DataError(f"{request.title}: no row has an id. Check traffic.columns.")
     versions, repeats = _distinct(source, request, place, usable)
     no_id = sum(group.rows for group in every_row_once if group.place == place and not group.has_id)
+    if credited:
+        files = ", ".join(sorted(Path(file).name or request.title for file in credited)[:NAMED])
+        notes.append(
+            f"{files} is older than today's version, so its rows with no time or version count for an "
+            "earlier one; log either, or start a new file"
+        )
     if no_id:
         notes.append(f"{count(no_id, 'row')} with no id: left out")
     if repeats and "rater" not in source.wanted:
@@ -156,7 +187,21 @@ def take(source: Scan, request: Request) -> Census:
         "no readable time": of_the_month(BAD_TIME),
         "broken text": of_the_month(UNREADABLE),
     }
-    return Census(place, versions, faults, tuple(notes))
+    days = defaultdict[str, list[date]](list)
+    for group in usable:
+        days[group.version] += filter(None, (group.first, group.last))
+    spans = {version: (min(own), max(own)) for version, own in days.items() if own}
+    return Census(place, versions, faults, tuple(notes), spans)
+
+
+def _credited(source: Scan, request: Request, groups: Sequence[_Group]) -> dict[str, str]:
+    """The files whose rows would pass for today's version's, and are another's."""
+    todays = request.uses[-1].version
+    if not request.past.in_use_until or any(group.place in (INSIDE, OUTSIDE, BAD_TIME) for group in groups):
+        return {}
+    files = sorted({group.file for group in groups if group.is_assumed})
+    found = untimed.owners(source, files, request.past, request.scales, list(request.spellings.values()))
+    return {file: found[file] for file in files if found.get(file, todays) != todays}
 
 
 def open_source(scan: Scan, request: Request) -> None:
@@ -177,16 +222,19 @@ def open_source(scan: Scan, request: Request) -> None:
         raise NoTraffic(f"no file matches {request.title}")
 
 
-def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
+def _count(source: Scan, request: Request, instant: str, credited: Mapping[str, str] = {}) -> list[_Group]:
     uses = request.uses
     periods = " ".join(
         f"when instant >= {_midnight(use.since)} then {literal(use.version)}" for use in uses[::-1]
     )
     first, today = literal(uses[0].version), literal(uses[-1].version)
-    in_use = f"case when instant is null then {today} {periods} else {first} end"
+    by_file = " ".join(
+        f"when coalesce({FILE}, '') = {literal(file)} then {literal(own)}" for file, own in credited.items()
+    )
+    in_use = f"case {by_file} when instant is null then {today} {periods} else {first} end"
     spelled = ", ".join(
-        f"coalesce({_spelling_sql(request.scales[criterion], _verdict_sql(criterion))}, '') as {column}"
-        for criterion, column in request.spellings.items()
+        f"coalesce({_spelling_sql(request.scales[own], _verdict_sql(request, own))}, '') as {column}"
+        for own, column in request.spellings.items()
     )
     source.connection.execute(
         f"""create or replace view traffic as
@@ -201,19 +249,21 @@ def _count(source: Scan, request: Request, instant: str) -> list[_Group]:
             from (select *, {instant} as instant from source)"""
     )
     joint = f"""select {FILE}, _place, id <> '' as has_id, _version, {", ".join(request.spellings.values())},
+            coalesce(trim(version), '') = '' as is_assumed, min(_instant) as first, max(_instant) as last,
             count(*) as n, if(hash(id) < {2**64 // 256}::ubigint, hash(id), null) as sampled
         from traffic group by all"""
     counted = source.rows(
-        f"""select coalesce({FILE}, ''), _place, coalesce(has_id, false),
+        f"""select coalesce({FILE}, ''), _place, coalesce(has_id, false), is_assumed,
                 if(_place = '{OUTSIDE}', '', _version), _criterion, if(_place = '{OUTSIDE}', '', _spelling),
-                sum(n), coalesce(sum(n - 1) filter (sampled is not null), 0)
+                sum(n), coalesce(sum(n - 1) filter (sampled is not null), 0),
+                min(first)::date, max(last)::date
             from {_by_criterion(request, joint)} group by all limit {MAX_GROUPS}"""
     )
     if len(counted) == MAX_GROUPS:
         raise DataError(
             f"{request.title} has over {MAX_GROUPS:,} verdicts or versions. Check traffic.columns."
         )
-    return [_Group(*row) for row in sorted(counted)]
+    return [_Group(*row) for row in sorted(counted, key=lambda row: row[:-2])]
 
 
 def _by_criterion(request: Request, rows: str) -> str:
@@ -255,7 +305,16 @@ def _rows(spellings: Spellings) -> int:
     return next(iter(spellings.values())).total()
 
 
-def _verdict_sql(criterion: str) -> str:
+def _verdict_sql(request: Request, criterion: str) -> str:
+    """Rows from before a criterion was renamed have it under its old name."""
+    names = [criterion, *(old for old, new in request.former.items() if new == criterion)]
+    if len(names) == 1:
+        return _verdict_under(criterion)
+    plain = ["if(starts_with(trim(verdict), '{'), null, verdict)"] if UNNAMED in names else []
+    return f"coalesce({', '.join([*map(_verdict_under, filter(None, names)), *plain])})"
+
+
+def _verdict_under(criterion: str) -> str:
     """A named criterion's is in a column of its own, or in an object: JSON, or as Python prints it."""
     if not criterion:
         return "verdict"
@@ -287,8 +346,8 @@ def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> I
         more = [f"and {count(len(files) - NAMED, 'more file')}"] if len(files) > NAMED else []
         return f" ({'; '.join(named + more)})" if named else ""
 
-    if untimed := by_place[BAD_TIME] + (by_place[NO_TIME] if timed else Counter()):
-        yield f"{count(untimed.total(), 'row')} with no readable time: left out{where(untimed, {})}"
+    if timeless := by_place[BAD_TIME] + (by_place[NO_TIME] if timed else Counter()):
+        yield f"{count(timeless.total(), 'row')} with no readable time: left out{where(timeless, {})}"
     if broken := by_place[UNREADABLE]:
         yield f"{count(broken.total(), 'line')} that can't be read: left out{where(broken, source.causes)}"
     if files := source.unread_files:

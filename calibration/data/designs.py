@@ -1,7 +1,7 @@
 """The two designs of a draw. Each gives every row a share, and picks from the rows that are fetched."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -13,6 +13,8 @@ Mix = Mapping[str, Mapping[str, int]]
 
 EVEN_PART = 0.3
 """Of a shared batch, the part that is spread over all rows alike."""
+MAX_EQUAL_STRATA = 3
+MIN_STRATUM = 2
 
 
 @dataclass(frozen=True)
@@ -62,21 +64,31 @@ def design(mix: Mix, rows: int, size: int, reach: int) -> Design:
     if len(mix) > 1:
         return _Shared(_shared_shares(mix, rows), size, reach)
     ((criterion, own),) = mix.items()
-    return _EqualStrata(criterion, own, size, reach)
+    return _Strata(criterion, own, size, reach)
 
 
-def allocate(available: Mapping[str, int], size: int) -> dict[str, int]:
-    """Equal shares of `size`; a short stratum gives all it has, and the rest is shared out."""
-    quotas = {}
-    for done, stratum in enumerate(sorted(available, key=lambda name: (available[name], name))):
-        quotas[stratum] = min(available[stratum], size // (len(available) - done))
-        size -= quotas[stratum]
-    return dict(sorted(quotas.items()))
+def portions(rows: Mapping[str, int]) -> dict[str, float]:
+    """Each verdict's part of a batch. Among many, equal parts would leave the commonest too few labels."""
+    parts = {verdict: math.sqrt(n) if len(rows) > MAX_EQUAL_STRATA else 1.0 for verdict, n in rows.items()}
+    return {verdict: part / sum(parts.values()) for verdict, part in parts.items()}
+
+
+def allocate(available: Mapping[str, int], size: int, wanted: Mapping[str, float]) -> dict[str, int]:
+    """`size` in the wanted portions; a short stratum gives all it has, and the rest is shared out."""
+    quotas = dict.fromkeys(sorted(available), 0)
+
+    def claim(stratum: str) -> tuple[bool, float, int]:
+        """To the next place, by Sainte-Laguë's method."""
+        return quotas[stratum] < MIN_STRATUM, wanted[stratum] / (quotas[stratum] + 0.5), available[stratum]
+
+    for _ in range(min(size, sum(available.values()))):
+        quotas[max((one for one in quotas if quotas[one] < available[one]), key=claim)] += 1
+    return quotas
 
 
 @dataclass
-class _EqualStrata:
-    """For one criterion: equally many items for each verdict. Only rows that may be drawn are kept."""
+class _Strata:
+    """For one criterion: a quota of items for each verdict. Only rows that may be drawn are kept."""
 
     criterion: str
     rows: Mapping[str, int]
@@ -100,7 +112,8 @@ class _EqualStrata:
         return all(self.reach >= rows or len(self.luckiest[v]) == self.size for v, rows in self.rows.items())
 
     def drawn(self) -> list[Drawn]:
-        quotas = allocate({verdict: len(self.luckiest[verdict]) for verdict in self.rows}, self.size)
+        available = {verdict: len(self.luckiest[verdict]) for verdict in self.rows}
+        quotas = allocate(available, self.size, portions(self.rows))
         return [
             Drawn(one.item, one.verdicts, n / self.rows[verdict])
             for verdict, n in quotas.items()
@@ -129,15 +142,30 @@ class _Shared:
         """Whether every row was offered, or none of the others could outrank those that are drawn."""
         if self.reach * self.shares.base >= 1:
             return True
-        if len(self.offered) < self.size or self.whole <= 0:
+        if len(self.offered) < self.size or self.whole <= 0 or self._lacks_a_verdict():
             return False
         last_rank, *_ = self._ranked()[self.size - 1]
         return max(1, last_rank) * self._factor() <= self.reach
 
     def drawn(self) -> list[Drawn]:
         """Grouped by their verdicts, as reviewers are dealt them."""
-        chosen = [Drawn(one.item, one.verdicts, chance) for _, chance, one in self._ranked()[: self.size]]
-        return sorted(chosen, key=lambda one: sorted(one.verdicts.items()))
+        needed, rest = list[Drawn](), list[Drawn]()
+        had = Counter[tuple[str, str]]()
+        for _, chance, one in self._ranked():
+            # Luck alone would often leave a rare verdict out, and its criterion without a kappa.
+            is_needed = any(had[cell] < MIN_STRATUM for cell in one.verdicts.items())
+            (needed if is_needed else rest).append(Drawn(one.item, one.verdicts, chance))
+            had.update(one.verdicts.items())
+        return sorted([*needed, *rest][: self.size], key=lambda one: sorted(one.verdicts.items()))
+
+    def _lacks_a_verdict(self) -> bool:
+        """Whether too few rows of some verdict were offered, of which there may be more."""
+        had = Counter(cell for _, one in self.offered for cell in one.verdicts.items())
+        return any(
+            had[criterion, verdict] < MIN_STRATUM and self.reach * term < 1
+            for criterion, terms in self.shares.terms.items()
+            for verdict, term in terms.items()
+        )
 
     def _factor(self) -> float:
         """What turns a share into a chance, once chances are capped at 1 and the excess is shared out."""
@@ -157,7 +185,10 @@ class _Shared:
 
 def _shared_shares(mix: Mix, rows: int) -> Shares:
     part = (1 - EVEN_PART) / len(mix)
-    terms = {name: {verdict: part / len(own) / n for verdict, n in own.items()} for name, own in mix.items()}
+    terms = {
+        name: {verdict: part * portion / own[verdict] for verdict, portion in portions(own).items()}
+        for name, own in mix.items()
+    }
     return Shares(EVEN_PART / rows, terms)
 
 

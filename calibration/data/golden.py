@@ -38,17 +38,27 @@ class GoldenSet:
     """Columns that hold labels, but whose names suggest that they are no rater's."""
     strays: dict[Place, int] = field(default_factory=dict)
     """The first row with each label that is for none of the judge's criteria."""
+    as_read: str | None = None
+    """Its version before anything was left out of it, if that is another."""
 
     @property
     def raters(self) -> list[str]:
         return sorted({rater for item in self.items for own in item.labelled.values() for rater in own.votes})
 
     def without(self, unwanted: Callable[[Item], bool]) -> "GoldenSet":
-        kept = [(item, row) for item, row in zip(self.items, self.rows, strict=True) if not unwanted(item)]
-        if len(kept) == len(self.items):
+        return self.revised(lambda item: None if unwanted(item) else item)
+
+    def revised(self, revise: Callable[[Item], Item | None]) -> "GoldenSet":
+        """With each item as it is returned, and without those for which that is None."""
+        kept = [(new, row) for item, row in zip(self.items, self.rows, strict=True) if (new := revise(item))]
+        items, rows = tuple(item for item, _ in kept), tuple(row for _, row in kept)
+        if items == self.items:
             return self
-        items = tuple(item for item, _ in kept)
-        return replace(self, version=version_of(items), items=items, rows=tuple(row for _, row in kept))
+        return replace(self, version=version_of(items), items=items, rows=rows, as_read=self.file_version)
+
+    @property
+    def file_version(self) -> str:
+        return self.as_read or self.version
 
     def warnings(self) -> list[str]:
         rows = ", ".join(map(str, self.unlabelled[:10])) + (", …" if len(self.unlabelled) > 10 else "")

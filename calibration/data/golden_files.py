@@ -10,7 +10,7 @@ from typing import Any
 
 from calibration.data import delimited, json_text
 from calibration.data.golden import GoldenSet, version_of
-from calibration.data.items import WEIGHT, Item
+from calibration.data.items import OPTIONAL_FIELDS, WEIGHT, Item
 from calibration.data.paths import parse, path_key
 from calibration.data.tables import Columns, is_label
 from calibration.files import write_whole
@@ -33,11 +33,11 @@ class Written:
 def write(
     path: Path, columns: Columns, golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]
 ) -> Written:
-    """`corrected` are items of the set, by id, with another label or weight."""
+    """`corrected` are items of the set, by id, with another label or weight. One with no label is removed."""
     by_id = {item.id: item for item in corrected}
     whole = merged(golden, new, corrected)
     edits = {
-        row: _finals(by_id[item.id], golden.columns) | {WEIGHT: by_id[item.id].fields.get(WEIGHT)}
+        row: _edit(item, by_id[item.id], golden.columns)
         for item, row in zip(golden.items, golden.rows, strict=True)
         if item.id in by_id
     }
@@ -68,7 +68,8 @@ def write(
 
 def merged(golden: GoldenSet, new: Sequence[Item], corrected: Sequence[Item]) -> list[Item]:
     by_id = {item.id: item for item in corrected}
-    return [*(by_id.get(item.id, item) for item in golden.items), *new]
+    every = [*(by_id.get(item.id, item) for item in golden.items), *new]
+    return [item for item in every if item.labelled]
 
 
 def write_new(wished: Path, items: Sequence[Item], reason: str) -> Written:
@@ -77,6 +78,14 @@ def write_new(wished: Path, items: Sequence[Item], reason: str) -> Written:
     path = wished.with_name(f"{wished.stem}-{version}.jsonl") if wished.exists() else wished
     write_whole(path, "".join(_json_line(_row(item)) for item in items).encode())
     return Written(path, version, reason)
+
+
+def _edit(old: Item, new: Item, columns: Collection[str]) -> Cells:
+    """The cells to change, where None empties one. There are none for a row that is to go."""
+    if not new.labelled:
+        return {}
+    emptied = dict.fromkeys(_finals(old, columns))
+    return emptied | _finals(new, columns) | {WEIGHT: new.fields.get(WEIGHT)}
 
 
 def _row(item: Item, columns: Collection[str] = ()) -> dict[str, Any]:
@@ -108,9 +117,10 @@ def _has_a_row_a_line(path: Path, golden: GoldenSet) -> bool:
 
 def _misfit(rows: Sequence[Cells], golden: GoldenSet, dialect: delimited.Dialect) -> str | None:
     """Why the rows can't go into a CSV or TSV file, if that is so."""
-    if lacking := {key for row in rows for key in row} & {"label", "split"} - set(golden.columns):
+    filled = {key for row in rows for key, cell in row.items() if cell}
+    if lacking := filled & {"label", "split", *OPTIONAL_FIELDS} - set(golden.columns):
         nested = next((row["label"] for row in rows if isinstance(row.get("label"), dict)), [""])
-        return f"it has no column {dotted('label', min(nested)) if 'label' in lacking else 'split'}"
+        return f"it has no column {dotted('label', min(nested)) if 'label' in lacking else min(lacking)}"
     texts = (cell_text(cell) for row in rows for key, cell in row.items() if not is_label(column_key(key)))
     if any(text.startswith(("=", "+", "-", "@")) for text in texts):
         return "a new text starts with =, +, - or @, which a spreadsheet would take for a formula"
@@ -131,7 +141,10 @@ def _as_json_lines(
         return _json_line({key: cell for key, cell in changed.items() if cell is not None})
 
     for number, line in enumerate(lines, 1):
-        yield changed_row(json.loads(line), edits[number]) if number in edits else line
+        if number not in edits:
+            yield line
+        elif edits[number]:
+            yield changed_row(json.loads(line), edits[number])
     yield from (changed_row({}, row) for row in rows)
 
 
@@ -163,7 +176,7 @@ def _as_delimited(
     for number, old in enumerate(reader, 1):
         text, start = "".join(lines[start : reader.line_num]), reader.line_num
         if number in edits:
-            text = changed_row(old, edits[number])
+            text = changed_row(old, edits[number]) if edits[number] else ""
         elif widens and number > dialect.header_row and len(old) == places[WEIGHT]:
             is_header = (*old, WEIGHT) == dialect.header
             body = text.rstrip("\r\n")

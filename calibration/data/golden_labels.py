@@ -1,22 +1,14 @@
 """Reads a golden set's labels: which columns vote, and what each row says on each criterion."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from calibration.data.items import Labels
-from calibration.data.label_cells import LabelCells, Place
+from calibration.data.label_cells import LabelCells, Place, may_be_a_raters
 from calibration.data.tables import Table
 from calibration.errors import DataError, suggest
 from calibration.scales import UNNAMED, Scale, dotted
 from calibration.text import column_key
-
-_NO_RATER = re.compile(
-    r"(?<![^_])(confidence|conf|certainty|difficulty|count|votes|agreement|version|round|id|time|date|source"
-    r"|notes?|comments?|reason|old|prev|previous|before|judge|model|llm|auto|pred|predicted|prediction"
-    r"|(gpt|claude|gemini|llama|mistral|qwen|deepseek)[^_]*)\d*(?![^_])"
-)
-"""Words in a label_<something> column's name that show it to be about the label, or not a person's."""
 
 
 class GoldenLabels:
@@ -83,7 +75,7 @@ def _voting(
     final = ["label"] if "label" in candidates else []
     if raters is None:
         holding = [name for name in candidates if name in holding_labels]
-        passed_over = [name for name in holding if _NO_RATER.search(name)]
+        passed_over = [name for name in holding if not may_be_a_raters(name)]
         if passed_over == holding and not final:
             passed_over = []
         return [*final, *(name for name in holding if name not in passed_over)], tuple(passed_over)

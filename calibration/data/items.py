@@ -16,10 +16,15 @@ from calibration.text import cell_text, digest, fold, shorten
 
 Fields = Mapping[str, Any]
 
-EDITION = 2
+EDITION = 3
 """Of the rendering. An item that reads otherwise in a new one has a new key, and so is no drift."""
 WEIGHT = "sampling_weight"
 TEXT_FIELDS = ("input", "reference", "output", "output_a", "output_b")
+CONTEXT = "context"
+CONTEXTS = (CONTEXT, "contexts", "retrieved_contexts", "retrieval_context")
+"""The columns that may hold it."""
+OPTIONAL_FIELDS = (*CONTEXTS, "reference")
+"""Judge and reviewer are shown these where an item has them."""
 _HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b", WEIGHT)
 
 
@@ -55,6 +60,10 @@ class Item:
     def labels(self, criterion: str) -> tuple[str, ...]:
         return self.on(criterion).standing
 
+    def under_new_names(self, former: Mapping[str, str]) -> "Item":
+        """`former` has today's name for each criterion that was renamed."""
+        return replace(self, labelled={former.get(name, name): own for name, own in self.labelled.items()})
+
     @property
     def holdout(self) -> bool:
         return "".join(filter(str.isalpha, fold(self.text("split")))) in ("holdout", "heldout")
@@ -79,7 +88,20 @@ def hidden(column: str) -> bool:
 
 def seen(fields: Fields, reads: tuple[str, ...] | None) -> dict[str, Any]:
     """What a judge is given: the fields that it reads, or all that aren't hidden."""
-    return {name: value for name, value in fields.items() if (name in reads if reads else not hidden(name))}
+    if not reads:
+        return {name: value for name, value in fields.items() if not hidden(name)}
+    return {name: value for name, value in with_context(fields).items() if name in reads}
+
+
+def with_context(fields: Fields) -> dict[str, Any]:
+    """With `context`, if the item has that under another name."""
+    found = next((fields[name] for name in CONTEXTS if fields.get(name)), None)
+    return {**fields, CONTEXT: found} if found else dict(fields)
+
+
+def columns_for(field: str) -> tuple[str, ...]:
+    """Those that a field may come from."""
+    return CONTEXTS if field == CONTEXT else (field,)
 
 
 def keyed(items: Iterable[Item], reads: tuple[str, ...] | None, edition: int = EDITION) -> list[Item]:
@@ -87,14 +109,19 @@ def keyed(items: Iterable[Item], reads: tuple[str, ...] | None, edition: int = E
     times: Counter[str] = Counter()
     result = []
     for item in items:
-        key = content_hash(item.fields, seen(item.fields, reads), edition)
+        key = key_of(item.fields, reads, edition)
         times[key] += 1
         result.append(replace(item, key=key if times[key] == 1 else f"{key}-{times[key]}"))
     return result
 
 
+def key_of(fields: Fields, reads: tuple[str, ...] | None, edition: int = EDITION) -> str:
+    shown = seen(fields, reads)
+    return content_hash(shown, shown, edition)
+
+
 def content_hash(fields: Fields, names: Iterable[str], edition: int = EDITION) -> str:
-    shown = render if edition == EDITION else first_rendering.render
+    shown = first_rendering.render if edition == 1 else render
     texts = {name: shown(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
     return digest({name: unicodedata.normalize("NFC", text) for name, text in texts.items() if text})
 
@@ -133,11 +160,27 @@ def render(value: object) -> str:
     return value if isinstance(value, str) else cell_text(value)
 
 
-def for_people(value: object) -> str:
-    """The same, with any other structure indented."""
+def passages(value: object) -> str:
+    """The same, with a list of texts as numbered passages. A flat file holds such a list as JSON."""
+    texts = value
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            texts = json.loads(value)
+    if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        return render(value)
+    return "\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, 1))
+
+
+def for_people(name: str, value: object) -> str:
+    """A field as the judge reads it, with any other structure indented."""
+    if name in CONTEXTS and (text := passages(value)) != render(value):
+        return text
     return indented(value) if isinstance(value, list | dict) and not turns(value) else render(value)
 
 
-def is_shown_anew(fields: Fields) -> bool:
-    """Whether it reads otherwise than in the first edition."""
-    return any(render(value) != first_rendering.render(value) for value in fields.values())
+def is_shown_anew(fields: Fields, since: int = 1, shows_context: bool = False) -> bool:
+    """Whether it reads otherwise than in an earlier edition. The third added the context."""
+    transcript = since < 2 and any(
+        render(value) != first_rendering.render(value) for value in fields.values()
+    )
+    return transcript or (since < 3 and shows_context and CONTEXT in with_context(fields))

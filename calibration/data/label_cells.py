@@ -1,15 +1,28 @@
 """Finds a row's labels, whether they stand alone, in an object by criterion, or in dotted columns."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import yaml
 
+from calibration.data.sources.records import SOMEONE
 from calibration.data.tables import Row, Table, is_label
 from calibration.errors import DataError, suggest
 from calibration.scales import UNNAMED, dotted
-from calibration.text import cell_text, column_key, shorten
+from calibration.text import cell_text, column_key, fold, shorten
+
+_NO_RATER = re.compile(
+    r"(?<![^_])(confidence|conf|certainty|difficulty|count|votes|agreement|version|round|id|time|date|source"
+    r"|notes?|comments?|reason|old|prev|previous|before|judge|model|llm|auto|pred|predicted|prediction"
+    r"|(gpt|claude|gemini|llama|mistral|qwen|deepseek)[^_]*)\d*(?![^_])"
+)
+
+
+def may_be_a_raters(column: str) -> bool:
+    """Unless the name of a label_<something> column shows it to be about the label, or not a person's."""
+    return not _NO_RATER.search(column)
 
 
 @dataclass(frozen=True)
@@ -19,14 +32,23 @@ class Place:
     criterion: str
     """It may be one that the judge doesn't have. A plain label's is unnamed."""
 
+    def rater(self, named: str | None) -> str:
+        """Whose label it holds, in a row whose `rater` is named so."""
+        return self.column.removeprefix("label_") if self.column != "label" else fold(named or "") or SOMEONE
+
     def __str__(self) -> str:
         return shorten(dotted(self.column, self.criterion), 60)
 
 
 class LabelCells:
-    def __init__(self, table: Table, criteria: Collection[str]) -> None:
-        self._named = UNNAMED not in criteria
-        self._criteria = {column_key(name): name for name in sorted(criteria, key=len, reverse=True)}
+    def __init__(self, table: Table, criteria: Collection[str], former: Mapping[str, str] = {}) -> None:
+        """`former` has today's name for each criterion that was renamed."""
+        names = sorted({*criteria, *former}, key=len, reverse=True)
+        self._named, self._former = (
+            any(names),
+            {old: new for old, new in former.items() if old not in criteria},
+        )
+        self._criteria = {column_key(name): name for name in names}
         self.places = {key: self._place(key, title) for key, title in table.columns.items() if is_label(key)}
         """By the key of each of the table's label columns."""
 
@@ -34,6 +56,7 @@ class LabelCells:
         """The text of each label cell that holds any."""
         found: dict[Place, str] = {}
         for place, text in self._cells(row):
+            place = Place(place.column, self._former.get(place.criterion, place.criterion))
             if text and found.setdefault(place, text) != text:
                 raise DataError(f"{place} is given twice. Keep one.")
         return found

@@ -1,20 +1,21 @@
 """The labels that people left in the traffic itself, with each month's mix of verdicts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 
 from calibration.data import census, traffic
 from calibration.data.census import Census, Request
-from calibration.data.label_cells import LabelCells, Place
+from calibration.data.label_cells import LabelCells
 from calibration.data.scan import Scan, scan
 from calibration.data.shapes import name
-from calibration.data.sources.records import SOMEONE
+from calibration.data.sources.feed import LABELLED_AT
 from calibration.data.spelled import Spelled
 from calibration.data.tables import Row, Table, is_label
 from calibration.errors import DataError
 from calibration.scales import Scale
-from calibration.text import column_key, count, fold, shorten
+from calibration.text import count, shorten
 
 MAX_ROWS = 500_000
 
@@ -33,6 +34,8 @@ class Labelled:
     verdicts: dict[str, str]
     votes: dict[str, dict[str, str]] = field(default_factory=dict)
     """By criterion and rater."""
+    days: dict[str, date] = field(default_factory=dict)
+    """By rater, when they labelled it, if their tool says."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +46,14 @@ class Labelling:
     notes: list[str]
 
 
-def read(request: Request, raters: Sequence[str], also: Collection[str] = ()) -> Labelling | None:
+def read(request: Request, also: Collection[str] = (), no_others: bool = False) -> Labelling | None:
     """None if the traffic has no place for labels. `also` are ids to give even if they have none there."""
-    return traffic.patiently(request, lambda wary: _read(request, raters, also, wary))
+    return traffic.patiently(request, lambda wary: _read(request, also, no_others, wary))
 
 
-def _read(request: Request, raters: Sequence[str], also: Collection[str], wary: bool) -> Labelling | None:
+def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) -> Labelling | None:
     columns = request.columns(("id", "verdict"))
-    label_columns = [
-        "label",
-        *(f"label_{column_key(rater)}" for rater in raters),
-        *filter(is_label, columns.sparse),
-    ]
-    optional = [
-        "time",
-        "version",
-        "rater",
-        *(key for one in ("verdict", *label_columns) for key in columns.keys_of(one)),
-    ]
+    optional = ["time", "version", "rater", LABELLED_AT, *columns.keys_of("verdict"), *request.label_keys]
     # The census tells repeated rows by their text.
     optional += ["input", *request.form.outputs]
     with scan(request.title, columns, optional, request.folder, True, traffic.DEADLINE_SECONDS) as source:
@@ -73,7 +66,7 @@ def _read(request: Request, raters: Sequence[str], also: Collection[str], wary: 
             Spelled(name, scale, _all_versions(counted, name)) for name, scale in request.scales.items()
         ]
         reader = _Reader(source, request, counted.place, meanings)
-        items = list(reader.items(also))
+        items = list(reader.items(also, no_others))
         return Labelling(items, reader.mixes(), [*source.notes, *reader.notes()])
 
 
@@ -108,12 +101,14 @@ class _Reader:
                 found[month][said.criterion] = said.counts(counted)
         return dict(found)
 
-    def items(self, also: Collection[str]) -> Iterator[Labelled]:
+    def items(self, also: Collection[str], no_others: bool) -> Iterator[Labelled]:
         keys = list(filter(is_label, self.source.wanted))
         spellings = ", ".join(self.request.spellings.values())
         labels = ", ".join(map(name, keys))
-        chosen = f"and (concat({labels}) <> '' or trim(id) in (select unnest($2::varchar[])))"
-        query = self._select(f"trim(id), [{spellings}], rater, [{labels}]")
+        others = "false" if no_others else f"concat({labels}) <> ''"
+        chosen = f"and ({others} or trim(id) in (select unnest($2::varchar[])))"
+        made = f"try_cast({LABELLED_AT} as timestamptz)::date"
+        query = self._select(f"trim(id), [{spellings}], rater, {made}, [{labels}]")
         rows = self.source.rows(
             f"{query} {chosen} order by _instant nulls first, id, [{spellings}], rater limit {MAX_ROWS + 1}",
             [self.place, list(also)],
@@ -122,7 +117,9 @@ class _Reader:
             raise DataError(
                 f"{self.request.title} has over {MAX_ROWS:,} labelled rows. Pull fewer, with --since."
             )
-        cells = LabelCells(Table("", {key: key for key in keys}, []), self.request.scales)
+        cells = LabelCells(
+            Table("", {key: key for key in keys}, []), self.request.scales, self.request.former
+        )
         said = [cells.of(Row(0, dict(zip(keys, own, strict=True)))) for *_, own in rows]
         readers = {
             criterion: scale.for_people.for_column(
@@ -131,7 +128,7 @@ class _Reader:
             for criterion, scale in self.request.scales.items()
         }
         found: dict[tuple[str, Month], Labelled] = {}
-        for (period, version, own_id, spelled, rater, _), own in zip(rows, said, strict=True):
+        for (period, version, own_id, spelled, rater, day, _), own in zip(rows, said, strict=True):
             verdicts = {
                 one.criterion: one.readable[s]
                 for one, s in zip(self.meanings, spelled, strict=True)
@@ -143,7 +140,8 @@ class _Reader:
             item.verdicts |= verdicts
             for place, text in own.items():
                 if label := self._label(readers.get(place.criterion), text):
-                    item.votes.setdefault(place.criterion, {})[_rater(place, rater)] = label
+                    item.votes.setdefault(place.criterion, {})[place.rater(rater)] = label
+                    item.days |= {place.rater(rater): day} if day else {}
         return iter(found.values())
 
     def notes(self) -> list[str]:
@@ -156,7 +154,3 @@ class _Reader:
         if not label and not (scale and scale.blank(text)):
             self.unread[text] += 1
         return label
-
-
-def _rater(place: Place, named: str | None) -> str:
-    return place.column.removeprefix("label_") if place.column != "label" else fold(named or "") or SOMEONE

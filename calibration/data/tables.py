@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from calibration.data import paths
+from calibration.data.items import columns_for
 from calibration.data.paths import Steps, path_key
 from calibration.errors import DataError
 from calibration.scales import dotted
@@ -89,10 +90,13 @@ class Columns:
         return {ours: theirs for ours, theirs in self._named.items() if ours not in self.sparse}
 
     def keys_of(self, name: str) -> list[str]:
-        """The column's own key, and then those of its criteria."""
+        """The column's own key, and then its other names, or those of its criteria."""
         key = path_key(name)
         by_criterion = key in ("verdict", "reason") or is_label(key)
-        return [key, *(column_key(dotted(key, one)) for one in self.criteria if one and by_criterion)]
+        return [
+            *columns_for(key),
+            *(column_key(dotted(key, one)) for one in self.criteria if one and by_criterion),
+        ]
 
     def places(
         self, file: str, header: Sequence[object], examples: Iterable[Mapping[str, Any]] = ()

@@ -1,21 +1,23 @@
 """A seeded draw from production traffic. The census counts it, and a design picks; this fetches the rows."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import Any, TypeVar
 
 from calibration.data import census, designs
 from calibration.data.census import Census, Request
 from calibration.data.designs import Candidate, Drawn, Shares
-from calibration.data.items import Item, item_fields
+from calibration.data.items import OPTIONAL_FIELDS, Item, item_fields
 from calibration.data.paths import path_key
 from calibration.data.scan import Scan, Unscannable, scan
 from calibration.data.shapes import name
 from calibration.data.sources.feed import TRACE
 from calibration.data.spelled import Spelled
 from calibration.data.suites import MOSTLY, check_traffic, warm_up
-from calibration.data.tables import MAX_ITEM_CHARACTERS, Unread, checked_row
+from calibration.data.tables import MAX_ITEM_CHARACTERS, Unread, checked_row, is_label
 from calibration.errors import DataError, NoTraffic
 from calibration.scales import INVALID, dotted
 from calibration.secrets import quoted
@@ -28,6 +30,7 @@ MAX_CANDIDATES = 100_000
 HASHES = 2**64
 
 MAX_SLICE_VALUES = 12
+STILL_RUNNING = timedelta(days=3)
 
 T = TypeVar("T")
 Test = Callable[[Item], bool]
@@ -42,6 +45,10 @@ class Draw:
     slices: dict[str, dict[str, dict[str, int]]]
     """The same, by criterion and then by slice, such as `area=billing`."""
     notes: tuple[str, ...]
+    month_rows: int
+    """Of every version; 0 if they are from several months."""
+    last_row: date | None
+    has_labels: bool
 
 
 @dataclass
@@ -103,13 +110,12 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
     optional = [
         "time",
         "version",
-        "reference",
+        *OPTIONAL_FIELDS,
         *form.authors,
         *columns.keys_of("verdict"),
         *columns.keys_of("reason"),
     ]
-    if request.source.source:
-        optional.append(TRACE)
+    optional += [TRACE] if request.source.source else request.label_keys
     with scan(request.title, columns, optional, request.folder, True, DEADLINE_SECONDS) as source:
         source.wary = wary
         census.open_source(source, request)
@@ -145,14 +151,32 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
         raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
     traffic = {said.criterion: fetched.production(said) for said in asked}
-    return Draw(version, tuple(fetched.drawn), traffic, by_slice, tuple(notes))
+    return Draw(
+        version,
+        tuple(fetched.drawn),
+        traffic,
+        by_slice,
+        tuple(notes),
+        month_rows=sum(counted.rows.values()) if request.is_one_month or not counted.days else 0,
+        last_row=max((last for _, last in counted.days.values()), default=None),
+        has_labels=request.source.has_labels or any(map(is_label, source.found)),
+    )
 
 
 def _latest_with_enough(counted: Census, request: Request) -> str:
-    rows = counted.rows
+    """Today's; or else, of those that were not withdrawn, the one that began last."""
+    rows, todays = counted.rows, request.uses[-1].version
     age = {use.version: index for index, use in enumerate(request.uses)}
-    # A version that the store has never seen is older than today's, but may be newer than the rest.
-    return max(rows, key=lambda v: (min(rows[v], request.size), age.get(v, len(request.uses) - 1.5), rows[v]))
+    end = max((last for _, last in counted.days.values()), default=date.min)
+
+    def lateness(version: str) -> tuple[object, ...]:
+        first, last = counted.days.get(version, (end, end))
+        is_running = end - last <= STILL_RUNNING
+        # Failing all else, v10 follows v9.
+        by_name = re.sub(r"\d+", lambda digits: digits[0].zfill(20), version)
+        return version == todays, is_running, first, age.get(version, len(request.uses)), by_name
+
+    return max(rows, key=lambda version: (min(rows[version], request.size), lateness(version)))
 
 
 def _version_notes(request: Request, counted: Census, version: str) -> Iterator[str]:

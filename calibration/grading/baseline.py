@@ -168,7 +168,7 @@ def _changes_lost(asked: Pass, criterion: str, first: Run, last: Run) -> int:
 
 def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tuple[Mistake, ...]:
     """Today's mistakes, those that the baseline mostly had right coming first."""
-    labels = {item.id: today.labels(item) for item, _ in today.pairs}
+    labels = {item.id: item.labels(today.criterion) for item, _ in today.reviewed}
 
     def with_past(mistake: Mistake) -> Mistake:
         usual = usually.get(mistake.id, ())

@@ -1,26 +1,23 @@
-"""A judge with no golden set has the items of its first batch as one, with whatever labels have come back."""
+"""A judge with no golden set has the items of one batch as one, with whatever labels have come back."""
 
 from calibration.data.golden import GoldenSet, version_of
 from calibration.data.items import WEIGHT, Item, Labels
 from calibration.errors import NoTraffic
 from calibration.grading import tally
 from calibration.judges.judge import Judge, as_seen_by
-from calibration.store import batches, golden_sets
+from calibration.records.batches import Batch
+from calibration.store import batches, golden_sets, results
 from calibration.store.database import Db
 
 
 def as_golden(db: Db, judge: Judge) -> GoldenSet:
-    batch = next(iter(batches.batches(db, judge.name)), None)
+    batch = _serving(db, judge)
     if batch is None:
         raise NoTraffic(
             f"{judge.name} has no golden set yet. Its first canary or spot-check draws one from traffic."
         )
     sample = batches.sample(db, batch)
-    still_asked = {
-        q.name
-        for q in batch.questions
-        if q.name in judge.scales and judge.scales[q.name].options == q.scale.options
-    }
+    still_asked = _still_asked(batch, judge)
     labelled = [one for one in tally.reviewed(sample) if still_asked & one.clear_labels.keys()]
     weights = dict(zip((one.item.id for one in labelled), tally.golden_weights(batch, labelled), strict=True))
     labels = {
@@ -45,3 +42,20 @@ def as_golden(db: Db, judge: Judge) -> GoldenSet:
         f"the batch of {batch.period}", version_of(items), columns, items, tuple(range(1, len(items) + 1))
     )
     return as_seen_by(judge, golden)
+
+
+def _serving(db: Db, judge: Judge) -> Batch | None:
+    """The first to have given a kappa on the most criteria. Until one has, the first that was drawn."""
+    drawn, measured = batches.batches(db, judge.name), results.measured_batches(db, judge.name)
+    order, usable = list(measured), batches.with_text(db, judge.name)
+
+    def merit(batch: Batch) -> tuple[int, int]:
+        criteria = measured.get(batch.id, set()) & _still_asked(batch, judge)
+        return len(criteria), -order.index(batch.id) if criteria else -batch.id
+
+    return max([batch for batch in drawn if batch.id in usable] or drawn, key=merit, default=None)
+
+
+def _still_asked(batch: Batch, judge: Judge) -> set[str]:
+    scales = judge.scales
+    return {q.name for q in batch.questions if q.name in scales and scales[q.name].options == q.scale.options}

@@ -5,17 +5,23 @@ from calibration.data.golden import GoldenSet
 from calibration.data.label_cells import misplaced
 from calibration.errors import DataError
 from calibration.grading import first_batch, passes
+from calibration.grading.withdrawn import Withdrawn
 from calibration.jobs.workspace import Workspace, log
-from calibration.judges.judge import Judge, golden_of
+from calibration.judges.judge import Judge
 from calibration.store import erasure, golden_sets, items, settings, versions
 from calibration.store.database import Db
-from calibration.text import column_key
+from calibration.text import column_key, count
 
 
-def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> GoldenSet:
-    """Without forgotten items. It has passed its suite now or before. `record` makes it the current one."""
+def checked_golden(
+    space: Workspace, judge: Judge, record: bool = False, as_written: bool = False
+) -> GoldenSet:
+    """Without forgotten items, nor withdrawn labels unless it is wanted `as_written`.
+
+    It has passed its suite now or before. `record` makes it the current one.
+    """
     if judge.config.golden_set:
-        whole = golden_of(space.project, judge)
+        whole = space.golden(judge)
     else:
         with space.store.reading() as db:
             whole = first_batch.as_golden(db, judge)
@@ -29,6 +35,8 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
         _refuse_strays(space, db, judge, whole)
         forgotten = erasure.forgotten(db, judge.name)
         golden = whole.without(lambda item: forgotten.holds(item, judge.form))
+        if not as_written and judge.config.golden_set:
+            golden = _without_withdrawn(db, judge, golden)
         canary = passes.canary(judge, golden).items
         stamp = f"passed {suites.golden_stamp(golden, judge.scales, canary)}"
         # A batch passed the traffic's suite, and need have no labels yet.
@@ -47,6 +55,16 @@ def checked_golden(space: Workspace, judge: Judge, record: bool = False) -> Gold
     return golden
 
 
+def _without_withdrawn(db: Db, judge: Judge, golden: GoldenSet) -> GoldenSet:
+    withdrawn = Withdrawn.of(db, judge)
+    if n := sum(len(withdrawn.on(item)) for item in golden.items):
+        remedy = f"judgewatch golden add {judge.name} brings the file up to date"
+        log.warning(
+            "%s: left out %s that reviewers have since changed; %s", golden.file, count(n, "label"), remedy
+        )
+    return golden.revised(withdrawn.taken_from)
+
+
 def _refuse_strays(space: Workspace, db: Db, judge: Judge, golden: GoldenSet) -> None:
     """Labels may stay for a criterion that the judge once had, or that another judge has."""
     if not golden.strays:
@@ -55,7 +73,8 @@ def _refuse_strays(space: Workspace, db: Db, judge: Judge, golden: GoldenSet) ->
         name for one in versions.definitions(db, judge.name).values() for name in one.get("criteria", ())
     )
     others = (name for config in space.project.config.judges.values() for name in config.criteria)
-    known = set(map(column_key, [*former, *others]))
+    renamed = versions.former_names(db, judge.name)
+    known = set(map(column_key, filter(None, [*former, *renamed, *others])))
     problems = [
         f"{golden.file} row {row}: {misplaced(place, judge.criteria)}"
         for place, row in golden.strays.items()

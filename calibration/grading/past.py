@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 from calibration.data.items import Item, keyed
 from calibration.grading.scoring import Judged
+from calibration.judges.definitions import may_have_read
 from calibration.judges.judge import orders
 from calibration.periods import Kind
+from calibration.scales import Scale
 from calibration.store import results, runs, versions
 from calibration.store.database import Db
+from calibration.store.runs import Run
 
 
 def judged_by(db: Db, name: str, version: str, items: Sequence[Item]) -> dict[str, Judged]:
@@ -19,12 +22,15 @@ def judged_by(db: Db, name: str, version: str, items: Sequence[Item]) -> dict[st
     last = {result.criterion: result for result in sorted(conclusive, key=lambda result: result.id)}
     definition = versions.definition(db, name, version)
     order = definition.get("order", "fixed")
-    then = keyed(items, tuple(definition.get("fields", ())) or None)
     used = {run.id: run for run in runs.load(db, list({one.asked.run for one in last.values() if one.asked}))}
-    return {
-        criterion: Judged.of(
-            criterion, one.score.scale, used[one.asked.run], then, lambda item: orders(order, item.key)
+    keyings = [keyed(items, reads) for reads in may_have_read(definition)]
+
+    def judged(criterion: str, scale: Scale, run: Run) -> Judged:
+        each = (
+            Judged.of(criterion, scale, run, then, lambda item: orders(order, item.key)) for then in keyings
         )
-        for criterion, one in last.items()
-        if one.asked
+        return max(each, key=lambda one: len(one.answered))
+
+    return {
+        name: judged(name, one.score.scale, used[one.asked.run]) for name, one in last.items() if one.asked
     }

@@ -1,7 +1,7 @@
 """Turns a run's replies into a result."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 from calibration.data.items import EDITION, Item
 from calibration.grading.passes import Orders, Pass
 from calibration.judges import prices
-from calibration.judges.calls import Answer
+from calibration.judges.calls import Answer, code_of
 from calibration.judges.criteria_reader import reason_in
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
@@ -62,13 +62,18 @@ class Judged:
         return [(item, answers) for item, answers in self.answered if self.labels(item)]
 
     @property
+    def reviewed(self) -> list[tuple[Item, Answers]]:
+        """The same, with those that people found not applicable."""
+        return [(item, answers) for item, answers in self.answered if item.labels(self.criterion)]
+
+    @property
     def labelled(self) -> list[tuple[Answers, tuple[str, ...]]]:
         return [(answers, self.labels(item)) for item, answers in self.pairs]
 
     @cached_property
     def tally(self) -> Tally:
-        cases = ((said, item.labels(self.criterion), item.weight) for item, said in self.answered)
-        return Tally.weighted(self.scale, (case for case in cases if case[1]))
+        cases = ((said, item.labels(self.criterion), item.weight) for item, said in self.reviewed)
+        return Tally.weighted(self.scale, cases)
 
     @property
     def invalid(self) -> list[Item]:
@@ -107,7 +112,7 @@ class Judged:
         )
 
     def right(self, item: Item, answers: Answers) -> bool:
-        return self.scale.verdict(answers) in self.labels(item)
+        return self.scale.verdict(answers) in item.labels(self.criterion)
 
     def reason(self, item: Item) -> str:
         """What the judge said of an item, in the order least in line with its label."""
@@ -117,15 +122,19 @@ class Judged:
 
     def mistakes(self) -> list[Mistake]:
         """The furthest from their labels first. Their reasons are left to `with_reasons`."""
-        wrong = [(item, self.scale.verdict(said)) for item, said in self.pairs if not self.right(item, said)]
-        wrong.sort(key=lambda one: -self.scale.steps(one[1], self.labels(one[0])[0]))
+        wrong = [
+            (item, self.scale.verdict(said), item.labels(self.criterion))
+            for item, said in self.reviewed
+            if not self.right(item, said)
+        ]
+        wrong.sort(key=lambda one: -self.scale.steps(one[1], one[2][0]))
         return [
-            Mistake(item.id, "/".join(self.labels(item)), verdict, item.fields, item.key)
-            for item, verdict in wrong
+            Mistake(item.id, "/".join(labels), verdict, item.fields, item.key)
+            for item, verdict, labels in wrong
         ]
 
     def with_reasons(self, mistakes: Sequence[Mistake]) -> tuple[Mistake, ...]:
-        items = {item.key: item for item, _ in self.pairs}
+        items = {item.key: item for item, _ in self.reviewed}
         return tuple(replace(one, reason=self.reason(items[one.seen_as or ""])) for one in mistakes)
 
     def _cause(self, items: Sequence[Item]) -> str:
@@ -148,6 +157,7 @@ def result_of(today: date, judge: Judge, judged: Judged, detail: Asked) -> Resul
             detail,
             resumable=judged.incomplete and not judged.garbled,
             models=judged.run.models,
+            code=code_of(judged.run.replies.values()),
             rendering=EDITION,
             lacks_labels=judged.answered_well and bool(score.reason),
         ),
@@ -241,5 +251,29 @@ def comparison(names: Sequence[str], first: Judged, second: Judged, criteria: in
         Tally.weighted(second.scale, (case[1:] for case in cases)),
     )
     return Comparison(
-        names[0], names[1], len(shared), gain.interval, broken, fixed, p, second.criterion, criteria, worsens
+        first=names[0],
+        second=names[1],
+        n=len(shared),
+        gain=gain.interval,
+        broken=broken,
+        fixed=fixed,
+        p=p,
+        criterion=second.criterion,
+        criteria=criteria,
+        worsens=worsens,
+        catches={
+            "fail_recall": _catches(first, second, second.scale.fails),
+            "applicability": _catches(first, second, lambda word: word == second.scale.not_applicable),
+        },
     )
+
+
+def _catches(first: Judged, second: Judged, is_sought: Callable[[str], bool]) -> tuple[int, int]:
+    """Of the items with some labels, how many only the first gave such a verdict, and only the second."""
+    before = {item.id: answers for item, answers in first.answered}
+    caught = Counter(
+        (is_sought(first.scale.verdict(before[item.id])), is_sought(second.scale.verdict(answers)))
+        for item, answers in second.reviewed
+        if item.id in before and all(map(is_sought, item.labels(second.criterion)))
+    )
+    return caught[True, False], caught[False, True]

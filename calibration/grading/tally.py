@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from calibration.data.items import WEIGHT, Item, Labels
@@ -12,7 +12,9 @@ from calibration.stats import leniency, raters
 from calibration.stats.agreement import Tally, why_undefined, why_unweighable
 from calibration.stats.measure import Tested, unmeasurable
 
-SLICE_BATCHES, MIN_SLICE_LABELS = 3, 30
+SLICE_BATCHES = 3
+MIN_SLICE_LABELS = 30
+MIN_MONTHS_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -118,25 +120,41 @@ def measures(question: Question, counted: Sequence[Reviewed]) -> dict[str, Teste
     return found
 
 
-def slice_rates(question: Question, recent: Sequence[Sequence[Reviewed]]) -> dict[str, Tested]:
-    """Each slice's pass rate, from its own mix of verdicts and its own labels in the last batches."""
-    found, name = {}, question.name
-    for part, traffic in {} if question.scale.pairwise else question.slices.items():
-        inside = [[one for one in counted if part in one.slices] for counted in recent]
-        cases = [
-            (one.verdicts[name], one.item.labels(name), weight)
-            for own in inside
-            for one, weight in zip(own, weights(question, own), strict=True)
-        ]
-        counts = Tally.stratified(question.scale, cases, traffic)
-        too_few = (
-            f"it has {counts.n} labels in the last {SLICE_BATCHES} batches, and needs {MIN_SLICE_LABELS}"
-        )
-        reason = too_few if counts.n < MIN_SLICE_LABELS else why_unweighable(counts)
-        found[f"pass_rate:{part}"] = (
-            unmeasurable(reason) if reason else leniency.pass_rate(question.scale, counts)
-        )
+def slice_rates(months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> dict[str, Tested]:
+    """Each slice's pass rate in the last of these months. Where that has few labels, in all of them too."""
+    found, (question, _) = {}, months[-1]
+    for part in () if question.scale.pairwise else question.slices:
+        having = [month for month in months if part in month[0].slices]
+        own, pooled = _slice_tally(part, months[-1:]), _slice_tally(part, having)
+        if pooled.n < MIN_SLICE_LABELS:
+            too_few = f"it has {pooled.n} labels in the last {SLICE_BATCHES} batches"
+            found[f"pass_rate:{part}"] = unmeasurable(f"{too_few}, and needs {MIN_SLICE_LABELS}")
+            continue
+        found[f"pass_rate:{part}"] = _slice_rate(question, own)
+        if own.n < MIN_SLICE_LABELS:
+            found[f"pooled_pass_rate:{part}"] = _slice_rate(question, pooled, months=len(having))
     return found
+
+
+def _slice_tally(part: str, months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> Tally:
+    """Each label stands for rows of its own month."""
+    cases, traffic = [], Counter[str]()
+    for question, counted in months:
+        inside = [one for one in counted if part in one.slices]
+        rows = rows_each(replace(question, traffic=question.slices[part]), inside)
+        cases += [
+            (one.verdicts[question.name], one.item.labels(question.name), weight)
+            for one, weight in zip(inside, rows, strict=True)
+        ]
+        traffic += question.slices[part]
+    return Tally.stratified(months[-1][0].scale, cases, dict(traffic))
+
+
+def _slice_rate(question: Question, counts: Tally, **parts: float) -> Tested:
+    if counts.n < MIN_MONTHS_LABELS:
+        return unmeasurable(f"it has {counts.n} labels this month, and needs {MIN_MONTHS_LABELS}")
+    reason = why_unweighable(counts)
+    return unmeasurable(reason) if reason else leniency.pass_rate(question.scale, counts, **parts)
 
 
 def _labels(answers: Iterable[Assignment]) -> Labels:

@@ -23,6 +23,7 @@ from calibration.project import STATE_FOLDER
 from calibration.records.alerts import PROJECT, Level
 from calibration.records.codec import dump, load
 from calibration.records.messages import ADVICE, Message, Section
+from calibration.report.stopped import REPORT_FILE, say_stopped
 from calibration.secrets import scrub
 from calibration.text import digest
 
@@ -40,6 +41,7 @@ def remember(root: Path, destinations: Destinations) -> None:
 
 
 def sound(root: Path, topic: str, cause: str) -> None:
+    say_stopped(root / REPORT_FILE, cause)
     markers = _markers(root, topic)
     if any(
         time.time() - one.stat().st_mtime < REMINDERS[0].total_seconds() for one in markers if one.exists()

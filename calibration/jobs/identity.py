@@ -6,9 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from calibration.errors import JudgewatchError
+from calibration.jobs import renamed_criteria
 from calibration.jobs.ledger import ledger
+from calibration.jobs.renamed_criteria import best_pairs
 from calibration.jobs.workspace import Workspace, log
-from calibration.judges.judge import Judge, describe_change, golden_of
+from calibration.judges.definitions import criteria_of, describe_change
+from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter
 from calibration.records.alerts import Rule
 from calibration.store import batches, golden_sets, settings, versions
@@ -19,9 +22,10 @@ GOLDEN_PATHS = "golden paths"
 
 
 def follow_config(space: Workspace) -> None:
-    """Hand a renamed judge its history, and drop the history of a starter that was replaced."""
+    """Hand a renamed judge or criterion its history, and drop the history of a starter that was replaced."""
     with space.store.reading() as db:
         renames, starters = _renames(space, db), _replaced_starters(space, db)
+        last = {renames.get(name, name): own for name, own in versions.last_definitions(db).items()}
     for old, new in renames.items():
         space.journal(old).recover()
         with space.store.writing() as db:
@@ -30,6 +34,21 @@ def follow_config(space: Workspace) -> None:
         log.warning("%s was renamed to %s, and keeps its history", old, new)
     for name in starters - renames.keys():
         _drop_starter(space, name)
+    for name, config in space.project.config.judges.items():
+        has_new_name = name in last and config.measured.keys() - criteria_of(last[name]).keys()
+        if has_new_name and (judge := space.judge_if_whole(name)):
+            _follow_criteria(space, judge)
+
+
+def _follow_criteria(space: Workspace, judge: Judge) -> None:
+    with space.store.reading() as db:
+        renames = renamed_criteria.renames(space, db, judge)
+    for old, new in renames.items():
+        space.journal(judge.name).recover()
+        with space.store.writing() as db:
+            versions.rename_criterion(db, judge.name, old, new, criteria_of(judge.definition)[new])
+        names = (name or "its one scale" for name in (old, new))
+        log.warning("%s: %s is now %s, and keeps its history", judge.name, *names)
 
 
 def note_config(space: Workspace, db: Db) -> None:
@@ -99,12 +118,7 @@ def _renames(space: Workspace, db: Db) -> dict[str, str]:
         return (same_version, same_golden_set) if same_version or (same_golden_set and same_model) else None
 
     fits = {(old, judge.name): fit for old in gone for judge in new if (fit := likeness(old, judge))}
-
-    def is_best(old: str, name: str) -> bool:
-        rivals = [fit for pair, fit in fits.items() if pair != (old, name) and {old, name} & set(pair)]
-        return all(fit < fits[old, name] for fit in rivals)
-
-    return {old: name for old, name in fits if is_best(old, name)}
+    return best_pairs(fits)
 
 
 def _has_same_items(space: Workspace, db: Db, old: str, judge: Judge) -> bool:

@@ -12,12 +12,12 @@ from calibration.data.golden import Changes
 from calibration.data.items import EDITION, is_shown_anew
 from calibration.jobs import standings
 from calibration.jobs.workspace import Desk
-from calibration.judges.judge import describe_change
+from calibration.judges.definitions import describe_change
 from calibration.notify import channels, messages
 from calibration.periods import Kind
 from calibration.records.alerts import Alert, Level, Rule, Scope, worst_level
 from calibration.records.messages import Message
-from calibration.records.results import Result, failures
+from calibration.records.results import Result, edit_of, failures
 from calibration.records.series import Series
 from calibration.scales import UNNAMED
 from calibration.store import alerts, golden_sets, letters, results, settings, versions
@@ -41,7 +41,9 @@ class _Setting:
     @classmethod
     def of(cls, result: Result) -> "_Setting":
         asked = result.asked
-        return cls(result.version, asked.golden_version, asked.rendering) if asked else cls(result.version)
+        if not asked:
+            return cls(result.version)
+        return cls(result.version, asked.golden_version, asked.rendering)
 
 
 @dataclass
@@ -134,6 +136,7 @@ class Ledger:
             if before := earlier.on(result.criterion).newest or earlier.newest:
                 what, same_items = changes(_Setting.of(before), _Setting.of(result))
                 result = replace(result.with_detail(same_items=True) if same_items else result, changes=what)
+            result = self._with_edits(result, earlier)
             placed.append(result)
             series = series.with_result(result)
         self.reconcile([scored[0].kind], series)
@@ -223,6 +226,16 @@ class Ledger:
             or self.standing().on(result.criterion).level
         )
 
+    def _with_edits(self, result: Result, earlier: Series) -> Result:
+        """Names the judge's files that were edited since its version's last result."""
+        if not (result.asked and result.asked.code):
+            return result
+        before = earlier.of(result.version).sound[-1:]
+        before = before or results.series(self.db, self.judge, Kind.CANARY).of(result.version).sound[:1]
+        edited = tuple(name for one in before for name in result.files_edited_since(one))
+        said = [edit_of(edited)] if edited else []
+        return replace(result.with_detail(edited=edited), changes=(*said, *result.changes))
+
     def _changes(self, before: _Setting, after: _Setting) -> tuple[tuple[str, ...], bool]:
         """In words; and whether a new golden set has mostly the same items as the old."""
         found, same_items = [], False
@@ -230,21 +243,22 @@ class Ledger:
             old, new = (versions.definition(self.db, self.judge, one.version) for one in (before, after))
             what = f" ({describe_change(old, new)})" if old and new else ""
             found.append(f"new version {after.version}{what}")
-        if before.golden != after.golden:
-            sets = [golden_sets.items(self.db, one.golden) for one in (before, after)]
-            changes = Changes.between(*sets)
-            strangers = len(changes.edited) + max(len(changes.added), len(changes.removed))
-            same_items = strangers <= max(map(len, sets)) / 2
-            anew = sum(is_shown_anew(item.fields) for item in sets[1] if before.rendering != after.rendering)
-            if changes.listed or not anew:
-                found.append(f"new golden set {after.golden} ({changes})")
-            if anew:
-                same_items = False
-                found.append(
-                    f"judgewatch now shows the judge more of the transcripts of {count(anew, 'item')}, "
-                    "so their baseline was made again"
-                )
-        return tuple(found), same_items
+        if (before.golden, before.rendering) == (after.golden, after.rendering):
+            return tuple(found), same_items
+        old_items, items = (golden_sets.items(self.db, one.golden) for one in (before, after))
+        former = versions.former_names(self.db, self.judge)
+        changes = Changes.between([item.under_new_names(former) for item in old_items], items)
+        strangers = len(changes.edited) + max(len(changes.added), len(changes.removed))
+        anew = sum(is_shown_anew(item.fields, before.rendering, self.terms.adds_context) for item in items)
+        if changes.listed or (before.golden != after.golden and not (anew or former)):
+            found.append(f"new golden set {after.golden} ({changes})")
+        if anew:
+            what = "more of the transcripts" if before.rendering == 1 else "the context"
+            found.append(
+                f"judgewatch now shows the judge {what} of {count(anew, 'item')}, "
+                "so their baseline was made again"
+            )
+        return tuple(found), not anew and strangers <= max(len(old_items), len(items)) / 2
 
 
 def _is_cycle_before(other: Result, result: Result) -> bool:

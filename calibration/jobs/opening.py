@@ -15,6 +15,7 @@ from calibration.jobs.workspace import Desk, Workspace, log
 from calibration.records.alerts import PROJECT, Part, Rule, Scope
 from calibration.records.codec import dump, load
 from calibration.records.messages import Message
+from calibration.report.stopped import REPORT_FILE, say_stopped
 from calibration.store import settings, versions
 from calibration.store.database import Store
 
@@ -47,6 +48,7 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
         space = Workspace.open(root, day)
     except ConfigError as error:
         cause = f"No judge is being watched: {error}"
+        say_stopped(root / REPORT_FILE, cause)
         if not _raised_in_store(root, cause):
             alarm.sound(root, alarm.CONFIG, cause)
         raise

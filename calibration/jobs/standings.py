@@ -97,11 +97,12 @@ def changes(
     """The alerts to save, for the stored ones to be right. `series` stands in for a kind's stored one."""
     yield from findings.unwatched(stored, terms, desk.today)
     for kind in filter(terms.watches, kinds):
-        found = findings.findings(_evidence(db, name, kind, series or results.series(db, name, kind)), terms)
+        evidence = _evidence(db, name, kind, series or results.series(db, name, kind), terms.version)
+        found = findings.findings(evidence, terms)
         yield from findings.reconciled(name, stored, kind, found, terms, desk.today)
 
 
-def _evidence(db: Db, name: str, kind: Kind, series: Series) -> Evidence:
+def _evidence(db: Db, name: str, kind: Kind, series: Series, version: str | None) -> Evidence:
     drawn = [batch for batch in batches.batches(db, name) if batch.kind is kind] if kind.on_traffic else []
     last_batch = series.results[-1].batch if series.results else None
     return Evidence(
@@ -111,5 +112,5 @@ def _evidence(db: Db, name: str, kind: Kind, series: Series) -> Evidence:
         runs.baseline_resets(db, name) if kind is Kind.CANARY else {},
         drawn,
         batches.assignments(db, last_batch) if last_batch and not batches.is_erased(db, last_batch) else (),
-        versions.definitions(db, name) if any(result.criterion for result in series.results) else {},
+        versions.definitions(db, name) if any(result.version != version for result in series.results) else {},
     )

@@ -4,17 +4,21 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from hashlib import file_digest
 from pathlib import Path
 
 from calibration import project as projects
 from calibration.alerts.standing import Terms
 from calibration.config import Destinations
+from calibration.data.golden import GoldenSet
+from calibration.data.items import EDITION
 from calibration.errors import JudgewatchError
-from calibration.judges.judge import Judge, build_judge
+from calibration.judges.judge import Judge, build_judge, golden_of
 from calibration.project import Project
 from calibration.records.alerts import PROJECT
 from calibration.store.database import Store
 from calibration.store.journal import Journal
+from calibration.text import digest
 
 log = logging.getLogger("judgewatch")
 
@@ -44,6 +48,7 @@ class Desk:
 class Workspace(Desk):
     project: Project
     _judges: dict[str, Judge] = field(default_factory=dict, kw_only=True)
+    _golden_files: dict[str, str | None] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def open(cls, folder: str | Path | None, day: date | None = None) -> "Workspace":
@@ -68,6 +73,8 @@ class Workspace(Desk):
         if not config or not config.watched:
             return super().terms(name, last_version)
         judge = self.judge_if_whole(name)
+        if name not in self._golden_files:
+            self._golden_files[name] = self._golden_file(judge) if judge else None
         return Terms(
             version=judge.version if judge else last_version,
             watched=True,
@@ -78,8 +85,38 @@ class Workspace(Desk):
             thresholds={name: criterion.thresholds for name, criterion in config.measured.items()},
             schedules=self.project.config.schedules,
             definition=judge.definition if judge else {},
+            adds_context=bool(judge and judge.adds_context),
+            golden_file=self._golden_files[name],
             config=config,
         )
+
+    def golden(self, judge: Judge) -> GoldenSet:
+        """As its file or source has it now."""
+        stamp = self._golden_stamp(judge)
+        golden = golden_of(self.project, judge)
+        if stamp:
+            self._golden_files[judge.name] = golden.version
+            with suppress(OSError):
+                projects.keep_state(self.root, f"golden/{judge.name}", f"{stamp} {golden.version}")
+        return golden
+
+    def _golden_file(self, judge: Judge) -> str | None:
+        """Its version. The file is read only if it may have changed."""
+        if not (stamp := self._golden_stamp(judge)):
+            return None
+        known, _, version = (projects.kept_state(self.root, f"golden/{judge.name}") or "").partition(" ")
+        with suppress(JudgewatchError):
+            return version if known == stamp else self.golden(judge).version
+        return None
+
+    def _golden_stamp(self, judge: Judge) -> str | None:
+        """Changes with the file, and with how it is read. None for a set that is not one file."""
+        origin = judge.config.golden_set
+        if not (origin and origin.path):
+            return None
+        with suppress(OSError), self.project.path(origin.path).open("rb") as file:
+            return digest([file_digest(file, "sha256").hexdigest(), origin, judge.scales, EDITION])
+        return None
 
     def journal(self, name: str) -> Journal:
         return Journal(self.store, self.project.state("replies", f"{name}.jsonl"))

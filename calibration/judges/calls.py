@@ -1,6 +1,7 @@
 """What is asked of a judge, and what comes back."""
 
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -39,6 +40,14 @@ class Answer:
     output_tokens: int = 0
     cost: float | None = None
     """In dollars, if the price is known."""
+    code: str | None = None
+    """JSON: the hash of each of the project's files that a Python judge had loaded."""
+
+
+def code_of(answers: Iterable[Answer]) -> dict[str, str]:
+    """By file. Of two hashes, the later answer's stands."""
+    distinct = dict.fromkeys(answer.code for answer in answers if answer.code)
+    return {name: own for text in distinct for name, own in json.loads(text).items()}
 
 
 @dataclass(frozen=True)

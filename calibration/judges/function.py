@@ -26,22 +26,22 @@ Caller = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 
 @asynccontextmanager
-async def function_grader(judge: Judge, apart: bool) -> AsyncIterator[Grader]:
+async def function_grader(judge: Judge, in_cycle: bool) -> AsyncIterator[Grader]:
     """A program that has loaded the function itself may have set it up, so there it is never run apart."""
     root, reference = str(judge.root), judge.config.function or ""
     async with AsyncExitStack() as stack:
-        if apart and not host.is_loaded(root, reference):
+        if in_cycle and not host.is_loaded(root, reference):
             call = await _apart(
                 stack, root, reference, max(MIN_LOAD_SECONDS, 5 * judge.config.timeout_seconds)
             )
         else:
-            call = _here(root, reference)
+            call = _here(root, reference, in_cycle)
 
         async def grade(fields: Fields) -> Answer:
             outcome = await call(dict(fields))
             if "raised" in outcome:
                 raise CallFailed(f"the function raised {_cause(outcome)}", Fault.ITEM)
-            return _answer(judge, outcome["returned"])
+            return replace(_answer(judge, outcome["returned"]), code=outcome["code"])
 
         yield grade
 
@@ -72,13 +72,18 @@ def _answer(judge: Judge, returned: Any) -> Answer:
     )
 
 
-def _here(root: str, reference: str) -> Caller:
+def _here(root: str, reference: str, in_cycle: bool) -> Caller:
     try:
         function = host.find(root, reference)
     except (Exception, SystemExit) as error:
         raise ConfigError(f"{reference} can't be loaded: {_cause(host.raised(error))}") from None
-    loop = asyncio.get_running_loop()
-    return lambda fields: asyncio.wrap_future(host.call(function, copy.deepcopy(fields), loop))
+    loop, code = asyncio.get_running_loop(), host.OwnCode(root)
+
+    async def call(fields: dict[str, Any]) -> dict[str, Any]:
+        outcome = await asyncio.wrap_future(host.call(function, copy.deepcopy(fields), loop))
+        return outcome | {"code": code() if in_cycle else None}
+
+    return call
 
 
 async def _apart(stack: AsyncExitStack, root: str, reference: str, load_seconds: float) -> Caller:

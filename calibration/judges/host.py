@@ -4,6 +4,7 @@ It needs only the standard library, so that it starts at once. Requests and answ
 """
 
 import asyncio
+import hashlib
 import importlib
 import inspect
 import json
@@ -12,12 +13,17 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Any
 
 Function = Callable[[Any], Any]
 
+_INSTALLED = {"site-packages", "dist-packages"}
 _importing = threading.Lock()
+_first_seen: dict[str, tuple[object, str]] = {}
+"""By file, its module's spec and its hash then. A module that stays loaded doesn't follow its file."""
 
 
 def is_loaded(root: str, reference: str) -> bool:
@@ -39,6 +45,39 @@ def find(root: str, reference: str) -> Function:
                 del sys.modules[stale]
         function: Function = getattr(importlib.import_module(module), name)
     return function
+
+
+class OwnCode:
+    """The project's files that this process has loaded. Each is hashed when its module is first seen."""
+
+    def __init__(self, root: str) -> None:
+        self._root = Path(root)
+        self._modules = 0
+        self._hashes: dict[str, str] = {}
+
+    def __call__(self) -> str:
+        """As JSON, by path."""
+        if len(sys.modules) != self._modules:
+            modules = list(sys.modules.values())
+            self._hashes = dict(filter(None, map(self._hashed, modules)))
+            self._modules = len(modules)
+        return json.dumps(self._hashes, sort_keys=True)
+
+    def _hashed(self, module: object) -> tuple[str, str] | None:
+        # A lazy module would load itself to give an attribute in the usual way.
+        spec = inspect.getattr_static(module, "__spec__", None)
+        origin = getattr(spec, "origin", None)
+        if not (isinstance(origin, str) and origin.startswith(f"{self._root}{os.sep}")):
+            return None
+        name = Path(origin).relative_to(self._root)
+        if not _INSTALLED.isdisjoint(name.parts):
+            return None
+        with suppress(OSError):
+            if _first_seen.get(origin, (None,))[0] is not spec:
+                content = Path(origin).read_bytes().replace(b"\r\n", b"\n")
+                _first_seen[origin] = spec, hashlib.sha256(content).hexdigest()[:16]
+            return name.as_posix(), _first_seen[origin][1]
+        return None
 
 
 def raised(error: BaseException) -> dict[str, Any]:
@@ -78,6 +117,7 @@ def _serve(root: str, reference: str, search_path: str) -> None:
     loop = asyncio.new_event_loop()
     loaded = Future[Function]()
     writing = threading.Lock()
+    code = OwnCode(root)
 
     def answer(number: int, outcome: dict[str, Any]) -> None:
         try:
@@ -88,7 +128,8 @@ def _serve(root: str, reference: str, search_path: str) -> None:
             print(line, file=answers, flush=True)
 
     def take(number: int, fields: Any) -> None:
-        call(loaded.result(), fields, loop).add_done_callback(lambda done: answer(number, done.result()))
+        outcome = call(loaded.result(), fields, loop)
+        outcome.add_done_callback(lambda done: answer(number, done.result() | {"code": code()}))
 
     def listen() -> None:
         for line in requests:

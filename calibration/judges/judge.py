@@ -1,7 +1,7 @@
 """A judge, resolved from its config and files, and the version that identifies it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Any
 from calibration.config import Criterion, Endpoint, JudgeConfig, Order
 from calibration.data.formats import file_size
 from calibration.data.golden import MAX_ROWS, GoldenSet, golden_columns, of_table, read_golden
-from calibration.data.items import Item, keyed
+from calibration.data.items import Item, columns_for, keyed, seen
+from calibration.data.unread import unread_columns, unread_note
 from calibration.errors import ConfigError, DataError, UsageError, suggest
 from calibration.judges import rewrite
-from calibration.judges.prompts import Example, Prompter, make_prompter, whole_rubric
+from calibration.judges.prompts import Example, Prompter, make_prompter, reads_of, whole_rubric
 from calibration.project import Project
 from calibration.scales import UNNAMED, Form, Scale, listed
-from calibration.text import digest, read_text, shorten
+from calibration.text import digest, read_text
 
 ANTHROPIC_MAX_TOKENS = 4096
 """Anthropic's API has no default. This one is part of the version, like any parameter."""
@@ -53,7 +54,7 @@ class Judge:
                 "rubric": self.rubric,
                 "prompt": prompter.get("template") or prompter.get("task"),
                 "system_prompt": prompter.get("system_template"),
-                "fields": list(self.reads or ()),
+                "fields": list(self.declared or ()),
                 "order": config.order if self.form.pairwise else None,
                 "instructions": list(prompter.get("instructions", ())),
                 "examples": [
@@ -79,19 +80,39 @@ class Judge:
         return Form.of(self.scales.values())
 
     @cached_property
+    def declared(self) -> tuple[str, ...] | None:
+        """The item fields that its version names; None if it is given all that aren't hidden."""
+        if self.members and all(member.declared for member in self.members):
+            return tuple(dict.fromkeys(name for member in self.members for name in member.declared or ()))
+        return self.prompter.declared if self.prompter else None
+
+    @cached_property
     def reads(self) -> tuple[str, ...] | None:
-        """The item fields that it is given; None for all that aren't hidden."""
-        if self.members and all(member.reads for member in self.members):
-            return tuple(dict.fromkeys(name for member in self.members for name in member.reads or ()))
-        return self.prompter.reads if self.prompter else None
+        """The same, with the context that a built-in prompt adds."""
+        return self.declared and reads_of(self.declared, self.adds_context)
 
     @property
-    def examples_shown_anew(self) -> bool:
-        """Whether every prompt reads otherwise than in the first edition of the rendering."""
+    def adds_context(self) -> bool:
+        own = self.prompter is not None and self.prompter.reads != self.prompter.declared
+        return own or any(member.adds_context for member in self.members)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The fields that every table of its items must have."""
+        has_template = self.prompter is not None and bool(self.prompter.template)
+        return tuple(name for name in self.declared or () if has_template or name != "reference")
+
+    def examples_shown_anew(self, since: int) -> bool:
+        """Whether every prompt reads otherwise than in an earlier edition of the rendering."""
         own = self.prompter.examples if self.prompter else ()
-        return any(one.fields != one.hashed for one in own) or any(
-            m.examples_shown_anew for m in self.members
+        # Transcripts changed in the second edition, and context came in the third.
+        editions = (
+            2 if name in one.hashed else 3
+            for one in own
+            for name, text in one.fields.items()
+            if text != one.hashed.get(name, "")
         )
+        return since < max(editions, default=0) or any(m.examples_shown_anew(since) for m in self.members)
 
     @property
     def family(self) -> str | None:
@@ -115,6 +136,13 @@ class Judge:
     def orders(self, item: Item) -> tuple[str, ...]:
         """The orders in which production shows an item."""
         return orders(self.config.order if self.form.pairwise else "fixed", item.key)
+
+    def on_unread_columns(self, items: Sequence[Item]) -> list[str]:
+        """Notes. A function is given every column."""
+        read = [column for name in self.reads or () for column in columns_for(name)]
+        unread = unread_columns((item.fields for item in items), read) if read else []
+        remedy = "use it in your own prompt" + (", or map it as context" if self.adds_context else "")
+        return [unread_note(column, "the judge", remedy) for column in unread]
 
     def scored(self, golden: GoldenSet) -> list[Item]:
         return [item for item in golden.items if item.id not in self.example_ids]
@@ -190,40 +218,13 @@ def golden_of(project: Project, judge: Judge) -> GoldenSet:
 
 
 def as_seen_by(judge: Judge, golden: GoldenSet) -> GoldenSet:
-    own_template = bool(judge.prompter and judge.prompter.template)
-    for name in judge.reads or ():
-        if name not in golden.columns and (own_template or name != "reference"):
+    for name in judge.needs:
+        if golden.columns.keys().isdisjoint(columns_for(name)):
             raise ConfigError(
                 f"judge {judge.name}: its prompt uses {{{{ {name} }}}}, which is not a column of "
                 f"{golden.file}; {suggest(name, list(golden.columns))}"
             )
     return replace(golden, items=tuple(keyed(golden.items, judge.reads)))
-
-
-def describe_change(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """What differs between two versions' definitions, in a line."""
-
-    def flat(definition: dict[str, Any]) -> dict[str, Any]:
-        params = {f"params.{key}": value for key, value in definition.get("params", {}).items()}
-        criteria = {
-            f"{key} of {name}": value for name in kept for key, value in definition["criteria"][name].items()
-        }
-        return (
-            {key: value for key, value in definition.items() if key not in ("params", "criteria")}
-            | params
-            | criteria
-        )
-
-    had, has = (set(definition.get("criteria", ())) for definition in (old, new))
-    kept = had & has
-    before, after = flat(old), flat(new)
-    changes = [f"criterion {name} {'added' if name in has else 'removed'}" for name in sorted(had ^ has)]
-    for key in sorted(before.keys() | after.keys()):
-        if before.get(key) != after.get(key):
-            brief = key in ("provider", "model", "order", "function") or key.startswith("params.")
-            was, now = (shorten(str(side.get(key, "unset")), 60) for side in (before, after))
-            changes.append(f"{key} {was} → {now}" if brief else f"{key} changed")
-    return ", ".join(changes)
 
 
 def params_of(endpoint: Endpoint) -> dict[str, Any]:
@@ -267,7 +268,6 @@ def _examples(project: Project, judge: Judge) -> tuple[Example, ...]:
         clear = {criterion: labels[0] for criterion, labels in standing.items() if len(labels) == 1}
         if item is None or not clear:
             raise ConfigError(f'judge {judge.name}: example "{name}" is not a golden item with one label')
-        examples.append(
-            Example.of({field: item.fields.get(field) for field in judge.reads or ()}, listed(clear))
-        )
+        cells = dict.fromkeys(judge.reads or ()) | seen(item.fields, judge.reads)
+        examples.append(Example.of(cells, listed(clear), judge.declared or ()))
     return tuple(examples)

@@ -1,12 +1,13 @@
 """A judge that is a vote of other judges."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import median_low
 
 from calibration.data.items import Fields
 from calibration.judges import prices
-from calibration.judges.calls import Answer, Grader
+from calibration.judges.calls import Answer, Grader, code_of
 from calibration.judges.judge import Judge
 from calibration.scales import INVALID, TIE, Scale, listed, majority
 
@@ -23,6 +24,7 @@ def panel_grader(judge: Judge, members: Sequence[Grader]) -> Grader:
                 for member, answer in named
             ),
             model=" + ".join(answer.model or member.name for member, answer in named),
+            code=json.dumps(code) if (code := code_of(answers)) else None,
         )
 
     return grade

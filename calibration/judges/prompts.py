@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from calibration.config import Mitigations
 from calibration.data import first_rendering
-from calibration.data.items import Fields, hidden, render
+from calibration.data.items import CONTEXT, Fields, hidden, passages, render
 from calibration.errors import ConfigError
 from calibration.scales import TIE, UNNAMED, Form, Scale
 from calibration.text import column_key, either
@@ -42,12 +42,13 @@ class Example:
     """What stands for its fields in the version, which a new edition of the rendering must not change."""
 
     @classmethod
-    def of(cls, cells: Fields, label: str) -> "Example":
+    def of(cls, cells: Fields, label: str, declared: Sequence[str]) -> "Example":
         hashed = {
             name: render(cell) if first_rendering.has_blank_turn(cell) else first_rendering.render(cell)
             for name, cell in cells.items()
+            if name in declared
         }
-        return cls({name: render(cell) for name, cell in cells.items()}, label, hashed)
+        return cls({name: _text(name, cell, declared) for name, cell in cells.items()}, label, hashed)
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,12 @@ class Prompter:
     """The built-in prompt's own words; empty where the team has a template."""
     instructions: tuple[str, ...]
     examples: tuple[Example, ...]
-    reads: tuple[str, ...]
+    declared: tuple[str, ...]
+    """The item fields that the version names."""
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return reads_of(self.declared, is_built_in=not self.template)
 
     def __call__(self, fields: Fields) -> Prompt:
         system = [self._fill(self.system_template, fields)] if self.system_template else []
@@ -92,13 +98,26 @@ class Prompter:
         ]
 
     def _tagged(self, fields: Fields, prefix: str = "") -> str:
-        texts = {name: render(fields.get(name)) for name in self.reads}
+        every = {name: _text(name, fields.get(name), self.declared) for name in self.reads}
+        texts = {name: text for name, text in every.items() if text or not self._may_omit(name)}
         mark = ""
         # The tags change until no text could close one of them.
-        while any(f"</{prefix}{name}{mark}>" in text for name in texts for text in texts.values()):
+        while any(f"</{prefix}{name}{mark}>" in text for name in every for text in texts.values()):
             mark += "_"
-        shown = {f"{prefix}{name}{mark}": text for name, text in texts.items() if text or name != "reference"}
+        shown = {f"{prefix}{name}{mark}": text for name, text in texts.items()}
         return "\n\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in shown.items())
+
+    def _may_omit(self, name: str) -> bool:
+        return name == "reference" or name not in self.declared
+
+
+def reads_of(declared: Sequence[str], is_built_in: bool) -> tuple[str, ...]:
+    """The built-in prompt shows an item's context too, after its input."""
+    return tuple(dict.fromkeys([declared[0], CONTEXT, *declared] if is_built_in else declared))
+
+
+def _text(name: str, value: object, declared: Sequence[str]) -> str:
+    return render(value) if name in declared else passages(value)
 
 
 def make_prompter(

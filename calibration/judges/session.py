@@ -9,7 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from calibration.config import Endpoint
-from calibration.data.items import Fields, render, seen
+from calibration.data.items import Fields, render, seen, with_context
 from calibration.judges import prices, rewrite, truncation
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
 from calibration.judges.criteria_reader import read_verdicts
@@ -140,7 +140,9 @@ class _Builder:
             return rewrite.strip_markdown(text) if fixes.strip_markdown else text
 
         async def mitigated(fields: Fields) -> Answer:
-            shown = dict(fields) if pass_all else seen(fields, judge.reads) | {"id": fields["id"]}
+            shown = (
+                dict(fields) if pass_all else seen(with_context(fields), judge.reads) | {"id": fields["id"]}
+            )
             spent: list[Answer] = []
             if paraphrase or fixes.hide_names or fixes.strip_markdown:
                 authors = [render(fields.get(name)) for name in judge.form.authors]

@@ -126,10 +126,12 @@ def _figures(part: Standing, result: Result) -> str:
 
 def _finding(part: Standing, result: Result) -> str:
     if not result.kappa:
-        return about(result.criterion, f"there is no result, since {result.score.reason}.")
+        shows = wording.what_little_shows(result, part.thresholds)
+        return about(result.criterion, f"there is no result, since {result.score.reason}. {shows}".rstrip())
     enough = "good enough" if result.value >= part.thresholds.recalibrate else "too many"
+    verdict = wording.what_little_shows(result, part.thresholds) or f"That is {enough}."
     older = f", of the earlier version {result.version}" if result.version in part.earlier_versions else ""
-    return about(result.criterion, f"{trouble.tally(result)}{older}. That is {enough}.")
+    return about(result.criterion, f"{trouble.tally(result)}{older}. {verdict}")
 
 
 def _examples(result: Result) -> Section:

@@ -48,6 +48,9 @@ class Batch:
     """When its experts' splits were last sent to be settled."""
     scored_through: int | None = None
     """The last label that its latest result includes; 0 for a result without labels."""
+    month_rows: int | None = None
+    """The month's rows of every version; 0 if it was drawn from several months."""
+    last_row: datetime.date | None = None
 
     @property
     def form(self) -> Form:
@@ -94,6 +97,8 @@ class BatchItem:
     slices: tuple[str, ...] = ()
     reasons: dict[str, str] = field(default_factory=dict)
     """The judge's, by criterion."""
+    labelled_before: dict[str, list[str]] = field(default_factory=dict)
+    """By criterion, the raters who had labelled it elsewhere when it was drawn."""
     erased: bool = False
 
 
@@ -141,6 +146,8 @@ class OwnIdLabel:
     """None for "can't tell"."""
     period: str = ""
     """The month of its item, since an id may come again."""
+    made: datetime.date | None = None
+    """The day, if the tool that it comes from says. It is not stored."""
 
 
 @dataclass(frozen=True)

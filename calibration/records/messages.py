@@ -10,7 +10,7 @@ from calibration.records.alerts import Level, Rule
 DETAILS = "Details"
 """The heading of the one section that may name rules and measures as the JSON does. It comes last."""
 ADVICE = "What to do"
-_QUOTED = re.compile(r'".*"')
+_QUOTED = re.compile(r'(?P<asked_for>no (?:column|score) "[^"]*")|".*"')
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,11 @@ class Message:
         """The cause of a failure may quote an item, a reply or an exception. A broken config's can't."""
         of_config = "\n".join(one.detail for one in self.alerts if one.rule == Rule.BAD_CONFIG)
 
+        def is_our_own(found: re.Match[str]) -> bool:
+            return bool(found["asked_for"]) or found[0] in of_config
+
         def unquoted(text: str) -> str:
-            return _QUOTED.sub(lambda found: found[0] if found[0] in of_config else "[…]", text)
+            return _QUOTED.sub(lambda found: found[0] if is_our_own(found) else "[…]", text)
 
         def cleared(alerts: tuple[public.Alert, ...]) -> tuple[public.Alert, ...]:
             return tuple(replace(alert, detail=unquoted(alert.detail)) for alert in alerts)

@@ -3,14 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from calibration.periods import Kind
 from calibration.records.alerts import Level
 from calibration.scales import UNNAMED, Scale, about
-from calibration.stats.agreement import Interval, Tally
+from calibration.stats.agreement import (
+    MIN_ITEMS,
+    Cell,
+    Interval,
+    Tally,
+    applicability,
+    kappa_interval,
+    table,
+    weakest,
+    why_unweighable,
+)
 from calibration.stats.drift import Drift
-from calibration.stats.measure import FAMILY_ERROR, Measure
+from calibration.stats.measure import FAMILY_ERROR, Measure, sign_test
+
+FEW_MISTAKES = 5
 
 
 @dataclass(frozen=True)
@@ -48,10 +61,27 @@ class Comparison:
     """How many were compared together."""
     worsens: dict[str, tuple[float, float]] = field(default_factory=dict)
     """By measure, its value before and after."""
+    catches: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Of people's failures (`fail_recall`) and of what they found not applicable (`applicability`): how many
+    only the first caught, and how many only the second."""
 
     @property
     def worse(self) -> bool:
-        return self.gain.high < 0 and self.beyond_noise
+        return (self.gain.high < 0 and self.beyond_noise) or bool(self.losses)
+
+    @property
+    def better(self) -> bool:
+        """In kappa."""
+        return self.gain.low > 0 and self.beyond_noise
+
+    @property
+    def losses(self) -> dict[str, tuple[int, int]]:
+        """The catches that fell beyond chance. Such items may be too rare for kappa to show it."""
+        return {
+            name: (lost, won)
+            for name, (lost, won) in self.catches.items()
+            if lost > won and sign_test(lost, won) * self.criteria <= FAMILY_ERROR
+        }
 
     @property
     def beyond_noise(self) -> bool:
@@ -108,10 +138,35 @@ class Score:
     agreement: float | None = None
 
     @property
+    def labelled(self) -> int:
+        """The items, with those that people found not applicable."""
+        return sum(cell.count for cell in self.tally.cells)
+
+    @property
+    def disagreements(self) -> list[Cell]:
+        return [cell for cell in self.tally.cells if self.scale.verdict(cell.verdicts) not in cell.labels]
+
+    @property
     def wrong(self) -> int:
         """The items on which the judge and people differ."""
-        cells = (cell for cell in self.tally.cells if cell.applies)
-        return sum(cell.count for cell in cells if self.scale.verdict(cell.verdicts) not in cell.labels)
+        return sum(cell.count for cell in self.disagreements)
+
+    @property
+    def error_rate(self) -> float:
+        """Their share, by weight."""
+        agreement = self.agreement or 0.0
+        if all(cell.applies for cell in self.tally.cells):
+            return 1 - agreement
+        shares = table(*applicability(self.scale, self.tally))
+        return float(1 - agreement * shares[:, 0].sum() - shares[1, 1])
+
+    @cached_property
+    def weakest(self) -> "Score":
+        """Itself, or the score on whether the criterion applies if that is worse. Thresholds apply to it."""
+        scale, tally = weakest(self.scale, self.tally) if self.kappa else (self.scale, self.tally)
+        if scale is self.scale:
+            return self
+        return Score(scale, tally.n, tally=tally, kappa=kappa_interval(scale, tally))
 
 
 @dataclass(frozen=True)
@@ -132,6 +187,12 @@ class Asked:
     """The edition in which its items were put into text."""
     same_items: bool = False
     """Whether a new golden set is still mostly the one of the result before, so that the two compare."""
+    golden_file: str | None = None
+    """The version of the golden set's file, before anything was left out of it."""
+    code: dict[str, str] = field(default_factory=dict)
+    """The hash of each of the project's files that a Python judge had loaded."""
+    edited: tuple[str, ...] = ()
+    """Those that differ from the result before."""
 
 
 @dataclass(frozen=True)
@@ -198,10 +259,19 @@ class Result:
         return self.score.kappa
 
     @property
+    def estimate(self) -> Interval:
+        """The kappa that the thresholds apply to, of a result known to be conclusive."""
+        assert self.score.weakest.kappa is not None
+        return self.score.weakest.kappa
+
+    @property
     def value(self) -> float:
-        """Kappa, of a result known to be conclusive."""
-        assert self.kappa is not None
-        return self.kappa.value
+        return self.estimate.value
+
+    @property
+    def errs_on_what_applies(self) -> bool:
+        """Whether `estimate` is the kappa on whether the criterion applies."""
+        return self.score.weakest is not self.score
 
     @property
     def counts(self) -> bool:
@@ -214,6 +284,13 @@ class Result:
         return self.kappa is not None or (
             isinstance(self.detail, Canary) and self.detail.baseline is not None
         )
+
+    @property
+    def had_nothing_to_show(self) -> bool:
+        """Whether a batch has no kappa only because people and the judge alike gave next to one answer."""
+        tally = self.score.tally
+        is_whole = tally.n >= MIN_ITEMS and not why_unweighable(tally)
+        return not self.kappa and is_whole and self.score.wrong < FEW_MISTAKES
 
     @property
     def place(self) -> tuple[str, object] | None:
@@ -259,6 +336,11 @@ class Result:
     def tokens(self) -> int:
         return self.asked.input_tokens + self.asked.output_tokens if self.asked else 0
 
+    def files_edited_since(self, earlier: "Result") -> list[str]:
+        """A file that only one of them loaded says nothing: an edit of another file brought that about."""
+        then, now = (one.asked.code if one.asked else {} for one in (earlier, self))
+        return sorted(name for name in then.keys() & now.keys() if then[name] != now[name])
+
     def with_detail(self, **changes: Any) -> "Result":
         assert self.detail
         return replace(self, detail=replace(self.detail, **changes))
@@ -274,6 +356,11 @@ def failures(results: Sequence[Result]) -> list[tuple[str, str]]:
         criterion, reason = failed[0]
         return [(UNNAMED, reason if len({why for _, why in failed}) == 1 else about(criterion, reason))]
     return failed
+
+
+def edit_of(files: Sequence[str]) -> str:
+    """As one of a result's `changes`."""
+    return f"an edit of {', '.join(files)}"
 
 
 def as_seen(note: str, swapped: bool) -> str:

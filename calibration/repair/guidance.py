@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.config import Endpoint
-from calibration.data.items import Item, render
+from calibration.data.items import Item, render, seen
 from calibration.files import write_whole
 from calibration.grading import scoring
 from calibration.grading.passes import Pass
@@ -123,8 +123,8 @@ class _Writing:
         assert judge.prompter
         shown = [
             {
-                name: shorten(render(one.fields.get(name)), FIELD_CHARACTERS)
-                for name in judge.reads or ()
+                name: shorten(render(cell), FIELD_CHARACTERS)
+                for name, cell in seen(one.fields, judge.reads).items()
                 if name != "id"
             }
             | {"people_said": one.label, "model_said": one.verdict, "reasons_and_notes": one.reason}
@@ -158,7 +158,7 @@ class _Writing:
         if not text or len(text.split()) > MAX_WORDS:
             return f"it was over {MAX_WORDS} words" if text else "it was empty or cut short"
         fields = [*(item.fields for item in self.learn), *(one.fields for one in from_traffic)]
-        texts = (render(own.get(name)) for own in fields for name in judge.reads or ())
+        texts = (render(cell) for own in fields for cell in seen(own, judge.reads).values())
         return "it quoted an item" if quotes(text, texts, f"{judge.prompter.rubric} {first}") else ""
 
     def _guided(self, text: str) -> Judge:

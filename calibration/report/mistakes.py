@@ -67,7 +67,9 @@ def chosen(results: Sequence[Result], stored: Mapping[int, Sequence[Mistake]], b
 
 
 def _wrongs(result: Result, mistakes: Sequence[Mistake]) -> list[Wrong]:
-    texts = [{name: for_people(cell) for name, cell in seen(one.fields, None).items()} for one in mistakes]
+    texts = [
+        {name: for_people(name, cell) for name, cell in seen(one.fields, None).items()} for one in mistakes
+    ]
     columns = _slice_columns(texts)
     return [
         Wrong(

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from calibration.data.labelled import Month
 from calibration.data.sources.records import SOMEONE
+from calibration.errors import DataError
 from calibration.periods import Kind
-from calibration.records.batches import Batch, OwnIdLabel, Sample
+from calibration.records.batches import Batch, BatchItem, OwnIdLabel, Sample
 from calibration.review import assign
+from calibration.scales import dotted
 from calibration.store import batches, results
 from calibration.store.database import Db, real_time
 from calibration.text import fold
@@ -17,15 +19,22 @@ Drawn = dict[tuple[str, Month | None], int]
 """By an item's id and month, the batch that has it."""
 
 
-def adopt(db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]]) -> Drawn:
+def adopt(
+    db: Db,
+    name: str,
+    items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]],
+    blind_in_tool: bool = False,
+) -> Drawn:
     """Store the labels that are on drawn items as their batches' answers, and return those items.
 
     Each item has its id, its month in the traffic, and its labels. An imported one has no month.
+    Those in the traffic count only if the tool hides the verdicts, and they were made after the draw.
     """
     by_id = defaultdict(list)
     for own_id, month, labels in items:
         by_id[own_id].append((month, labels))
     drawn: Drawn = {}
+    met = set[tuple[str, Month | None]]()
     holding = batches.batches_with_ids(db, list(by_id))
     for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
         sample, given, pulled = batches.sample(db, batch), [], set()
@@ -33,13 +42,28 @@ def adopt(db: Db, name: str, items: Iterable[tuple[str, Month | None, list[OwnId
             found = [
                 (month, labels)
                 for month, labels in by_id.get(item.id, ())
-                if _could_hold(batch, month) and (item.id, month) not in drawn
+                if _could_hold(batch, month) and (item.id, month) not in met
             ]
-            drawn |= {(item.id, month): batch.id for month, _ in found}
-            given += [(index, label, month is None) for month, labels in found for label in labels]
+            met |= {(item.id, month) for month, _ in found}
+            blind = [
+                (month, label)
+                for month, labels in found
+                for label in labels
+                if not month or (blind_in_tool and _is_after_the_draw(label, batch, item))
+            ]
+            drawn |= {(item.id, month): batch.id for month, _ in blind}
+            given += [(index, label, month is None) for month, label in blind]
             pulled |= {index for month, _ in found if month}
         _answer(db, sample, given, pulled)
     return drawn
+
+
+def withdraw_pulled(db: Db, sample: Sample) -> Sample:
+    """Takes out the labels that came from the traffic."""
+    if pulled := {one.item for one in sample.assignments if one.elsewhere and one.label and not one.saved_at}:
+        _answer(db, sample, (), pulled)
+        return batches.sample(db, sample.batch)
+    return sample
 
 
 def moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | None]]:
@@ -56,6 +80,13 @@ def moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | 
         return has_result and batch not in scored
 
     return {item for item, batch in drawn.items() if not stays(item[1], batch)}
+
+
+def _is_after_the_draw(label: OwnIdLabel, batch: Batch, item: BatchItem) -> bool:
+    """By its day; or where that doesn't tell, by its not having been there at the draw."""
+    if label.made and label.made != batch.date:
+        return label.made > batch.date
+    return label.rater not in item.labelled_before.get(label.criterion, ())
 
 
 def _could_hold(batch: Batch, month: Month | None) -> bool:
@@ -78,6 +109,11 @@ def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool
     for index, label, by_hand in labels:
         question = batch.question(label.criterion)
         if not question or (label.label and label.label not in question.scale.options):
+            if by_hand:
+                column = dotted("label", label.criterion)
+                raise DataError(
+                    f"the batch of {batch.period} was drawn without {column}, or on another scale"
+                )
             continue
         asked = [
             one

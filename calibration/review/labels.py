@@ -13,6 +13,7 @@ from calibration.records.batches import Batch
 from calibration.review import outside, own_ids, returns
 from calibration.review.returns import Imported, Return
 from calibration.scales import Scale
+from calibration.store import versions
 from calibration.text import count, file_name
 
 INBOX, IMPORTED = "inbox", "imported"
@@ -24,7 +25,9 @@ def import_file(job: Job, path: Path, judge: str | None = None) -> set[str]:
     if "review_id" in returned.table.columns:
         return {batch.judge for batch in _by_review_id(space, returned).batches}
     name = space.project.one_judge(judge) if judge else own_ids.whose(space, returned.table)
-    labels = own_ids.labels_in(returned.table, space.judge(name).scales)
+    with space.store.reading() as db:
+        former = versions.former_names(db, name)
+    labels = own_ids.labels_in(returned.table, space.judge(name).scales, former)
     try:
         job.results += outside.import_by_id(space, name, labels)
     except (DataError, NoTraffic) as error:

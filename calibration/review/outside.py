@@ -1,4 +1,4 @@
-"""Labels made elsewhere. Those on a drawn item count for its batch; the rest give each month a result."""
+"""Labels made elsewhere. They give each month a result, unless they count for a batch."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -105,8 +105,7 @@ def _read(
     request = replace(
         request, start=since or sampling.earliest(request, space.today), end=space.today + timedelta(days=1)
     )
-    review = judge.config.review
-    found = labelled.read(request, [*review.reviewers, *review.experts], ids)
+    found = labelled.read(request, ids)
     if found is None:
         return None
     by_month = {(item.id, item.month.period): item for item in found.items}
@@ -125,12 +124,13 @@ def _read(
 def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
     with ledger(space, judge.name) as book:
         given = [(item.id, item.month, _labels_of(item)) for item in found.items]
-        drawn = adoption.adopt(book.db, judge.name, given)
+        drawn = adoption.adopt(book.db, judge.name, given, judge.config.review.blind_in_tool)
         moved = adoption.moved_to_batches(book.db, judge.name, drawn)
         rest = [item for item in found.items if (item.id, item.month) not in moved]
         scored = list(_score(space.today, judge, found, rest))
         if by_hand:
             _explain(judge.name, scored, len(drawn))
+            _explain_sighted(book, judge, rest)
         book.succeeded(Scope.of(KIND))
         settings.keep(book.db, PULLED + judge.name, str(space.today))
         same, new = _record(book, scored, timed=all(month.period for month in found.mixes))
@@ -147,9 +147,20 @@ def _explain(name: str, scored: Sequence[Result], drawn: int) -> None:
         log.info("%s: the labels of %s count for their batch", name, count(drawn, "drawn item"))
 
 
+def _explain_sighted(book: Ledger, judge: Judge, items: Sequence[Labelled]) -> None:
+    drawn = {own_id for own_id, _ in batches.drawn_before(book.db, judge.name)}
+    if not judge.config.review.blind_in_tool and (n := sum(one.id in drawn for one in items if one.votes)):
+        log.info(
+            "%s: the labels of %s don't count for their batch, since the verdicts may have been in sight. "
+            "If your tool hides them, set review.blind_in_tool",
+            judge.name,
+            count(n, "drawn item"),
+        )
+
+
 def _labels_of(item: Labelled) -> list[OwnIdLabel]:
     return [
-        OwnIdLabel(item.id, criterion, rater, label)
+        OwnIdLabel(item.id, criterion, rater, label, made=item.days.get(rater))
         for criterion, votes in item.votes.items()
         for rater, label in votes.items()
     ]

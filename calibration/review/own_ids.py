@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from calibration.data.label_cells import LabelCells, misplaced
-from calibration.data.sources.records import SOMEONE
+from calibration.data.label_cells import LabelCells, may_be_a_raters, misplaced
 from calibration.data.tables import Row, Table
 from calibration.errors import DataError
 from calibration.jobs.workspace import Workspace
@@ -12,7 +11,7 @@ from calibration.records.batches import OwnIdLabel
 from calibration.review.returns import read_label
 from calibration.scales import Scale
 from calibration.store import batches
-from calibration.text import cell_text, either, fold
+from calibration.text import cell_text, either
 
 
 def whose(space: Workspace, table: Table) -> str:
@@ -33,9 +32,9 @@ def whose(space: Workspace, table: Table) -> str:
     return best
 
 
-def labels_in(table: Table, scales: Mapping[str, Scale]) -> list[OwnIdLabel]:
+def labels_in(table: Table, scales: Mapping[str, Scale], former: Mapping[str, str]) -> list[OwnIdLabel]:
     """All of them, or an error that lists the bad rows."""
-    cells = LabelCells(table, scales)
+    cells = LabelCells(table, scales, former)
     found = dict[tuple[str, str, str], OwnIdLabel]()
     problems = []
     for row in table.rows:
@@ -49,19 +48,22 @@ def labels_in(table: Table, scales: Mapping[str, Scale]) -> list[OwnIdLabel]:
         raise DataError.listing(
             f"nothing was imported from {table.name}. Correct these, and import it again:", problems
         )
+    if not found:
+        raise DataError(f'{table.name} holds no labels in a column "label", or label_<rater>')
     return list(found.values())
 
 
 def _of_row(row: Row, cells: LabelCells, scales: Mapping[str, Scale]) -> Sequence[OwnIdLabel]:
     own_id, found = cell_text(row.cells.get("id")), []
-    rater = fold(cell_text(row.cells.get("rater") or row.cells.get("reviewer"))) or SOMEONE
+    named = cell_text(row.cells.get("rater") or row.cells.get("reviewer"))
     for place, text in cells.of(row).items():
-        if place.column != "label":
+        if not may_be_a_raters(place.column):
             continue
         if place.criterion not in scales:
             raise DataError(misplaced(place, scales))
         if not (scale := scales[place.criterion].for_people).blank(text):
-            found.append(OwnIdLabel(own_id, place.criterion, rater, read_label(scale, place.criterion, text)))
+            label = read_label(scale, place, text)
+            found.append(OwnIdLabel(own_id, place.criterion, place.rater(named), label))
     if found and not own_id:
         raise DataError("id is missing")
     return found

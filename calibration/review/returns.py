@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.data.formats import read_table
-from calibration.data.label_cells import LabelCells, Place, misplaced
+from calibration.data.label_cells import LabelCells, Place, may_be_a_raters, misplaced
 from calibration.data.tables import Columns, Row, Table, is_label
 from calibration.errors import DataError
 from calibration.records.batches import Assignment, Batch, Note
 from calibration.review.sheet import UNSURE
-from calibration.scales import Scale, dotted, other_slot
+from calibration.scales import Scale, other_slot
 from calibration.secrets import quoted
-from calibration.store import batches, erasure
+from calibration.store import batches, erasure, versions
 from calibration.store.database import Db
 from calibration.text import cell_text, fold, shorten
 
@@ -94,7 +94,10 @@ class _Reading:
         self.blank = self.untimed = self.unasked = 0
         self._columns = table.columns
         self._scales = {batch.id: scales_of(batch) for batch in self.batches}
-        self._cells = {number: LabelCells(table, scales) for number, scales in self._scales.items()}
+        self._cells = {
+            batch.id: LabelCells(table, self._scales[batch.id], versions.former_names(db, batch.judge))
+            for batch in self.batches
+        }
         if any(
             all(place.column != "label" for place in cells.places.values()) for cells in self._cells.values()
         ):
@@ -116,9 +119,12 @@ class _Reading:
             self.blank += 1
             return
         scales = self._scales[batch.id]
-        said = {
-            place: text for place, text in self._cells[batch.id].of(row).items() if place.column == "label"
-        }
+        cells = self._cells[batch.id].of(row)
+        said = {place: text for place, text in cells.items() if may_be_a_raters(place.column)}
+        if other := next((place for place in said if place.column != "label"), None):
+            raise DataError(
+                f'a review_id is one reviewer\'s, so put the label in "label", and not in {other}'
+            )
         if stray := next((place for place in said if place.criterion not in scales), None):
             raise DataError(misplaced(stray, scales))
         if "note" in self._columns and (batch.id, self.about[review_id].item) not in self.erased:
@@ -196,19 +202,19 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
     )
 
 
-def read_label(scale: Scale, criterion: str, said: str) -> str | None:
+def read_label(scale: Scale, place: Place, said: str) -> str | None:
     """None for "can't tell"."""
     label = scale.for_column([said]).read(said)
     if label is None and "".join(filter(str.isalpha, fold(said))) not in ("canttell", "cannottell", "unsure"):
         raise DataError(
-            f'{dotted("label", criterion)} "{shorten(said, 40)}" is not {scale.choices}, '
+            f'{place} "{shorten(said, 40)}" is not {scale.choices}, '
             f'nor "{UNSURE}"; label_aliases can add a word'
         )
     return label
 
 
 def _answer(scale: Scale, assignment: Assignment, said: str, row: Row) -> Assignment:
-    label = read_label(scale, assignment.criterion, said)
+    label = read_label(scale, Place("label", assignment.criterion), said)
     return replace(
         assignment,
         label=other_slot(label) if label and assignment.swapped else label,

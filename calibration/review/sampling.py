@@ -1,16 +1,20 @@
 """Draws a batch of traffic and hands it to people: for the spot-check, and for experts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import count
+from typing import TypeVar
 
-from calibration.data import traffic
+from calibration.data import formats, labelled, traffic
 from calibration.data.census import EVER, Request
 from calibration.data.designs import Drawn
-from calibration.data.items import hidden
-from calibration.data.paths import path_key
-from calibration.errors import ConfigError, NoTraffic, UsageError
+from calibration.data.items import CONTEXT, OPTIONAL_FIELDS, columns_for, hidden
+from calibration.data.paths import parse, path_key, splits
+from calibration.data.unread import unread_columns, unread_note
+from calibration.data.untimed import Past
+from calibration.errors import ConfigError, DataError, NoTraffic, UsageError
 from calibration.files import write_whole
 from calibration.jobs.ledger import Ledger
 from calibration.jobs.workspace import Workspace
@@ -18,7 +22,7 @@ from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter, sample_traffic
 from calibration.notify import requests
 from calibration.periods import Kind, Use
-from calibration.records.batches import Batch, BatchItem, Question, Sample
+from calibration.records.batches import Batch, BatchItem, OwnIdLabel, Question, Sample
 from calibration.review import assign, files
 from calibration.scales import Form, dotted
 from calibration.store import batches, erasure, versions
@@ -26,6 +30,8 @@ from calibration.store.database import Db
 from calibration.text import column_key, digest, ending
 
 IDS_FILE = "ids.txt"
+
+T = TypeVar("T")
 
 
 def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
@@ -36,26 +42,30 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         forgotten = erasure.forgotten(db, judge.name)
         before = batches.drawn_before(db, judge.name)
         taken = batches.folders(db)
+        imported = batches.outside_labels(db, judge.name)
     usual = f"reviews/{judge.name}/{kind.period(today)}"
     names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
     folder = next(name for name in names if name not in taken)
     shown = shown_fields(judge)
-    request = replace(request, fields=tuple(name for name in shown if name != "reference"), seed=folder)
+    optional = set(OPTIONAL_FIELDS) - {*judge.needs, *map(column_key, config.review.show)} | {"reference"}
+    request = replace(request, fields=tuple(name for name in shown if name not in optional), seed=folder)
     not_production = (
         {item.content(form) for item in golden_of(space.project, judge).items} if config.golden_set else set()
     )
     if not is_starter(config.function, config.model):
         not_production |= sample_traffic(form)
 
-    def from_window(window: Request) -> traffic.Draw:
-        return traffic.draw(
+    def from_window(window: Request) -> tuple[Request, traffic.Draw]:
+        return window, traffic.draw(
             window,
             lambda item: item.content(form) in not_production,
             lambda item: (item.id, item.content(form)) in before or forgotten.holds(item, form),
         )
 
-    drawn = from_window(request) if config.golden_set or before else _from_latest(request, today, from_window)
-    items = [_batch_item(one, form, shown, request.source.slices) for one in drawn.items]
+    is_first = not (config.golden_set or before)
+    window, drawn = _from_latest(request, today, from_window) if is_first else from_window(request)
+    raters = _labelled_already(window, drawn, imported)
+    items = [_batch_item(one, form, shown, request.source.slices, raters[one.item.id]) for one in drawn.items]
     questions = tuple(
         Question(name, one.scale, one.rubric, drawn.traffic[name], drawn.slices[name])
         for name, one in judge.criteria.items()
@@ -74,7 +84,9 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         questions,
         judge.rubric,
         shown,
-        drawn.notes,
+        drawn.notes + (() if before else tuple(on_unread_columns(space, judge))),
+        month_rows=drawn.month_rows,
+        last_row=drawn.last_row,
     )
     if kind is Kind.EXPERT_REVIEW:
         return Sample(batch, items, assign.split(batch, items, review.experts or review.reviewers, overlap=1))
@@ -88,6 +100,8 @@ def request_for(space: Workspace, db: Db, judge: Judge) -> Request:
     month, today, config = Kind.SPOT_CHECK, space.today, judge.config
     window = month.previous_start(today), month.start(today)
     uses = _uses(db, judge, today)
+    real = {use.version for use in uses}
+    earlier = [one for one in versions.in_use_until(db, judge.name, judge.version) if one[0] in real]
     return Request(
         judge.config.traffic,
         space.root,
@@ -99,12 +113,44 @@ def request_for(space: Workspace, db: Db, judge: Judge) -> Request:
         config.review.size,
         "",
         judge.name,
+        versions.former_names(db, judge.name),
+        Past(earlier, batches.sightings(db, judge.name) if earlier else ()),
+        (*config.review.reviewers, *config.review.experts),
     )
 
 
-def _from_latest(
-    request: Request, today: date, from_window: Callable[[Request], traffic.Draw]
-) -> traffic.Draw:
+def on_unread_columns(space: Workspace, judge: Judge) -> list[str]:
+    """Notes, from the first rows of the traffic's last file."""
+    origin = judge.config.traffic
+    if not (origin and origin.path) or origin.source:
+        return []
+    mapped = (key for path in [*origin.columns.values(), *origin.slices] for key, _ in splits(parse(path)))
+    read = {*shown_fields(judge), *map(column_key, mapped)}
+    with suppress(DataError):
+        rows = [row for path in formats.files(origin.path, space.root)[-1:] for row in formats.examples(path)]
+        return [unread_note(one, "reviewers", "add it to review.show") for one in unread_columns(rows, read)]
+    return []
+
+
+def _labelled_already(
+    request: Request, drawn: traffic.Draw, imported: Sequence[OwnIdLabel]
+) -> Mapping[str, dict[str, list[str]]]:
+    """By id and criterion, the raters whose labels are older than the draw, and so never count for it."""
+    ids = {one.item.id for one in drawn.items}
+    found = labelled.read(request, ids, no_others=True) if drawn.has_labels else None
+    votes = [
+        (item.id, criterion, rater)
+        for item in (found.items if found else ())
+        for criterion, own in item.votes.items()
+        for rater in own
+    ]
+    raters: dict[str, dict[str, list[str]]] = {own_id: {} for own_id in ids}
+    for own_id, criterion, rater in [*votes, *((one.id, one.criterion, one.rater) for one in imported)]:
+        raters.get(own_id, {}).setdefault(criterion, []).append(rater)
+    return raters
+
+
+def _from_latest(request: Request, today: date, from_window: Callable[[Request], T]) -> T:
     """A first batch takes this month too, and reaches further back if that is not enough."""
     recent = replace(request, end=today + timedelta(days=1))
     try:
@@ -118,7 +164,9 @@ def earliest(request: Request, today: date) -> date:
     return date(today.year - 1, today.month, 1) if request.source.url else EVER
 
 
-def _batch_item(drawn: Drawn, form: Form, shown: tuple[str, ...], slices: tuple[str, ...]) -> BatchItem:
+def _batch_item(
+    drawn: Drawn, form: Form, shown: tuple[str, ...], slices: tuple[str, ...], raters: dict[str, list[str]]
+) -> BatchItem:
     item = drawn.item
     reasons = {
         criterion: ending(item.text(column_key(dotted("reason", criterion)))) for criterion in drawn.verdicts
@@ -131,6 +179,7 @@ def _batch_item(drawn: Drawn, form: Form, shown: tuple[str, ...], slices: tuple[
         drawn.chance,
         tuple(f"{column}={value}" for column in slices if (value := item.text(path_key(column)).strip())),
         {criterion: reason for criterion, reason in reasons.items() if reason},
+        raters,
     )
 
 
@@ -139,8 +188,9 @@ def shown_fields(judge: Judge) -> tuple[str, ...]:
     extra = [column_key(name) for name in judge.config.review.show]
     if secret := next(filter(hidden, extra), None):
         raise ConfigError(f"judge {judge.name}: review.show can't show {secret}; review is blind")
-    context = dict.fromkeys(["input", *(judge.reads or ["reference"]), *extra])
-    return (*(name for name in context if name not in (*judge.form.outputs, "id")), *judge.form.outputs)
+    read = (column for name in judge.reads or (CONTEXT, "reference") for column in columns_for(name))
+    leading = dict.fromkeys(["input", *read, *extra])
+    return (*(name for name in leading if name not in (*judge.form.outputs, "id")), *judge.form.outputs)
 
 
 def write_batch(space: Workspace, sample: Sample) -> None:

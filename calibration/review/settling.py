@@ -1,6 +1,5 @@
 """Scores, chases or reports each batch. The state is all in the store."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +23,7 @@ from calibration.records.batches import (
     unanswered,
 )
 from calibration.records.results import Mistake, Result, Review, Score, reviewers_note
-from calibration.review import adjudication
+from calibration.review import adjudication, adoption
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import batches, results, versions
@@ -54,6 +53,8 @@ def _settle(book: Ledger, number: int, judge: Judge | None, chase: bool) -> list
     # Read again inside the transaction, in case an import and a follow-up meet.
     batch = next(one for one in batches.batches(book.db, book.judge) if one.id == number)
     sample, today = batches.sample(book.db, batch), book.desk.today
+    if judge and not judge.config.review.blind_in_tool:
+        sample = adoption.withdraw_pulled(book.db, sample)
     through = max(one.answer_id or 0 for one in sample.assignments)
     if batch.scored_through == through:
         return []
@@ -91,24 +92,31 @@ def _score_early(book: Ledger, sample: Sample, judge: Judge | None) -> list[Resu
 
 def _record(book: Ledger, scored: Sequence[Result]) -> list[Result]:
     """Store a batch's results, and tell those that are new or have moved."""
-    earlier = results.series(book.db, book.judge, scored[0].kind).conclusive
-    was = {one.criterion: one.value for one in earlier if one.batch == scored[0].batch}
+    earlier = results.series(book.db, book.judge, scored[0].kind).results
+    was = {one.criterion: one for one in earlier if one.batch == scored[0].batch and _has_an_answer(one)}
     stored = book.record(scored)
-    if news := [
-        one
-        for one in stored
-        if one.kappa and abs(was.get(one.criterion, math.inf) - one.value) >= WORTH_TELLING
-    ]:
+
+    def is_news(result: Result) -> bool:
+        before = was.get(result.criterion)
+        if before and before.kappa and result.kappa:
+            return abs(before.value - result.value) >= WORTH_TELLING
+        return not before or bool(before.kappa) != bool(result.kappa)
+
+    if news := [one for one in stored if _has_an_answer(one) and is_news(one)]:
         book.to_report = news
         book.revised = all(one.criterion in was for one in news)
     return stored
+
+
+def _has_an_answer(result: Result) -> bool:
+    return bool(result.kappa) or result.had_nothing_to_show
 
 
 def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
     batch, labelled = sample.batch, tally.reviewed(sample)
     definition = versions.definition(book.db, batch.judge, batch.version)
     golden = results.series(book.db, batch.judge, Kind.RECALIBRATION).of(batch.version)
-    recent = [*_before(book, batch), labelled] if batch.kind is Kind.SPOT_CHECK else []
+    recent = [*_before(book, batch), (batch, labelled)] if batch.kind is Kind.SPOT_CHECK else []
     scored = []
     for question in batch.questions:
         result = _score(
@@ -118,8 +126,9 @@ def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
             _on_rubrics(batch, question, judge, definition),
         )
         if recent and result.kappa:
-            rates = tally.slice_rates(question, [tally.counting(question, own) for own in recent])
-            result = replace(result, measures=result.measures | flag(rates))
+            asked = [(one.question(question.name), own) for one, own in recent]
+            months = [(then, tally.counting(then, own)) for then, own in asked if then]
+            result = replace(result, measures=result.measures | flag(tally.slice_rates(months)))
         if batch.kind is Kind.EXPERT_REVIEW and result.kappa and (own := golden.on(question.name).newest):
             thresholds = book.terms.thresholds_of(question.name)
             result = result.with_detail(decision=decision.decide(own, thresholds, experts=result))
@@ -127,7 +136,7 @@ def _scores(book: Ledger, sample: Sample, judge: Judge | None) -> list[Result]:
     return scored
 
 
-def _before(book: Ledger, batch: Batch) -> list[list[tally.Reviewed]]:
+def _before(book: Ledger, batch: Batch) -> list[tuple[Batch, list[tally.Reviewed]]]:
     """The labels of the version's spot-checks just before this one, if it has slices that need them."""
     if not any(question.slices for question in batch.questions):
         return []
@@ -137,7 +146,7 @@ def _before(book: Ledger, batch: Batch) -> list[list[tally.Reviewed]]:
         if (one.kind, one.version) == (batch.kind, batch.version)
     ]
     earlier = [one for one in alike if one.id < batch.id][1 - tally.SLICE_BATCHES :]
-    return [tally.reviewed(batches.sample(book.db, one)) for one in earlier]
+    return [(one, tally.reviewed(batches.sample(book.db, one))) for one in earlier]
 
 
 def _on_rubrics(
@@ -180,7 +189,7 @@ def _score(
         batch.version,
         batch.kind,
         batch.date,
-        Score(question.scale, counts.n, missing=missing, reason=why_undefined(counts)),
+        Score(question.scale, counts.n, missing=missing, reason=why_undefined(counts), tally=counts),
         Review(batch.id),
         measures=flag(tally.measures(question, counted), len(batch.questions)),
         mistakes=tuple(_mistakes(question, counted)),
@@ -194,8 +203,8 @@ def _score(
 def _mistakes(question: Question, counted: Sequence[tally.Reviewed]) -> Iterator[Mistake]:
     for one in counted:
         verdict = one.verdicts[question.name]
-        labels = question.scale.applicable(one.item.labels(question.name))
-        if labels and verdict not in labels:
+        labels = one.item.labels(question.name)
+        if verdict not in labels:
             reason = "\n".join(
                 filter(None, [one.reasons.get(question.name), *map(reviewers_note, one.notes)])
             )

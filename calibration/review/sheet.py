@@ -99,7 +99,12 @@ def _task(sample: Sample, names: Sequence[str], asked: Sequence[Assignment]) -> 
     if item.erased:
         values[names[0]] = ERASED
     fields = [
-        Field(name, _TITLES.get(name, name.replace("_", " ").capitalize()), for_people(value), turns(value))
+        Field(
+            name,
+            _TITLES.get(name, name.replace("_", " ").capitalize()),
+            for_people(name, value),
+            turns(value),
+        )
         for name, value in values.items()
     ]
     if first.adjudicates:

@@ -1,6 +1,6 @@
 """Cohen's kappa and its interval, for plain and for stratified samples."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +14,10 @@ Floats = NDArray[np.float64]
 MIN_ITEMS = 20
 DRAWS = 4000
 MAX_UNLABELLED_STRATUM = 0.01
+UNSEEN_MISSES = 1.5
+"""The imagined items, with any label, that a cautious interval adds to a batch on an ordinal scale."""
+APPLICABILITY_MATTERS = 0.10
+"""The share of all items on which the judge and people must differ about what applies."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,9 @@ class Interval:
 
     @classmethod
     def around(cls, value: float, draws: Floats) -> "Interval":
-        """The middle 95% of the draws, widened to include the estimate."""
-        low, high = np.nanquantile(draws, [0.025, 0.975])
-        return cls(float(value), float(min(low, value)), float(max(high, value)))
+        """The middle 95% of the draws, or of each row of them, widened to include the estimate."""
+        ends = [value, *np.nanquantile(draws, [0.025, 0.975], axis=-1).ravel()]
+        return cls(float(value), float(min(ends)), float(max(ends)))
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,30 @@ class Gain:
     interval: Interval
     p: float
     """From the same draws as the interval, so that the two agree."""
+
+
+@dataclass(frozen=True)
+class _Mass:
+    """The sums of some items' weights, and of their squares."""
+
+    total: float = 0.0
+    squares: float = 0.0
+
+    @classmethod
+    def of(cls, count: float, weight: float = 1.0) -> "_Mass":
+        return cls(count * weight, count * weight**2)
+
+    @classmethod
+    def of_cells(cls, cells: Iterable[Cell]) -> "_Mass":
+        return sum((cls.of(cell.count, cell.weight) for cell in cells), cls())
+
+    @property
+    def typical(self) -> float:
+        """The weight of one item, if equal items were to vary as much as these."""
+        return self.squares / self.total if self.total else 1.0
+
+    def __add__(self, other: "_Mass") -> "_Mass":
+        return _Mass(self.total + other.total, self.squares + other.squares)
 
 
 def why_undefined(tally: Tally) -> str | None:
@@ -105,7 +133,7 @@ def why_unweighable(tally: Tally) -> str | None:
     labelled = {cell.stratum for cell in tally.cells} | {INVALID}
     for stratum, size in tally.traffic.items():
         if stratum not in labelled and size > MAX_UNLABELLED_STRATUM * sum(tally.traffic.values()):
-            return f"no label came back for the items that the judge called {stratum}"
+            return f"none of the labelled items is one that the judge called {stratum}"
     return None
 
 
@@ -118,6 +146,16 @@ def table(scale: Scale, tally: Tally) -> Floats:
 def table_draws(scale: Scale, tally: Tally, seed: int = 0) -> Floats:
     """Tables that the sample could have come from. Whole items are redrawn, however they are shared."""
     return _tables(scale, tally, np.random.default_rng(seed))
+
+
+def cautious_draws(scale: Scale, tally: Tally) -> Floats:
+    """One or two sets of such tables. An interval must hold for each.
+
+    A batch can easily hold none of the far misses that weigh most on an ordinal scale. The second set allows
+    for some, and the first for there being none.
+    """
+    doubts = (0, UNSEEN_MISSES) if scale.ordinal and tally.traffic else (0,)
+    return np.array([_tables(scale, tally, np.random.default_rng(0), unseen) for unseen in doubts])
 
 
 def kappa_of(scale: Scale, tables: Floats, weighted: bool = True) -> Floats:
@@ -138,26 +176,42 @@ def kappa_draws(scale: Scale, tally: Tally, seed: int = 0) -> Floats:
 
 
 def kappa_interval(scale: Scale, tally: Tally) -> Interval:
-    return Interval.around(kappa(scale, tally), kappa_draws(scale, tally))
+    return Interval.around(kappa(scale, tally), kappa_of(scale, cautious_draws(scale, tally)))
+
+
+def kappa_but_for_one(scale: Scale, tally: Tally) -> float:
+    """Kappa without the one mistake that costs it most."""
+
+    def without(at: int) -> Tally:
+        cell = replace(tally.cells[at], count=tally.cells[at].count - 1)
+        cells = (*tally.cells[:at], *([cell] if cell.count else []), *tally.cells[at + 1 :])
+        return Tally(cells, tally.traffic)
+
+    mistakes = (at for at, cell in enumerate(tally.cells) if cell.applies and cell.verdicts != cell.labels)
+    return max((float(np.nan_to_num(kappa(scale, without(at)), nan=1)) for at in mistakes), default=1.0)
 
 
 def kappa_gain(scale: Scale, judged: Iterable[tuple[Answers, Answers, tuple[str, ...], float]]) -> Gain:
     """The second judge's kappa less the first's on the same items, each with its label and weight."""
-    counts = Counter(judged)
     k = len(scale.labels)
-    cases = [
-        (scale.counted(first), scale.counted(second), labels) for first, second, labels, _ in sorted(counts)
-    ]
-    observed = _effective([(counts[case], case[-1]) for case in sorted(counts)])
+    groups = defaultdict[tuple[Answers, Answers, tuple[str, ...]], _Mass](_Mass)
+    by_label = defaultdict[str, _Mass](_Mass)
+    for (first, second, labels, weight), n in sorted(Counter(judged).items()):
+        groups[scale.counted(first), scale.counted(second), labels] += _Mass.of(n, weight)
+        by_label[labels[0]] += _Mass.of(n, weight)
     # One imagined item for each judge's being right alone, so that a few lucky items prove nothing.
-    for label in scale.labels:
-        wrong = [other for other in scale.labels if scale.steps(other, label) == 1]
-        cases += [((label,), (other,), (label,)) for other in wrong]
-        cases += [((other,), (label,), (label,)) for other in wrong]
-    imagined = len(cases) - len(observed)
-    sample = np.array(observed + [0.0] * imagined)
-    draws = np.random.default_rng(0).gamma(observed + [1 / imagined] * imagined, size=(DRAWS, len(cases)))
-    weights = np.vstack([sample, draws])
+    imagined = [
+        ((first,), (second,), (label,))
+        for label in scale.labels
+        for other in scale.labels
+        if scale.steps(other, label) == 1
+        for first, second in ((label, other), (other, label))
+    ]
+    every = sum(groups.values(), _Mass())
+    priors = [_Mass.of(1 / len(imagined), by_label.get(label, every).typical) for *_, (label,) in imagined]
+    cases = [*groups, *imagined]
+    sample = [mass.total for mass in groups.values()] + [0.0] * len(imagined)
+    weights = np.vstack([sample, _redrawn([*groups.values(), *priors], np.random.default_rng(0))])
 
     def kappas(side: int) -> Floats:
         shares = np.array([_shares(scale, case[side], case[2]).ravel() for case in cases])
@@ -194,6 +248,15 @@ def applicability(scale: Scale, tally: Tally) -> tuple[Scale, Tally]:
     return either_way, Tally(tuple(cells), tally.traffic)
 
 
+def weakest(scale: Scale, tally: Tally) -> tuple[Scale, Tally]:
+    """The question on which the judge does worse: the grade, or whether the criterion applies at all."""
+    if not scale.not_applicable or why_undefined((on_applying := applicability(scale, tally))[1]):
+        return scale, tally
+    (_, graded_needlessly), (ducked, _), _ = table(*on_applying)
+    matters = round(graded_needlessly + ducked, 9) >= APPLICABILITY_MATTERS
+    return on_applying if matters and kappa(*on_applying) < kappa(scale, tally) else (scale, tally)
+
+
 def _cell(
     scale: Scale, said: Answers, labels: tuple[str, ...], count: int, stratum: str = "", weight: float = 1.0
 ) -> Cell:
@@ -206,10 +269,12 @@ def _whole(tables: Floats) -> Floats:
     return scaled
 
 
-def _effective(groups: Sequence[tuple[int, float]]) -> list[float]:
-    """From each group's count and weight, its share of the effective count, (Σw)² / Σw²."""
-    total, squares = (sum(n * weight**power for n, weight in groups) for power in (1, 2))
-    return [n * weight * (total / squares) for n, weight in groups]
+def _redrawn(masses: Sequence[_Mass], rng: np.random.Generator) -> Floats:
+    """For each group of items, the weights that it could have had. Each has its own effective count."""
+    scales = np.array([mass.typical for mass in masses])
+    counts = np.array([mass.total for mass in masses]) / scales
+    draws: Floats = rng.gamma(counts, size=(DRAWS, len(masses))) * scales
+    return draws
 
 
 def _rows(scale: Scale) -> tuple[str, ...]:
@@ -221,21 +286,24 @@ def _shares(scale: Scale, verdicts: tuple[str, ...], labels: tuple[str, ...]) ->
     return np.outer(said, [labels.count(label) / len(labels) for label in scale.labels])
 
 
-def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floats:
+def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None, unseen: float = 0) -> Floats:
     k = len(scale.labels)
     prior = (1 if scale.ordinal else 2) / k**2
 
-    def mixed(cells: list[Cell], possible: list[tuple[str, ...]]) -> Floats:
-        sizes: dict[tuple[tuple[str, ...], tuple[str, ...]], float] = {
-            (said, (label,)): prior if rng else 0.0 for said in possible for label in scale.options
-        }
-        for cell, size in zip(cells, _effective([(one.count, one.weight) for one in cells]), strict=True):
-            sizes[cell.verdicts, cell.labels] = sizes.get((cell.verdicts, cell.labels), 0) + size
-        shares = np.array([_shares(scale, *key).ravel() for key in sizes])
-        return (proportions(list(sizes.values())) @ shares).reshape(-1, k + 1, k)
+    def mixed(cells: list[Cell], possible: list[tuple[str, ...]], more: float = 0) -> Floats:
+        masses = defaultdict[tuple[tuple[str, ...], tuple[str, ...]], _Mass](_Mass)
+        for said in possible:
+            # An unseen item would weigh what the others with its verdict do.
+            alike = _Mass.of_cells([cell for cell in cells if cell.verdicts == said] or cells)
+            for label in scale.options:
+                masses[said, (label,)] = _Mass.of(prior + more / k if rng else 0, alike.typical)
+        for cell in cells:
+            masses[cell.verdicts, cell.labels] += _Mass.of(cell.count, cell.weight)
+        shares = np.array([_shares(scale, *key).ravel() for key in masses])
+        return (proportions(list(masses.values())) @ shares).reshape(-1, k + 1, k)
 
-    def proportions(sizes: list[float]) -> Floats:
-        weights = rng.gamma(sizes, size=(DRAWS, len(sizes))) if rng else np.array([sizes])
+    def proportions(masses: list[_Mass]) -> Floats:
+        weights = _redrawn(masses, rng) if rng else np.array([[mass.total for mass in masses]])
         normalised: Floats = weights / weights.sum(axis=1, keepdims=True)
         return normalised
 
@@ -243,11 +311,12 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None) -> Floa
         return _whole(mixed([c for c in tally.cells if c.applies], [(label,) for label in scale.labels]))
 
     strata = sorted({cell.stratum for cell in tally.cells})
-    weight = proportions([float(tally.traffic.get(name, 0)) for name in [*strata, INVALID]])
+    weight = proportions([_Mass.of(tally.traffic.get(name, 0)) for name in [*strata, INVALID]])
     tables = np.zeros((len(weight), k + 1, k))
     for index, name in enumerate(strata):
         own = [cell for cell in tally.cells if cell.stratum == name]
-        tables += weight[:, index, None, None] * mixed(own, [own[0].verdicts])
+        share = tally.traffic.get(name, 0) / sum(tally.traffic.values())
+        tables += weight[:, index, None, None] * mixed(own, [own[0].verdicts], unseen * share)
     # Invalid verdicts never agree, so nobody need review them: they take the labels' overall mix.
     tables[:, -1] += weight[:, -1:] * tables.sum(axis=1) / weight[:, :-1].sum(axis=1, keepdims=True)
     return _whole(tables)

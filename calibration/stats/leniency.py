@@ -9,6 +9,7 @@ from calibration.stats.agreement import (
     Interval,
     Tally,
     applicability,
+    cautious_draws,
     kappa_interval,
     table,
     table_draws,
@@ -20,20 +21,32 @@ LENIENCY_MATTERS = 0.10
 RECALL_GAP_MATTERS = 0.15
 CONCENTRATION_MATTERS = 0.15
 LOSS_MATTERS = 0.10
+RARE = 0.10
 
 
 def table_measures(scale: Scale, tally: Tally) -> dict[str, Tested]:
     return ({} if scale.pairwise else _grading(scale, tally)) | _applicability(scale, tally)
 
 
-def pass_rate(scale: Scale, tally: Tally, tables: Floats | None = None) -> Tested:
+def pass_rate(scale: Scale, tally: Tally, **parts: float) -> Tested:
     """The share of the applicable traffic that people would pass, beside the share that the judge does."""
-    tables = _tables(scale, tally) if tables is None else tables
-    passing = np.array([scale.merit(label) >= 0.5 for label in scale.labels])
-    judged = tables[0, :-1].sum(axis=1)
-    return measured(
-        _interval(tables.sum(axis=1) @ passing), tally.n, judge=judged @ passing / (judged.sum() or 1)
-    )
+    estimate, draws = table(scale, tally), cautious_draws(scale, tally)
+    passing = np.array([not scale.fails(label) for label in scale.labels])
+    judged = estimate[:-1].sum(axis=1)
+    rate = Interval.around(estimate.sum(axis=0) @ passing, draws.sum(axis=-2) @ passing)
+    return measured(rate, tally.n, None, False, judge=judged @ passing / (judged.sum() or 1), **parts)
+
+
+def most_missed(scale: Scale, tally: Tally) -> float | None:
+    """The 95% bound on the share of the judge's passes that people fail. None unless traffic rarely fails."""
+    if scale.pairwise or not tally.traffic:
+        return None
+    failing = np.array([scale.fails(label) for label in scale.labels])
+    tables = _tables(scale, tally)[:, :-1]
+    if tables[0, failing].sum() > RARE or tables[0][:, failing].sum() > 2 * RARE:
+        return None
+    passed = tables[1:, ~failing]
+    return float(np.quantile(passed[:, :, failing].sum(axis=(1, 2)) / passed.sum(axis=(1, 2)), 0.95))
 
 
 def worsened(scale: Scale, before: Tally, after: Tally) -> dict[str, tuple[float, float]]:
@@ -86,7 +99,7 @@ def _grading(scale: Scale, tally: Tally) -> dict[str, Tested]:
             _interval(crowded), tally.n, _p(excess), excess[0] >= CONCENTRATION_MATTERS, people=spread[0]
         )
     if tally.traffic:
-        found["pass_rate"] = pass_rate(scale, tally, tables)
+        found["pass_rate"] = pass_rate(scale, tally)
     return found
 
 

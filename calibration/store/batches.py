@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from calibration.data.untimed import Sighting
 from calibration.records.batches import Assignment, Batch, BatchItem, Note, OwnIdLabel, Sample
 from calibration.records.codec import load, plain
 from calibration.store import items as texts
@@ -20,6 +21,7 @@ def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
         {"batch": batch.id, "position": at, "id": item.id, "content": item.content}
         | {"verdicts": json.dumps(item.verdicts), "chance": item.chance}
         | {"slices": json.dumps(item.slices), "reasons": json.dumps(item.reasons)}
+        | {"labelled_before": json.dumps(item.labelled_before)}
         | texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
@@ -52,9 +54,10 @@ def items(db: Db, batch: int) -> list[BatchItem]:
             chance,
             tuple(json.loads(slices)),
             json.loads(reasons),
+            json.loads(labelled_before),
             erased=text is None,
         )
-        for name, content, verdicts, chance, slices, reasons, text, marks in db.query(
+        for name, content, verdicts, chance, slices, reasons, labelled_before, text, marks in db.query(
             "batch_items", batch=batch
         )
     ]
@@ -77,6 +80,11 @@ def to_adjudicate(db: Db) -> dict[int, int]:
     return dict(db.query("to_adjudicate"))
 
 
+def with_text(db: Db, judge: str) -> set[int]:
+    """The batches whose items still have their text, if only as the judge's last golden set."""
+    return {batch for (batch,) in db.query("batches_with_text", judge=judge)}
+
+
 def is_erased(db: Db, batch: int) -> bool:
     return not db.value("select count(item) from batch_items where batch = ?", batch)
 
@@ -89,6 +97,15 @@ def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:
             judge,
         )
     )
+
+
+def sightings(db: Db, judge: str) -> list[Sighting]:
+    sql = """select batch, version, item.id, content, verdicts
+        from batch_items item join batches on batches.id = batch where judge = ?"""
+    return [
+        Sighting(batch, version, name, content, json.loads(verdicts))
+        for batch, version, name, content, verdicts in db.rows(sql, judge)
+    ]
 
 
 def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
@@ -161,7 +178,9 @@ def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
 
 
 def keep_outside_labels(db: Db, judge: str, labels: Sequence[OwnIdLabel]) -> None:
-    db.insert("outside_labels", ({"judge": judge} | vars(one) for one in labels), "or replace")
+    columns = ("id", "criterion", "rater", "label", "period")
+    rows = ({"judge": judge} | {name: vars(one)[name] for name in columns} for one in labels)
+    db.insert("outside_labels", rows, "or replace")
 
 
 def outside_labels(db: Db, judge: str) -> list[OwnIdLabel]:

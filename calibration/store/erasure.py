@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import product
 
-from calibration.data.items import EDITION, Item, content_hash, seen
+from calibration.data.items import EDITION, Fields, Item, content_hash, key_of
+from calibration.judges.definitions import may_have_read
 from calibration.scales import Form
 from calibration.store import items, settings, versions
 from calibration.store.database import Db
@@ -21,6 +22,8 @@ _OUTPUTS = (("output",), ("output_a", "output_b"))
 class Erased:
     items: int
     replies: int
+    copies: frozenset[str] = frozenset()
+    """The other ids under which the same items stood."""
 
 
 @dataclass(frozen=True)
@@ -51,25 +54,32 @@ def judges_holding(db: Db, ids: Collection[str]) -> list[str]:
     return [judge for (judge,) in db.query("judges_holding", ids=list(ids))]
 
 
-def forget(db: Db, ids: Collection[str], judge: str | None) -> Erased:
-    """With a judge's name, text that another judge also uses stays for that one."""
-    db.script("mark_forgotten", ids=json.dumps(list(ids)), judge=judge or "")
+def forget(db: Db, ids: Collection[str], judge: str | None, elsewhere: Iterable[Fields] = ()) -> Erased:
+    """Every item with the same input and output goes too. `elsewhere` are these ids' rows in files.
+
+    With a judge's name, text that another judge also uses stays for that one.
+    """
+    named = db.query("named_items", ids=list(ids), judge=judge or "")
+    known = [*items.fields_of(db, [item for item, _ in named if item]).values(), *elsewhere]
+    contents = {content for _, content in named if content}.union(*map(_contents, known))
+    copies = [item for item, fields in items.every(db) if not contents.isdisjoint(_contents(fields))]
+    copies += [item for item, _ in named if item]
+    db.script("mark_forgotten", copies=json.dumps(copies), judge=judge or "")
     texts = items.fields_of(db, [item for (item,) in db.rows("from texts")]).values()
-    every_reads = {tuple(one.get("fields", ())) or None for one in versions.definitions(db).values()}
-    hashes = [
-        content_hash(fields, seen(fields, reads), edition)
-        for fields, reads, edition in product(texts, every_reads, (1, EDITION))
-    ]
+    every_reads = {reads for one in versions.definitions(db).values() for reads in may_have_read(one)}
+    hashes = [key_of(*case) for case in product(texts, every_reads, (1, EDITION))]
     db.script("mark_replies", hashes=json.dumps(hashes))
-    contents = {
-        content_hash(fields, ("input", *outputs))
-        for fields in texts
-        for outputs in _OUTPUTS
-        if outputs[0] in fields
-    }
-    rows = [(name, "") for name in ids] + [("", content) for content in contents]
+    copied = {name for (name,) in db.rows("from ids_of_texts")}
+    rows = [(name, "") for name in {*ids, *copied}] + [("", content) for content in contents]
     db.insert("forgotten", ({"judge": judge or "", "id": n, "content": c} for n, c in rows), "or ignore")
-    return _erase(db, len(texts))
+    return replace(_erase(db, len(texts)), copies=frozenset(copied.difference(ids)))
+
+
+def _contents(fields: Fields) -> set[str]:
+    """The hashes that find an item anywhere. A pair is the same pair in either order."""
+    swapped = {**fields, "output_a": fields.get("output_b"), "output_b": fields.get("output_a")}
+    forms = [outputs for outputs in _OUTPUTS if fields.keys() & outputs]
+    return {content_hash(one, ("input", *outputs)) for outputs in forms for one in (fields, swapped)}
 
 
 def expire(db: Db, before: date) -> Erased:

@@ -1,7 +1,7 @@
 """Items' text. It stands once, and golden sets, batches, mistakes and messages point to it."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from calibration.data.items import Fields, hidden, render, seen, text_hash
@@ -37,6 +37,12 @@ def pointer(fields: Fields) -> dict[str, str]:
 
 def joined(text: str | None, marks: str = "{}") -> dict[str, Any]:
     return {**json.loads(text or "{}"), **json.loads(marks)}
+
+
+def every(db: Db) -> Iterator[tuple[str, Fields]]:
+    """With its hash. Make no other query meanwhile."""
+    cursor = db.connection.execute("select hash, fields from items")
+    return ((name, joined(text)) for name, text in iter(cursor.fetchone, None))
 
 
 def fields_of(db: Db, hashes: Sequence[str]) -> Mapping[str, Fields]:

@@ -104,6 +104,11 @@ def recent(
     return found
 
 
+def measured_batches(db: Db, judge: str) -> dict[int, set[str]]:
+    """By batch, the criteria that have a kappa. The batch that first had one comes first."""
+    return {batch: set(criteria) for batch, criteria in db.query("measured_batches", judge=judge)}
+
+
 def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     found: dict[int, list[Mistake]] = defaultdict(list)
     for result, criterion, name, label, verdict, was, text, seen_as, said, then, drawn, notes in _of(

@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
+from calibration.judges.definitions import CALLED, Definition, criteria_of, renamed
 from calibration.periods import Use
 from calibration.store.database import Db
 from calibration.text import digest
@@ -21,6 +22,11 @@ def all_uses(db: Db) -> dict[str, list[Use]]:
 
 def uses(db: Db, judge: str) -> list[Use]:
     return all_uses(db).get(judge, [])
+
+
+def in_use_until(db: Db, judge: str, todays: str) -> list[tuple[str, datetime]]:
+    """The versions before today's, oldest first, each with the real time at which it was last seen in use."""
+    return db.query("in_use_until", judge=judge, version=todays)
 
 
 def add_use(db: Db, judge: str, version: str, definition: dict[str, Any], since: date) -> None:
@@ -41,6 +47,12 @@ def definitions(db: Db, judge: str | None = None) -> dict[str, dict[str, Any]]:
     return {version: json.loads(text) for version, text in rows}
 
 
+def last_definitions(db: Db) -> dict[str, dict[str, Any]]:
+    """By judge."""
+    rows = db.rows("select judge, arg_max(definition, id) from versions group by judge")
+    return {judge: json.loads(text) for judge, text in rows}
+
+
 def definition(db: Db, judge: str, version: str) -> dict[str, Any]:
     return definitions(db, judge).get(version, {})
 
@@ -53,6 +65,20 @@ def judges_that_were_only(db: Db, fits: Callable[[str | None, str | None], bool]
 
 def rename_judge(db: Db, old: str, new: str) -> None:
     db.script("rename_judge", old=old, new=new)
+
+
+def rename_criterion(db: Db, judge: str, old: str, new: str, todays: Definition) -> None:
+    """`todays` is how the criterion is defined now."""
+    db.script("rename_criterion", judge=judge, old=old, new=new)
+    for number, text in db.rows("select id, definition from versions where judge = ?", judge):
+        db.update("versions", number, definition=json.dumps(renamed(json.loads(text), old, new, todays)))
+
+
+def former_names(db: Db, judge: str) -> dict[str, str]:
+    """Today's name for each name that a criterion has lost, and no other has taken."""
+    every = definitions(db, judge).values()
+    in_use = {name for one in every for name in criteria_of(one)}
+    return {then: now for one in every for now, then in one.get(CALLED, {}).items() if then not in in_use}
 
 
 def drop_judge(db: Db, judge: str) -> None:

@@ -74,7 +74,8 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
         if golden.raters and config.golden_set and config.golden_set.raters is None:
             voters = ", ".join(golden.raters)
             yield Finding(name, OK, f"the raters are {voters}; if one is not a person, set golden_set.raters")
-        yield from (Finding(name, WARNING, advice) for advice in golden.advice(judge.scales))
+        advice = [*golden.advice(judge.scales), *judge.on_unread_columns(golden.items)]
+        yield from (Finding(name, WARNING, text) for text in advice)
         for item in golden.items[:ROWS_SHOWN]:
             labels = {
                 criterion: "/".join(item.labels(criterion))
@@ -150,7 +151,10 @@ def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Find
         batch, items = sample.batch, sample.items
         drawn += [Item(one.id, one.fields) for one in items]
         rows = count(batch.rows, "row")
-        yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *batch.notes]))
+        unread = sampling.on_unread_columns(space, judge)
+        notes = [note for note in batch.notes if note not in unread]
+        yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *notes]))
+        yield from (Finding(name, WARNING, f"in the traffic, {note}") for note in unread)
         for one in items[:: len(items) // ROWS_SHOWN][:ROWS_SHOWN]:
             yield Finding(
                 name, OK, f"traffic row {one.id}: {excerpt(one.fields)} | verdict {listed(one.verdicts)}"

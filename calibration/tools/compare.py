@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.data.golden import GoldenSet
-from calibration.data.items import Item, keyed
+from calibration.data.items import Item, columns_for, keyed
 from calibration.errors import UsageError, suggest
 from calibration.grading import passes, past, scoring
 from calibration.grading.asking import Caller
@@ -116,7 +116,7 @@ def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item])
 
 
 def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
-    if lacking := [name for name in judge.reads or () if name not in (*golden.columns, "reference")]:
+    if lacking := [name for name in judge.needs if golden.columns.keys().isdisjoint(columns_for(name))]:
         raise UsageError(f"{judge.name} reads {lacking[0]}, which is not a column of {golden.file}")
     passes.within_budget(judge, Pass(PURPOSE, judge, items).requests())
 

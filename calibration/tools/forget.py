@@ -2,14 +2,15 @@
 
 import glob
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.config import JudgeConfig
 from calibration.cycles import erasure as everywhere
-from calibration.cycles.delivery import REPORT_FILE, write_report
+from calibration.cycles.delivery import write_report
 from calibration.data import formats
+from calibration.data.items import Fields, item_fields
 from calibration.data.scan import scan
 from calibration.data.shapes import FILE
 from calibration.data.tables import Columns
@@ -18,8 +19,10 @@ from calibration.jobs.job import Job
 from calibration.jobs.workspace import Workspace
 from calibration.periods import Kind
 from calibration.records.alerts import Part, Scope
+from calibration.report.stopped import REPORT_FILE
 from calibration.review import erasure as files
 from calibration.review.labels import INBOX
+from calibration.scales import Form
 from calibration.store import batches, erasure, versions
 from calibration.text import column_key
 
@@ -43,6 +46,8 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
         raise UsageError(f'no judge "{judge}"; {suggest(judge, every)}')
     if "" in ids:
         raise UsageError("an id is empty")
+    configs = {name: one for name, one in space.project.config.judges.items() if judge in (None, name)}
+    in_files = [fields for config in configs.values() for fields in _rows_in_files(space, config, ids)]
     with ExitStack() as locks:
         # No run may be under way, or it would write the text again. This also empties the journals.
         for name in every:
@@ -52,13 +57,14 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
             job.lock(Kind.SPOT_CHECK)
         with space.store.writing() as db:
             known = erasure.known_ids(db, ids)
-            erased = erasure.forget(db, ids, judge)
+            erased = erasure.forget(db, ids, judge, in_files)
+            with_copies = [*ids, *sorted(erased.copies)]
             samples = [batches.sample(db, batch) for batch in batches.batches(db, judge)]
-            other_judges = erasure.judges_holding(db, ids)
+            other_judges = erasure.judges_holding(db, with_copies)
         backups = everywhere.finish(space)
     write_report(space, space.root / REPORT_FILE)
 
-    named = [sample for sample in samples if any(item.id in ids for item in sample.items)]
+    named = [sample for sample in samples if any(item.id in with_copies for item in sample.items)]
     saved = [path for sample in named for path in (space.root / sample.batch.folder).glob("*")]
     generated = {f"{one.reviewer}.xlsx" for sample in named for one in sample.assignments}
     copies = [
@@ -67,8 +73,8 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
         if path.is_file() and path.name not in generated
     ]
     still_in = [str(path) for path in files.holding(copies, files.review_ids(named))]
-    for name, config in space.project.config.judges.items():
-        still_in += _own_sources(space, name, config, ids) if judge in (None, name) else ()
+    for name, config in configs.items():
+        still_in += _own_sources(space, name, config, with_copies)
     still_in += [f"the store, for the judge {name}" for name in other_judges if name != judge]
     unknown = [name for name in ids if name not in known]
     return Forgot(erased.items, erased.replies, unknown, backups, list(dict.fromkeys(still_in)))
@@ -88,6 +94,25 @@ def _own_sources(space: Workspace, name: str, config: JudgeConfig, ids: Sequence
         yield f"perhaps whatever the traffic query of {name} reads"
     elif traffic and not traffic.source:
         yield from _files_holding(formats.files(traffic.title, space.root), traffic.columns, ids)
+
+
+def _rows_in_files(space: Workspace, config: JudgeConfig, ids: Sequence[str]) -> Iterator[Fields]:
+    """An id that the store never had may be there under another, which only its text can show."""
+    texts = ("input", *Form.of(config.scales.values()).outputs)
+    query = f"select {', '.join(texts)} from source where list_contains(?, trim(id))"
+    for origin in (one for one in (config.golden_set, config.traffic) if one and one.path and not one.source):
+        renamed = {
+            ours: theirs for ours, theirs in origin.columns.items() if column_key(ours) in ("id", *texts)
+        }
+        # A file that can't be read is named afterwards.
+        with (
+            suppress(JudgewatchError),
+            scan("the files", Columns(("id",), renamed), texts, forgiving=True) as source,
+        ):
+            if paths := formats.files(origin.title, space.root):
+                source.of_files(paths)
+                rows = (row for row in source.rows(query, [list(ids)]) if any(row))
+                yield from (item_fields(dict(zip(texts, row, strict=True))) for row in rows)
 
 
 def _files_holding(paths: Sequence[Path], renamed: Mapping[str, str], ids: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@ from calibration.errors import UsageError, suggest
 from calibration.grading import tally
 from calibration.grading.golden import checked_golden
 from calibration.grading.tally import Reviewed
+from calibration.grading.withdrawn import Withdrawn
 from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.records.batches import Batch, Question
@@ -41,13 +42,14 @@ class Added:
 def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool) -> Added:
     """Every reviewed item with one clear label, agreed with or not: only the misses would bias kappa."""
     judge = space.judge(name)
-    golden = checked_golden(space, judge, record=True)
+    golden = checked_golden(space, judge, record=True, as_written=True)
     origin = judge.config.golden_set
     golden = golden.without(lambda item: not item.labelled)
     with space.store.reading() as db:
         merge = _Merge(judge, golden, _labels_ever(db, judge), golden_sets.labels_written(db, name))
         for batch, labelled in _reviews(db, judge, period, merge.left_out):
             merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
+        merge.withdraw(Withdrawn.of(db, judge))
     in_a_file = origin is not None and not origin.source
     path = space.project.path(origin.title if origin and in_a_file else f"golden_sets/{name}.jsonl")
     added = len(merge.new) + (0 if origin else len(golden.items))
@@ -99,9 +101,20 @@ class _Merge:
             self.ids.add(unique)
             self.labels_given |= {(content, name): label for name, label in labels.items()}
 
+    def withdraw(self, withdrawn: Withdrawn) -> None:
+        """Takes out the labels that nothing has replaced. An item that is left with none goes."""
+        revised = {item.id: item for item in self.corrected}
+        for content, written in self.present.items():
+            item = revised.get(written.id, written)
+            if criteria := withdrawn.on(item):
+                revised[item.id] = withdrawn.taken_from(item) or replace(item, labelled={})
+                self.labels_given |= {(content, name): "" for name in criteria}
+        self.corrected = list(revised.values())
+
     def _is_fit(self, one: Reviewed) -> bool:
         item, content = one.item, one.item.content(self.form)
-        removed = content in self.ever and content not in self.present
+        was_withdrawn = any(self.written.get((content, name)) == "" for name in one.clear_labels)
+        removed = content in self.ever and content not in self.present and not was_withdrawn
         faults = {
             "their reviewers are split": not one.clear_labels,
             "they have no input, or were erased": not item.text("input").strip(),

@@ -18,10 +18,12 @@ from judgewatch.cli.show import next_line
 def audit_closing(result: Result, thresholds: Thresholds) -> list[str]:
     if not result.kappa:
         return [next_line("Mend what keeps it from a kappa, and run it again.")]
-    differ = f"The judge and people differ on {result.score.wrong:,} of {count(result.score.n, 'item')}."
+    differ = (
+        f"The judge and people differ on {result.score.wrong:,} of {count(result.score.labelled, 'item')}."
+    )
     kappa = wording.figure(result.value, thresholds)
-    line = thresholds.recalibrate
-    verdict = f"Its agreement beyond chance (kappa) is {kappa}, where 1 is perfect and 0 is guessing. "
+    name, line = wording.kappa_name(result), thresholds.recalibrate
+    verdict = f"Its agreement beyond chance ({name}) is {kappa}, where 1 is perfect and 0 is guessing. "
     if result.value >= line:
         verdict += f"That meets the {line:.2f} that it needs."
     else:
@@ -44,7 +46,7 @@ def comparison_closing(found: Compared) -> str:
         return next_line("Keep the first, or read the items that broke and mend the second.")
     if None in compared:
         return next_line("Mend what keeps them from being compared, and run it again.")
-    if any(one and one.beyond_noise for one in compared):
+    if any(one and one.better for one in compared):
         return next_line("If you switch to the second, test it for bias too.", "judgewatch recalibrate")
     return next_line("These items can't tell them apart. Choose by cost, or label more items.")
 

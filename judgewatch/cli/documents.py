@@ -49,7 +49,7 @@ def comparison_document(comparison: Comparison | None) -> dict[str, Any] | None:
         "low": gain.low,
         "high": gain.high,
         "criterion": comparison.criterion or None,
-        "worsens": list(comparison.worsens),
+        "worsens": list(comparison.worsens | comparison.losses),
     }
 
 

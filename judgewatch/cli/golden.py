@@ -66,7 +66,7 @@ def add(
     had_a_set = bool(space.project.config.judges[name].golden_set)
     done = f"Added {count(added.items, 'item')}"
     if added.corrected:
-        done += f" and corrected the label or weight of {added.corrected}"
+        done += f" and corrected or withdrew the label or weight of {added.corrected}"
     if added.reason:
         why = f" The old one stays, since {added.reason}." if had_a_set else ""
         lines = [f"{done}, in a new file.{why}"]

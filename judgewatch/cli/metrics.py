@@ -1,13 +1,20 @@
 """Where judges stand, in Prometheus's text format."""
 
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import date, datetime, time
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from calibration.alerts.standing import Standing
 from calibration.cycles.delivery import Outcome
+from calibration.errors import JudgewatchError
+from calibration.jobs.job import Problem
+from calibration.jobs.opening import open_project
+from calibration.records.alerts import PROJECT
+from calibration.tools.by_hand import status
+from judgewatch.cli.common import log
 
 _JUDGE, _SERIES = ("judge",), ("judge", "criterion", "kind")
 _GAUGES = {
@@ -25,7 +32,17 @@ _GAUGES = {
 }
 
 
-def exposition(outcome: Outcome, timezone: str) -> str:
+def metrics(folder: Path | None, day: date | None, judges: list[str] | None) -> str:
+    """A failure is a metric too, since a collector keeps its last values if the command fails."""
+    try:
+        space = open_project(folder, day)
+        return _exposition(status(space, judges), space.project.config.timezone)
+    except JudgewatchError as error:
+        log.error("error: %s", error)
+        return _exposition(Outcome(problems=[Problem(PROJECT, str(error), error.exit_status)]), "UTC")
+
+
+def _exposition(outcome: Outcome, timezone: str) -> str:
     registry = CollectorRegistry()
     gauges = {
         name: Gauge(name, meaning, labels, namespace="judgewatch", registry=registry)

@@ -41,6 +41,7 @@ def _judge_block(space: Workspace, outcome: Outcome, name: str, brief: bool) -> 
     terms, lines = space.terms(name, None), []
     for result in (one for one in outcome.results if one.judge == name):
         title = wording.result_title(result, standing.version if standing else None)
+        title += ", on an earlier golden set" if standing and standing.is_outdated(result) else ""
         if standing and result.decision and result.version in standing.earlier_versions:
             result = result.with_detail(decision=None)
         lines += result_lines(title, result, terms.thresholds_of(result.criterion), brief)
@@ -54,6 +55,7 @@ def _judge_block(space: Workspace, outcome: Outcome, name: str, brief: bool) -> 
 def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool = False) -> list[str]:
     head = f"{title}: {wording.kappa_text(result, thresholds)}"
     rates = wording.pass_rates(result) if result.kind is Kind.SPOT_CHECK else []
+    rates += filter(None, [wording.what_little_shows(result, thresholds)] if not brief else [])
     if brief or not result.kappa:
         return [head, *map(indented, rates)]
     lines = [_counts(result), *rates, *result.changes, *result.notes, *_measure_lines(result.measures)]
@@ -135,7 +137,7 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
     if not paired:
         reasons = [f"{result.judge}: {result.score.reason}" for result in results if result.score.reason]
         return [table(rows), "", *(reasons or ["They share too few items."])]
-    side = "no different" if not paired.beyond_noise else "worse" if paired.worse else "better"
+    side = "worse" if paired.worse else "better" if paired.better else "no different"
     side += wording.on(paired.criterion)
     moved = {"broke": paired.broken, "fixed": paired.fixed}
     return [
@@ -182,5 +184,7 @@ def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
     back = "when it is labelled, run: judgewatch labels import FILE"
     files = batch_files(space, batch)
     if any(file.endswith(".txt") for file in files):
-        back += "\nto label in your own tool, queue the ids in ids.txt there, and pull or import the labels"
+        is_blind = space.project.config.judges[batch.judge].review.blind_in_tool
+        then = "pull or import the labels" if is_blind else "import the labels, or set review.blind_in_tool"
+        back += f"\nto label in your own tool, queue the ids in ids.txt there, hide the verdicts, and {then}"
     return [head, *map(indented, [*batch_notes(space, batch), *files, back])]

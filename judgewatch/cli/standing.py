@@ -1,13 +1,12 @@
 """The commands that show where judges stand, and answer alerts."""
 
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from calibration.errors import UsageError
+from calibration.errors import ConfigError, StoreError, UsageError
 from judgewatch.cli.common import Day, Folder, Json, Judges, OneJudge, Output, command, day_of, log
 
 app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
@@ -29,14 +28,12 @@ def status(
 
     if prometheus and as_json:
         raise UsageError("give --prometheus or --json, not both")
-    space = open_project(project, day_of(date))
-    outcome = status(space, judges)
-    output = outcome_output(space, outcome, brief=True)
-    if not prometheus:
-        return output
-    from judgewatch.cli.metrics import exposition
+    if prometheus:
+        from judgewatch.cli.metrics import metrics
 
-    return replace(output, text=exposition(outcome, space.project.config.timezone))
+        return Output(metrics(project, day_of(date), judges), {})
+    space = open_project(project, day_of(date))
+    return outcome_output(space, status(space, judges), brief=True)
 
 
 @app.command()
@@ -49,12 +46,17 @@ def report(
     as_json: Json = False,
 ) -> Output:
     """Write the HTML report."""
-    from calibration.cycles.delivery import REPORT_FILE, write_report
+    from calibration.cycles.delivery import write_report
     from calibration.jobs.opening import open_project
+    from calibration.project import find_root
+    from calibration.report.stopped import REPORT_FILE, say_stopped
 
-    space = open_project(project)
-    path = (out or space.root / REPORT_FILE).resolve()
-    write_report(space, path)
+    path = (out or find_root(project) / REPORT_FILE).resolve()
+    try:
+        write_report(open_project(project), path)
+    except (ConfigError, StoreError) as error:
+        say_stopped(path, str(error))
+        raise
     log.info("The report is written. Open it in a browser; it needs no network.")
     return Output(str(path), {"path": path})
 

@@ -20,11 +20,12 @@ from aiohttp import web
 from calibration.alerts.story import story as story_of
 from calibration.config import Config
 from calibration.cycles import follow_up, whole
-from calibration.cycles.delivery import REPORT_FILE, Outcome
+from calibration.cycles.delivery import Outcome
 from calibration.errors import UsageError
 from calibration.jobs.opening import begin
 from calibration.periods import Kind
 from calibration.project import CONFIG_FILE
+from calibration.report.stopped import REPORT_FILE
 from calibration.store.database import Store
 from calibration.tools import by_hand
 from judgewatch.demo import world

@@ -3,12 +3,12 @@
 -- JSON: the hash of each of the project's files that a Python judge had loaded.
 alter table replies add column code varchar;
 
--- The month's rows of every version, and the day of the last of them.
+-- The month's rows of every version, and the day of the last of them. 0 if it was drawn from several months.
 alter table batches add column month_rows integer;
 alter table batches add column last_row date;
 
--- JSON: each criterion and rater whose label was in the traffic when the item was drawn.
-alter table batch_items add column labelled_before varchar default '[]';
+-- JSON: by criterion, the raters whose labels were in the traffic when the item was drawn.
+alter table batch_items add column labelled_before varchar default '{}';
 
 -- A result's golden set was its file's, unless items were forgotten or now read otherwise.
 update results

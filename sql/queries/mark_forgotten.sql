@@ -1,6 +1,6 @@
 -- What `forget` erases, as the tables that erase.sql works from. `judge` is '' for all judges.
-create or replace temporary table named as
-select unnest(getvariable('ids')::json::varchar[]) as id;
+create or replace temporary table copies as
+select unnest(getvariable('copies')::json::varchar[]) as item;
 
 create or replace temporary table their_sets as
 select version from golden_sets where getvariable('judge') in ('', judge);
@@ -10,11 +10,15 @@ select batch_items.*
 from batch_items join batches on batches.id = batch
 where getvariable('judge') in ('', judge);
 
--- The same text under another id goes too.
 create or replace temporary table texts as
-select item from golden_items semi join their_sets using (version) semi join named using (id) where item is not null
+select item from golden_items semi join their_sets using (version) semi join copies using (item)
 union
-select item from their_drawn semi join named using (id) where item is not null;
+select item from their_drawn semi join copies using (item);
+
+create or replace temporary table ids_of_texts as
+select id from golden_items semi join their_sets using (version) semi join texts using (item)
+union
+select id from their_drawn semi join texts using (item);
 
 create or replace temporary table doomed_golden as
 select version, position, id from golden_items semi join their_sets using (version)

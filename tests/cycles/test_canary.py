@@ -41,7 +41,7 @@ def test_an_alert_says_all_that_its_reader_needs_in_one_message(team, provider, 
     (text,) = slack.texts
     assert (ran.status, ran.rules) == (3, ["below_recalibrate", "unusual_run"])
     interval = "0.20 ({kappa_low:.2f} to {kappa_high:.2f})".format(**ran.result)
-    for part in ("support", version, interval, "up from 0", "used to get right", "Answer 0"):
+    for part in ("support", version, interval, "up from 0", "used to get right", "t0: people PASS"):
         assert part in text
     assert "judgewatch recalibrate support" in text
 

@@ -132,5 +132,6 @@ def test_a_batch_in_which_all_passed_is_inconclusive_but_the_pipeline_is_whole(t
     team.traffic([item(number, verdict="PASS") for number in range(1000, 1400)])
     team.week(0, "spot-check")
     team.labels("2025-01", label=lambda _: "PASS", name="inbox/labels.csv")
-    assert (team.week(0, "run-due").rules, slack.pings) == (["bad_data"], 1)
+    assert (team.week(0, "run-due").rules, slack.pings) == ([], 1)
     assert "every item the label PASS" in slack.texts[-1]
+    assert "it misses a failure in at most 3 in 100" in slack.texts[-1]

@@ -189,7 +189,7 @@ def test_init_reads_nested_logs_and_says_what_it_could_not_tell(tmp_path, monkey
 
 def in_traffic(team, rows, **more):
     write_lines(team.root / "traffic.jsonl", rows)
-    team.judge(traffic={"path": "traffic.jsonl"}, review={"size": 50}, **more)
+    team.judge(traffic={"path": "traffic.jsonl"}, review={"size": 50, "blind_in_tool": True}, **more)
 
 
 def kappas(ran):
@@ -198,16 +198,18 @@ def kappas(ran):
 
 def test_labels_that_people_picked_do_not_pass_for_a_random_batch(team):
     rows = month("2025-02", 1000, 60)
-    in_traffic(team, [row | {"label": truth(n + 1)} if n < 30 else row for n, row in enumerate(rows)])
+    in_traffic(team, rows)
     team.run("spot-check", day="2025-03-03")
+    in_traffic(team, [row | {"label": truth(n + 1)} if n < 30 else row for n, row in enumerate(rows)])
     ran = team.run("labels", "pull", day="2025-03-20")
     assert ran.rules == ["review_overdue"]
 
 
 def test_a_batch_follows_the_traffics_labels_unless_one_was_imported(team):
     rows = month("2025-02", 1000, 50)
-    in_traffic(team, [row | {"label": truth(n + (n < 6)), "rater": "ann"} for n, row in enumerate(rows)])
+    in_traffic(team, rows)
     team.run("spot-check", day="2025-03-03")
+    in_traffic(team, [row | {"label": truth(n + (n < 6)), "rater": "ann"} for n, row in enumerate(rows)])
     assert kappas(team.run("labels", "pull", day="2025-03-04")) == [("spot_check", 50, pytest.approx(0.76))]
     withdrawn_or_replaced = [{}] * 2 + [{"label": truth(n), "rater": "bo"} for n in (2, 3)]
     kept = [{"label": truth(n + (n < 6)), "rater": "ann"} for n in range(4, 50)]

@@ -33,3 +33,16 @@ def test_a_draw_from_the_fetched_rows_is_the_draw_from_all_of_them():
     found = [(drawn(seed, reach=75), drawn(seed)) for seed in range(50)]
     assert all(part in (None, whole) for part, whole in found)
     assert 0 < sum(part is None for part, _ in found) < 50
+
+
+def test_a_small_batch_for_many_criteria_holds_every_verdict_of_each():
+    rows = [
+        {name: "FAIL" if n % 25 == at else "PASS" for at, name in enumerate("abcdefgh")} for n in range(1000)
+    ]
+    mix = {name: Counter(row[name] for row in rows) for name in rows[0]}
+    for seed in range(20):
+        rng, batch = random.Random(seed), design(mix, len(rows), 50, 10**6)
+        for number, verdicts in enumerate(rows):
+            batch.offer(Candidate(rng.random(), str(number), Item(str(number), {}), verdicts))
+        failed = Counter(name for one in batch.drawn() for name in mix if one.verdicts[name] == "FAIL")
+        assert (len(batch.drawn()), len(failed), min(failed.values()) >= 2) == (50, 8, True)

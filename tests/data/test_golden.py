@@ -79,6 +79,7 @@ def test_yes_and_no_stay_labels_in_the_config_and_the_file(team, provider):
     ],
 )
 def test_a_bad_set_is_refused_with_its_rows_before_any_judge_is_paid(team, provider, slack, rows, complaint):
+    team.judge(slack={"item_text": True})
     team.golden(rows)
     ran = team.week(0)
     assert (ran.status, ran.rules, provider.requests) == (2, ["bad_data"], [])

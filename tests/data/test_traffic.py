@@ -8,7 +8,7 @@ from team import golden, item, on_page, traffic, write_csv, write_lines
 
 from calibration.config import Origin
 from calibration.data import shapes
-from calibration.data.designs import allocate
+from calibration.data.designs import allocate, portions
 from calibration.data.tables import Columns
 from calibration.tools.survey import survey
 
@@ -26,7 +26,13 @@ def drawn(team, period="2025-03"):
 
 
 def test_a_short_stratum_gives_all_it_has_and_the_rest_is_shared_out():
-    assert allocate({"A": 500, "B": 500, "tie": 10}, 90) == {"A": 40, "B": 40, "tie": 10}
+    rows = {"A": 5000, "B": 500, "tie": 10}
+    assert allocate(rows, 90, portions(rows)) == {"A": 40, "B": 40, "tie": 10}
+
+
+def test_more_than_three_verdicts_share_a_batch_by_the_square_roots_of_their_shares():
+    rows = {"5": 8100, "4": 900, "3": 400, "2": 100, "1": 1}
+    assert allocate(rows, 91, portions(rows)) == {"5": 54, "4": 18, "3": 12, "2": 6, "1": 1}
 
 
 def test_the_draw_is_even_across_verdicts_and_stores_their_shares(team):

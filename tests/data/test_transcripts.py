@@ -174,7 +174,7 @@ def test_a_plain_chat_reads_as_it_always_has_and_names_no_author_or_grade():
 )
 def test_other_json_is_no_transcript(value):
     assert render(json.dumps(value)) == json.dumps(value)
-    assert (render(value), json.loads(for_people(value))) == (first_rendering.render(value), value)
+    assert (render(value), json.loads(for_people("input", value))) == (first_rendering.render(value), value)
 
 
 WORDS = st.sampled_from(

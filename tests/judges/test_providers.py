@@ -87,7 +87,7 @@ def test_a_reply_past_the_limit_is_invalid(team, provider):
 )
 def test_a_failing_judge_gives_its_cause_and_no_kappa(team, provider, slack, kind, answer, cause):
     provider.answer = answer
-    team.judge(provider=kind, timeout_seconds=0.3 if answer is hang else 30)
+    team.judge(provider=kind, timeout_seconds=0.3 if answer is hang else 30, slack={"item_text": True})
     ran = team.week(0)
     assert (ran.status, ran.result["kappa"], ran.rules) == (4, None, ["judge_failed"])
     assert cause in ran.result["reason"]

@@ -195,3 +195,9 @@ def test_status_for_prometheus(team, provider):
     assert samples["kappa", "support"] == pytest.approx(0.2)
     last_good = [samples["last_success_timestamp_seconds", name] for name in ("support", "new")]
     assert last_good == [datetime(2025, 1, 27, tzinfo=UTC).timestamp(), 0]
+
+
+def test_a_column_that_is_lacking_is_named_and_those_that_are_there_are_not(team, slack):
+    team.traffic([{"id": 1, "ann@example.com": "PASS", "input": "a", "output": "b"}])
+    team.week(0, "spot-check")
+    assert ('no column "verdict"' in slack.texts[0], "example.com" in slack.texts[0]) == (True, False)

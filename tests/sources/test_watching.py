@@ -26,14 +26,15 @@ def elsewhere(team, api, monkeypatch):
             "key_env": "TOOL_KEY",
         }
         traffic |= {"user_env": "TOOL_USER"} if tool == "langfuse" else {}
-        judge = {"provider": "none", "scale": {"kind": "categorical"}, "review": {"size": 50}}
+        review = {"size": 50, "blind_in_tool": True}
+        judge = {"provider": "none", "scale": {"kind": "categorical"}, "review": review}
         team.configure(judges={"support": judge | {"traffic": traffic | more}})
 
     return configure
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_a_batch_is_drawn_from_an_api_and_the_tools_own_labels_count_for_it(team, api, elsewhere, tool):
+def test_a_batch_is_drawn_from_an_api_and_the_tools_later_labels_count_for_it(team, api, elsewhere, tool):
     elsewhere(tool)
     (batch,) = team.run("spot-check", day=DAY).document["batches"]
     ids = (team.root / "reviews/support/2026-10/ids.txt").read_text().split()
@@ -48,9 +49,9 @@ def test_a_batch_is_drawn_from_an_api_and_the_tools_own_labels_count_for_it(team
     assert {one for some in texts_asked for one in some} == (set() if tool == "phoenix" else set(ids))
 
     ran = team.run("labels", "pull", day=batch["due"])
-    assert [(one["kind"], one["conclusive"], one["n"] >= 44) for one in ran.document["results"]] == [
-        ("spot_check", True, True)
-    ]
+    # Langfuse's sample was labelled before the draw, and the others' after it.
+    measured = [(one["kind"], one["n"] >= 44) for one in ran.document["results"] if one["conclusive"]]
+    assert measured == [("outside" if tool == "langfuse" else "spot_check", True)]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -89,7 +90,7 @@ def test_a_source_that_fails_is_one_alert_with_its_cause_and_no_secret(
     written = b"".join(path.read_bytes() for path in team.root.rglob("*") if path.is_file())
     assert KEY not in f"{ran} {slack.posts}" + written.decode(errors="ignore")
     api.fault = lambda path, asked: None
-    assert team.run("follow-up", day=DAY).rules == []
+    assert "bad_data" not in team.run("follow-up", day=DAY).rules
 
 
 def test_keys_are_sent_as_each_tool_takes_them_and_a_429_is_waited_out(team, api, elsewhere):

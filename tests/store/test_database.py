@@ -102,6 +102,7 @@ def test_every_reply_is_kept_with_its_model_and_tokens(team):
 
 
 def test_secrets_reach_no_file_message_or_log(team, provider, slack):
+    team.judge(slack={"item_text": True})
     provider.answer = lambda request: f"{request.headers['Authorization']}\nVerdict: PASS"
     outputs = [team.week(0)]
     provider.answer = lambda request: refusal(401, message=f"bad key {request.headers['Authorization']}")

@@ -21,8 +21,9 @@ def stored(request, team, provider):
 
 
 def as_far_as(then, now):
-    """`now`, less the keys that a later release added, and what an alert says of the latest result."""
+    """`now`, less the keys that a later release added, and in the words of the release that stored it."""
     if isinstance(now, str):
+        now = now.replace("0.60 on the golden set:", "0.60 beyond noise:")
         return now.partition(" The latest kappa is")[0] if "The latest kappa is" not in then else now
     if isinstance(then, dict) and isinstance(now, dict):
         return {key: as_far_as(then[key], now[key]) for key in then.keys() & now.keys()}

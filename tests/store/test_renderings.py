@@ -24,7 +24,7 @@ def test_showing_the_judge_more_is_no_drift_and_no_new_version(team, provider, m
     with monkeypatch.context() as before:
         before.setattr("calibration.data.items.turns", _first_turns)
         before.setattr("calibration.grading.scoring.EDITION", 1)
-        before.setattr("calibration.cycles.canary.EDITION", 1)
+        before.setattr("calibration.judges.judge.Judge.examples_shown_anew", lambda *_, **__: False)
         old = [team.week(week).result for week in (0, 1)][-1]
     new, later = team.week(2), team.week(3)
     assert (new.result["version"], new.rules, later.rules) == (old["version"], [], [])

@@ -38,6 +38,7 @@ def private(rows):
 @pytest.fixture
 def reviewed(team, provider, slack):
     """A judge that quotes its items, and a workbook that came back with notes. Gives a drawn number."""
+    team.judge(slack={"item_text": True})
     provider.wrong = set(range(16))
     provider.answer = lambda request: f"It says {request.tag('output')}\n{provider.honest(request)}"
     team.golden(private(golden()))
@@ -185,3 +186,19 @@ def test_nobody_is_chased_for_an_erased_batch_nor_told_to_add_one(team):
     assert "golden add" not in team.week(8, "follow-up").document["judges"][0]["next"]
     assert "review_overdue" in team.run("follow-up", day="2025-03-14").rules
     assert "review_overdue" not in team.run("follow-up", day="2025-03-17").rules
+
+
+@pytest.mark.parametrize("named", ["t0", "only-in-traffic"])
+def test_a_copy_under_another_id_and_with_another_column_goes_too(team, provider, named):
+    private = {"input": "Question 0", "output": "Write to ann@example.com."}
+    rows = golden()
+    rows[0] |= private
+    team.golden([*rows, rows[0] | {"id": "copy", "area": "billing"}])
+    team.traffic([{"id": "only-in-traffic", "verdict": "PASS", **private}])
+    provider.wrong = {0}
+    team.week(0)
+    assert "ann@example.com" in (team.root / "report.html").read_text()
+    assert team.run("forget", named).document["items"] == 2
+    for name in ("report.html", "judgewatch.duckdb"):
+        assert b"ann@example.com" not in (team.root / name).read_bytes()
+    assert team.sql("from items where contains(fields, 'example.com')") == []

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
+from calibration.data.items import CONTEXT
 from calibration.data.paths import matches_nothing, parse, path_key
 from calibration.data.scan import Scan
 from calibration.data.shapes import FILE, name, text_lines
@@ -21,6 +22,7 @@ from calibration.text import cell_text, column_key, count, literal, storable
 
 TRACE = "trace"
 """The column with the tool's own key, which `columns` can't change."""
+LABELLED_AT = "labelled_in_tool_at"
 RECORDS_SEARCHED = 2000
 _SCORE_KEYS = ("key", "criterion", "value", "time", "rater", "reason", "last_resort")
 
@@ -86,6 +88,7 @@ class Feed:
     def _said(self) -> set[str]:
         return {
             "rater",
+            LABELLED_AT,
             *(key for word in ("verdict", "label", "reason") for key in self.scan.columns.keys_of(word)),
         }
 
@@ -97,8 +100,8 @@ class Feed:
         mapped = set(map(path_key, columns.renamed))
         cells = columns.ours({column_key(key): value for key, value in record.items()})
         cells |= {key: values.item_text(cells[key]) for key in {"input", "output"} & cells.keys() - mapped}
-        # A tool's own `version` or `label` is about something else.
-        kept = {*self._item_keys, *self._said} - ({"version", *self._said} - mapped)
+        # A tool's own `version`, `context` or `label` is about something else.
+        kept = {*self._item_keys, *self._said} - ({"version", CONTEXT, *self._said} - mapped)
         row = checked_row(
             self.source.origin.title, 0, {key: cell for key, cell in cells.items() if key in kept}
         )
@@ -185,7 +188,10 @@ class Feed:
         verdicts = f"{by_criterion('verdict', 'value')}, {by_criterion('reason', 'reason')}"
         scores = f"(select key, max(time) as scored, {verdicts} from said where rater = '' group by key)"
         if "rater" in scan.wanted:
-            labels = f"select key, rater, {by_criterion('label', 'value')} from said where rater <> ''"
+            made = f"min(time) filter (year(time) < {datetime.max.year}) as {LABELLED_AT}"
+            labels = (
+                f"select key, rater, {by_criterion('label', 'value')}, {made} from said where rater <> ''"
+            )
             scores += f" {'left' if by_judge else 'right'} join ({labels} group by all) using (key)"
         first_lines = f"select arg_min(_line, (_rank, time)) from traces group by {TRACE}"
         # An API's scores may be for traces from outside the period. An export may have scores alone.
