@@ -130,6 +130,11 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
             f"Have those who label go through the report's items with split labels together. {then}, "
             "and import any corrected labels."
         )
+    if newest and newest.errs_on_what_applies and under_a_line:
+        word = newest.score.scale.not_applicable
+        return Step(
+            f"Say in the rubric which items the criterion does not apply to, and that those get {word}."
+        )
     if not standing.terms.can_be_called and worst.level is not Level.WATCH:
         return Step(
             "Read the disagreements in the report, and mend the judge where it runs. "

@@ -224,8 +224,7 @@ def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
 
 def _shortfall(batches: Sequence[Batch]) -> str | None:
     """Whether the last batch's month has far fewer rows than usual, or fewer and an early end."""
-    *earlier, last = batches
-    earlier = [batch for batch in earlier if batch.month_rows != 0][-3:]
+    *earlier, last = batches[-4:]
     if not (earlier and last.month_rows):
         return None
     usual = round(median(batch.month_rows or batch.rows for batch in earlier))

@@ -46,7 +46,7 @@ class Draw:
     """The same, by criterion and then by slice, such as `area=billing`."""
     notes: tuple[str, ...]
     month_rows: int
-    """Of every version; 0 if they are from several months."""
+    """Of every version. If they are from several months, the mean."""
     last_row: date | None
     has_labels: bool
 
@@ -151,14 +151,16 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
         raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
     traffic = {said.criterion: fetched.production(said) for said in asked}
+    days = [day for span in counted.days.values() for day in span]
+    months = max(1, (max(days) - min(days)).days / 30) if days else 1
     return Draw(
         version,
         tuple(fetched.drawn),
         traffic,
         by_slice,
         tuple(notes),
-        month_rows=sum(counted.rows.values()) if request.is_one_month or not counted.days else 0,
-        last_row=max((last for _, last in counted.days.values()), default=None),
+        month_rows=round(sum(counted.rows.values()) / months),
+        last_row=max(days, default=None) if request.is_one_month else None,
         has_labels=request.source.has_labels or any(map(is_label, source.found)),
     )
 

@@ -151,7 +151,7 @@ def _examples(result: Result) -> Section:
 
 
 def _trend(standing: Standing, series: Sequence[Result]) -> Trend:
-    shown = [(cycle.period, cycle.kappa) for cycle in series[-26:] if cycle.kappa]
+    shown = [(cycle.period, cycle.estimate) for cycle in series[-26:] if cycle.kappa]
     return Trend(
         title=f"{standing.judge}: kappa{wording.on(standing.criterion)} in each {series[-1].kind.plain}",
         periods=tuple(period for period, _ in shown),

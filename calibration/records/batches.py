@@ -49,7 +49,7 @@ class Batch:
     scored_through: int | None = None
     """The last label that its latest result includes; 0 for a result without labels."""
     month_rows: int | None = None
-    """The month's rows of every version; 0 if it was drawn from several months."""
+    """The month's rows of every version. If it was drawn from several months, their mean."""
     last_row: datetime.date | None = None
 
     @property

@@ -1,9 +1,13 @@
 """As much of every result as the report's charts need."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
+from calibration.records.codec import load
+from calibration.records.results import Score
+from calibration.scales import Scale
+from calibration.stats.agreement import Interval, Tally
 from calibration.store.database import Db
 
 
@@ -28,9 +32,17 @@ class Point:
 def trend(db: Db) -> dict[tuple[str, str], list[Point]]:
     """By judge and criterion."""
     found = defaultdict(list)
-    for judge, criterion, *point in db.query("trend"):
-        found[judge, criterion].append(Point(*point))
+    for judge, criterion, *figures, may_not_apply in db.query("trend"):
+        point = Point(*figures)
+        found[judge, criterion].append(_at_its_weakest(point, *may_not_apply) if may_not_apply else point)
     return found
+
+
+def _at_its_weakest(point: Point, scale: str, tally: str) -> Point:
+    """With the kappa that the thresholds apply to."""
+    kappa = Interval(point.kappa, point.low, point.high)
+    kappa = Score(load(Scale, scale), tally=load(Tally, tally), kappa=kappa).weakest.kappa or kappa
+    return replace(point, kappa=kappa.value, low=kappa.low, high=kappa.high)
 
 
 @dataclass(frozen=True)

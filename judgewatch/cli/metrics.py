@@ -66,7 +66,8 @@ def _samples(standing: Standing, zone: ZoneInfo) -> Iterator[tuple[str, tuple[st
         datetime.combine(last_good, time(), zone).timestamp() if last_good else 0,
     )
     for result in standing.latest:
-        if (kappa := result.kappa) and result.version not in standing.earlier_versions:
+        is_todays = result.version not in standing.earlier_versions and not standing.is_outdated(result)
+        if (kappa := result.kappa) and is_todays:
             for name, value in {
                 "kappa": kappa.value,
                 "kappa_low": kappa.low,

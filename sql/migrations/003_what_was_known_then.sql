@@ -3,7 +3,7 @@
 -- JSON: the hash of each of the project's files that a Python judge had loaded.
 alter table replies add column code varchar;
 
--- The month's rows of every version, and the day of the last of them. 0 if it was drawn from several months.
+-- The month's rows of every version, and the day of the last of them.
 alter table batches add column month_rows integer;
 alter table batches add column last_row date;
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from several import truths
 from team import golden, monday, traffic, truth, write_csv
 from typer.testing import CliRunner
 
@@ -95,8 +96,6 @@ def test_a_withdrawn_label_is_not_scored_and_leaves_the_file(team, file):
 
 
 def test_one_criterions_withdrawn_label_leaves_the_others(team, judge):
-    from several import truths
-
     team.traffic(judge.traffic())
     team.week(0, "spot-check")
     team.week(0, "labels", "import", judge.labels("2025-01"))

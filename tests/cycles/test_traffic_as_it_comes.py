@@ -106,6 +106,15 @@ def test_an_export_that_died_raises_an_alert(team, slack, days, each, rules):
     assert team.week(8, "spot-check").rules == []
 
 
+@pytest.mark.parametrize(("days", "rules"), [(range(1, 3), ["no_traffic"]), (range(1, 32), [])])
+def test_a_first_batch_from_several_months_counts_as_their_mean(team, days, rules):
+    team.judge(golden_set=None)
+    team.traffic(on_days(date(2024, 7, 1), range(1, 150)))
+    team.week(0, "spot-check")
+    team.traffic(on_days(JANUARY, days, first=10_000))
+    assert team.week(4, "spot-check").rules == rules
+
+
 def test_a_criterion_with_no_verdict_on_most_rows_raises_an_alert(team, judge, slack):
     rows = judge.traffic(1000)
     for row in rows[:700]:

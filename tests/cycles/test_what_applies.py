@@ -1,8 +1,11 @@
 """A judge that grades well where the criterion applies, and can't tell where that is."""
 
+import pandas as pd
 import pytest
 from team import item, truth
 
+from calibration.jobs.workspace import Workspace
+from calibration.store import trends
 from judgewatch import audit
 
 SCALE = {"kind": "categorical", "labels": ["PASS", "FAIL"], "not_applicable": "N/A"}
@@ -23,10 +26,14 @@ def test_failing_the_half_of_the_traffic_that_does_not_apply_is_poor_agreement(t
     ran = team.week(0, "labels", "import", team.labels("2025-01", label=deserved))
     (judge,) = ran.document["judges"]
     assert (ran.result["kappa"], judge["level"], ran.status) == (1, "recalibrate", 3)
-    assert round(10 * float(judge["summary"].partition("about ")[2][:2]) / 100) == 5
+    assert 40 <= int(judge["summary"].partition("disagree with about ")[2][:2]) <= 60
     assert "often on whether the criterion applies" in judge["summary"]
     assert "(kappa on whether the criterion applies) is 0.00" in slack.texts[-1]
     assert {one["label"] for one in ran.result["disagreements"]} == {"N/A"}
+    assert "What to do: Say in the rubric which items" in slack.texts[-1]
+    space = Workspace.open(team.root)
+    with space.store.reading() as db:
+        assert [point.kappa for point in trends.trend(db)["support", ""]] == [0]
 
 
 @pytest.mark.parametrize(("every", "level", "wrong"), [(2, "recalibrate", 50), (25, "ok", 4)])
@@ -51,7 +58,5 @@ def test_a_candidate_that_no_longer_knows_what_applies_is_worse(team, provider):
 
 
 def test_audit_finds_it_too():
-    import pandas as pd
-
     rows = pd.DataFrame([{"judge": said(number), "human": deserved(number)} for number in range(200)])
     assert audit(rows, "PASS,FAIL", judge_column="judge", human_column="human").level == "recalibrate"
