@@ -18,6 +18,8 @@ from calibration.stats import drift
 from calibration.stats.agreement import Tally
 
 FOUNDING_RUNS, QUIET_WEEKS, HORIZON = 5, 13, 26
+UNTUNED = 1
+"""Joins every seed. The drift tests' p-values were chosen without it; choose others with another."""
 CHANGES = (0.65, 0.55, 0.35, "ramp", "swap")
 RULES = ("judgewatch", "Three falling values", "Two cycles under 0.60")
 VARIANTS = {
@@ -84,7 +86,7 @@ def swapped(rng, ease):
 
 def weeks(judge, start, change, seed, criteria=1):
     """Week by week, the alerts above `watch` that each of the RULES has open."""
-    rng, ease = np.random.default_rng(seed), judge.ease
+    rng, ease = np.random.default_rng([seed, UNTUNED]), judge.ease
     canaries = Canaries(judge, [judge.run(rng, start, ease) for _ in range(FOUNDING_RUNS)], criteria)
     other_ease, watch = swapped(rng, ease), Watch(Thresholds())
     for week in range(QUIET_WEEKS + HORIZON if change else 52):
@@ -138,7 +140,7 @@ def scenario():
 
 def stated_fall(judge, start, seed):
     """The fall that `check` would say it can show, and whether that fall is noticed within 8 weeks."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, UNTUNED])
     labels = [both[1:] for both in simulated.verdicts(judge)]
     founding = [judge.run(rng, start, judge.ease) for _ in range(FOUNDING_RUNS)]
     fall = round(drift.smallest_fall(judge.scale, labels, founding, MAX_RUNS), 2)

@@ -38,11 +38,9 @@ def _confirms_a_rerun(tried, seed):
 
 def false_confirmations():
     table = Table("Candidates that do nothing", "Searches that confirm one")
-    nominal = FAMILY_ERROR / 2
-    within_noise = nominal + 2 * (nominal * (1 - nominal) / SEARCHES) ** 0.5
     for tried in (1, 4, 12):
         share = np.mean(seeded(partial(_confirms_a_rerun, tried), SEARCHES))
-        table.add(tried, f"{share:.1%}", met=share <= within_noise)
+        table.add(tried, f"{share:.1%}", met=share <= FAMILY_ERROR / 2)
     return table
 
 

@@ -83,7 +83,7 @@ def test_the_commands_in_the_examples_run(project, page, monkeypatch):
 def test_the_tutorial_goes_from_logs_to_a_confirmed_fix(tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
-    said = ""
+    said, statuses = "", []
     for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", text("tutorial.md")):
         if language == "yaml":
             settings = yaml.safe_load(Path("judgewatch.yaml").read_text())
@@ -98,8 +98,17 @@ def test_the_tutorial_goes_from_logs_to_a_confirmed_fix(tmp_path, monkeypatch):
                 subprocess.run([sys.executable if program == "python" else program, *arguments], check=True)
             elif arguments[0] not in TESTED_ELSEWHERE:
                 ran = CliRunner().invoke(app, arguments)
-                assert ran.exit_code in (0, 3, 4), ran.output
+                statuses.append((arguments[0], ran.exit_code))
                 said = ran.output
+    assert statuses == [
+        ("init", 0),
+        ("check", 0),
+        ("canary", 4),
+        ("labels", 3),
+        ("recalibrate", 3),
+        ("canary", 3),
+        ("recalibrate", 3),
+    ]
     assert [result["kappa"] > 0.7 for result in invoke("canary").document["results"]] == [True]
 
 

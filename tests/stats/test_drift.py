@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import combinations, product
 
 import numpy as np
@@ -60,7 +61,8 @@ def test_a_decline_must_clear_the_baselines_own_noise():
 
 @given(st.lists(st.lists(st.sampled_from("123"), min_size=5, max_size=5), min_size=1, max_size=3))
 def test_pooled_p_values_match_brute_force(varied):
-    items = [*varied, *[list("11122")] * 3]
+    # These six always move by enough for the pooled test to be made.
+    items = [*varied, *[list("11122")] * 6]
     runs = [[(own[at],) for own in items] for at in range(5)]
 
     def scores(own, recent):
@@ -68,13 +70,15 @@ def test_pooled_p_values_match_brute_force(varied):
         return sum(own[at] != one for at in recent for one in older), sum(int(own[at]) - 1 for at in recent)
 
     found = drift.compare(ORDINAL, [("1",)] * len(items), runs[:3], runs[3:])
-    for which, shift in enumerate((found.changed, found.worse) if found else ()):
-        totals = np.zeros(1)
+    for which, shift in enumerate((found.changed, found.worse)):
+        ways = Counter([0])
         for own in items:
-            totals = np.add.outer(
-                totals, [scores(own, two)[which] for two in combinations(range(5), 2)]
-            ).ravel()
-        assert shift.p == pytest.approx(np.mean(totals >= sum(scores(own, (3, 4))[which] for own in items)))
+            before, ways = ways, Counter()
+            for total, two in product(before, combinations(range(5), 2)):
+                ways[total + scores(own, two)[which]] += before[total]
+        observed = sum(scores(own, (3, 4))[which] for own in items)
+        as_extreme = sum(n for total, n in ways.items() if total >= observed)
+        assert shift.p == pytest.approx(as_extreme / ways.total(), rel=1e-4)
 
 
 def test_a_change_too_small_for_one_week_shows_over_four_and_one_bad_week_never_does():
