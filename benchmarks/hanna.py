@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from sklearn.metrics import cohen_kappa_score
+from typer.testing import CliRunner
 
 from benchmarks.projects import run
 from benchmarks.table import seeded
@@ -21,6 +22,7 @@ from calibration.grading import tally
 from calibration.records.batches import Question
 from calibration.scales import Scale
 from calibration.stats.agreement import kappa_interval, why_undefined
+from judgewatch.cli import app
 from judgewatch.demo.loopback import completion, loopback
 
 CRITERIA = ("relevance", "coherence", "empathy", "surprise", "engagement", "complexity")
@@ -152,11 +154,16 @@ def _spot_check(folder, judge, stories, day):
         for name, row in by_id.items()
     ]
     (folder / "traffic.json").write_text(json.dumps(logged))
-    run("spot-check", "--project", folder, "--date", day)
+    _command("spot-check", "--project", folder, "--date", day)
     drawn = (folder / f"reviews/stories/{day:%Y-%m}/ids.txt").read_text().split()
     labels = [{"id": name, "label": {own: by_id[name][f"label.{own}"] for own in CRITERIA}} for name in drawn]
     (folder / "labels.json").write_text(json.dumps(labels))
-    return run("labels", "import", folder / "labels.json", "--project", folder, "--date", day)["results"]
+    return _command("labels", "import", folder / "labels.json", "--project", folder, "--date", day)["results"]
+
+
+def _command(*arguments):
+    """In this process, which spares each the start of Great Expectations."""
+    return json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"]).stdout)
 
 
 def _nth_year(path, number):

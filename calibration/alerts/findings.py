@@ -14,6 +14,7 @@ from calibration.alerts import rules, wording
 from calibration.alerts.lineage import lineages
 from calibration.alerts.rules import BASELINE_RULES, THRESHOLD_RULES
 from calibration.alerts.standing import Terms
+from calibration.data.census import ends_early
 from calibration.data.suites import MOSTLY
 from calibration.judges.definitions import Definition
 from calibration.periods import Kind, Use
@@ -27,7 +28,7 @@ from calibration.stats.mix import shifts
 EDITION = 3
 """Raise this when a rule changes, so that every judge's alerts are worked out again."""
 FAR_FEWER = 1 / 3
-SILENT_DAYS = 7
+MONTHS_REMEMBERED = 13
 
 
 @dataclass(frozen=True)
@@ -224,18 +225,20 @@ def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
 
 def _shortfall(batches: Sequence[Batch]) -> str | None:
     """Whether the last batch's month has far fewer rows than usual, or fewer and an early end."""
-    *earlier, last = batches[-4:]
-    if not (earlier and last.month_rows):
+    *earlier, last = batches[-MONTHS_REMEMBERED:]
+    # An export that stays dead must not become what is usual.
+    whole = [batch.month_rows or 0 for batch in earlier if batch.last_row and not _ends_early(batch)]
+    whole = whole or [batch.rows_before for batch in (*earlier, last) if batch.rows_before]
+    sizes = whole or [batch.month_rows or batch.rows for batch in earlier]
+    if not (sizes and last.month_rows):
         return None
-    usual = round(median(batch.month_rows or batch.rows for batch in earlier))
-    stopped = _ends_early(last) and earlier[-1].last_row is not None and not _ends_early(earlier[-1])
-    if last.month_rows > usual * (MOSTLY if stopped else FAR_FEWER):
+    usual = round(median(sizes[-3:]))
+    if last.month_rows > usual * (MOSTLY if whole and _ends_early(last) else FAR_FEWER):
         return None
     end = f", and none after {last.last_row}" if _ends_early(last) else ""
-    return (
-        f"The traffic for the batch of {last.period} has {last.month_rows:,} rows{end}. {usual:,} are usual."
-    )
+    found = f"The traffic for the batch of {last.period} has {last.month_rows:,} rows{end}"
+    return f"{found}. {usual:,} are usual."
 
 
 def _ends_early(batch: Batch) -> bool:
-    return batch.last_row is not None and (batch.kind.start(batch.date) - batch.last_row).days > SILENT_DAYS
+    return batch.last_row is not None and ends_early(batch.last_row, batch.kind.start(batch.date))

@@ -37,7 +37,7 @@ class Terms:
     """Of today's version, which no run may have stored yet."""
     adds_context: bool = False
     golden_file: str | None = None
-    """The version of its golden set's file as it is today, if that can be read."""
+    """The version of its golden set's file as it is today."""
     config: JudgeConfig | None = None
     """So that advice can offer only what the judge would take."""
 
@@ -130,12 +130,21 @@ class Standing:
         ]
 
     def _is_todays(self, result: Result) -> bool:
-        """Traffic may call today's version by a name of its own, but not from before that was in use."""
         if result.version == self.version or not self.earlier_versions:
             return True
+        batch = next((batch for batch in self.batches if batch.id == result.batch), None)
+        return result.version not in self.earlier_versions and (batch is None or self._may_be_todays(batch))
+
+    def _may_be_todays(self, batch: Batch) -> bool:
+        """Traffic may call today's version by a name of its own, but not in rows from before its time."""
+        if self.terms.config and batch.version == self.terms.config.model:
+            return True
         last = self.uses[-1]
-        since = last.since if last.version == self.version else self.today
-        return result.version not in self.earlier_versions and Kind.SPOT_CHECK.start(result.date) > since
+        if last.version != self.version or (batch.last_row and batch.last_row < last.since):
+            return False
+        is_new_name = min(one.date for one in self.batches if one.version == batch.version) >= last.since
+        month_began = Kind.SPOT_CHECK.previous_start(batch.date)
+        return is_new_name or (batch.last_row is not None and month_began >= last.since)
 
     def is_outdated(self, result: Result) -> bool:
         """Whether the golden set's file has changed since."""

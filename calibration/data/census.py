@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,7 @@ MAX_GROUPS = 100_000
 ALWAYS_DISTINCT = 1_000_000
 """Up to this many rows are searched for repeats; more only if a sample of their ids shows any."""
 NAMED = 3
+SILENT_DAYS = 7
 EVER = date(2000, 1, 1)
 """The start of a window that has none."""
 
@@ -202,6 +203,18 @@ def _credited(source: Scan, request: Request, groups: Sequence[_Group]) -> dict[
     files = sorted({group.file for group in groups if group.is_assumed})
     found = untimed.owners(source, files, request.past, request.scales, list(request.spellings.values()))
     return {file: found[file] for file in files if found.get(file, todays) != todays}
+
+
+def ends_early(last_row: date, next_month: date) -> bool:
+    return next_month - last_row > timedelta(days=SILENT_DAYS)
+
+
+def whole_month_before(source: Scan, request: Request) -> int | None:
+    """Its rows, if the source has that month to its end."""
+    before = replace(request, start=Kind.SPOT_CHECK.previous_start(request.start), end=request.start)
+    counts = f"select count(distinct id), max(_instant)::date from traffic where {before.holds('_instant')}"
+    ((rows, last),) = source.rows(counts)
+    return rows if last and not ends_early(last, before.end) else None
 
 
 def open_source(scan: Scan, request: Request) -> None:

@@ -95,8 +95,12 @@ def seen(fields: Fields, reads: tuple[str, ...] | None) -> dict[str, Any]:
 
 def with_context(fields: Fields) -> dict[str, Any]:
     """With `context`, if the item has that under another name."""
-    found = next((fields[name] for name in CONTEXTS if fields.get(name)), None)
+    found = fields.get(context_column(fields))
     return {**fields, CONTEXT: found} if found else dict(fields)
+
+
+def context_column(fields: Fields) -> str:
+    return next((name for name in CONTEXTS if fields.get(name)), CONTEXT)
 
 
 def columns_for(field: str) -> tuple[str, ...]:

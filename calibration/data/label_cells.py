@@ -10,7 +10,7 @@ import yaml
 from calibration.data.sources.records import SOMEONE
 from calibration.data.tables import Row, Table, is_label
 from calibration.errors import DataError, suggest
-from calibration.scales import UNNAMED, dotted
+from calibration.scales import UNNAMED, Scale, dotted
 from calibration.text import cell_text, column_key, fold, shorten
 
 _NO_RATER = re.compile(
@@ -60,6 +60,19 @@ class LabelCells:
             if text and found.setdefault(place, text) != text:
                 raise DataError(f"{place} is given twice. Keep one.")
         return found
+
+    def by_people(self, row: Row, scales: Mapping[str, Scale]) -> dict[Place, str]:
+        """The same, less the columns whose names suggest no person. That must not lose a row's label."""
+        cells = self.of(row)
+        theirs = {place: text for place, text in cells.items() if may_be_a_raters(place.column)}
+        answered = {place.criterion for place in theirs}
+        for place, text in cells.items():
+            scale = scales.get(place.criterion)
+            if place.criterion not in answered and scale and scale.for_people.read(text):
+                raise DataError(
+                    f"its only label is in {place}, which may be no person's. Rename or remove it"
+                )
+        return theirs
 
     def _cells(self, row: Row) -> Iterator[tuple[Place, str]]:
         for key, place in self.places.items():

@@ -48,6 +48,7 @@ class Draw:
     month_rows: int
     """Of every version. If they are from several months, the mean."""
     last_row: date | None
+    rows_before: int | None
     has_labels: bool
 
 
@@ -130,6 +131,10 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         fetch = _Fetch(source, request, counted, version, asked)
         fetched = fetch.with_texts(golden, reviewed)
         by_slice = {said.criterion: fetch.slices(said) for said in asked}
+        days = [day for span in counted.days.values() for day in span]
+        last_row = max(days, default=None) if request.is_one_month else None
+        has_stopped = last_row and census.ends_early(last_row, request.end)
+        rows_before = census.whole_month_before(source, request) if has_stopped else None
 
     no_verdict = "no verdict"
     if (first := every[0]).criterion:
@@ -151,7 +156,6 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         found = f"{request.title} has {count(len(fetched.drawn), 'row')} not yet reviewed nor golden"
         raise NoTraffic("; ".join([found, f"a batch needs {MIN_ITEMS}", *notes]))
     traffic = {said.criterion: fetched.production(said) for said in asked}
-    days = [day for span in counted.days.values() for day in span]
     months = max(1, (max(days) - min(days)).days / 30) if days else 1
     return Draw(
         version,
@@ -160,7 +164,8 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         by_slice,
         tuple(notes),
         month_rows=round(sum(counted.rows.values()) / months),
-        last_row=max(days, default=None) if request.is_one_month else None,
+        last_row=last_row,
+        rows_before=rows_before,
         has_labels=request.source.has_labels or any(map(is_label, source.found)),
     )
 

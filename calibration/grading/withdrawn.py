@@ -24,6 +24,10 @@ class Withdrawn:
         for batch in batches.batches(db, judge.name) if written else ():
             sample = batches.sample(db, batch)
             contents = {item.id: item.content for item in sample.items}
+            # Labels from the traffic leave a batch unless the tool is blind, and no reviewer took those back.
+            pulled = (one for one in sample.assignments if one.elsewhere and not one.saved_at)
+            for answer in () if judge.config.review.blind_in_tool else pulled:
+                written.pop((sample.items[answer.item].content, answer.criterion), None)
             for one in tally.reviewed(sample):
                 standing |= {
                     ((contents[one.item.id], name), label) for name, label in one.clear_labels.items()

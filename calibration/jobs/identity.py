@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from calibration.errors import JudgewatchError
-from calibration.jobs import renamed_criteria
+from calibration.jobs import renamed_criteria, standings
 from calibration.jobs.ledger import ledger
 from calibration.jobs.renamed_criteria import best_pairs
 from calibration.jobs.workspace import Workspace, log
-from calibration.judges.definitions import criteria_of, describe_change
+from calibration.judges.definitions import describe_change
 from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter
 from calibration.records.alerts import Rule
@@ -25,7 +25,7 @@ def follow_config(space: Workspace) -> None:
     """Hand a renamed judge or criterion its history, and drop the history of a starter that was replaced."""
     with space.store.reading() as db:
         renames, starters = _renames(space, db), _replaced_starters(space, db)
-        last = {renames.get(name, name): own for name, own in versions.last_definitions(db).items()}
+        known = {renames.get(name, name): own for name, own in versions.criteria_with_history(db).items()}
     for old, new in renames.items():
         space.journal(old).recover()
         with space.store.writing() as db:
@@ -35,18 +35,19 @@ def follow_config(space: Workspace) -> None:
     for name in starters - renames.keys():
         _drop_starter(space, name)
     for name, config in space.project.config.judges.items():
-        has_new_name = name in last and config.measured.keys() - criteria_of(last[name]).keys()
-        if has_new_name and (judge := space.judge_if_whole(name)):
-            _follow_criteria(space, judge)
+        had, has = known.get(name, set()), set(config.measured)
+        if had - has and has - had and (judge := space.judge_if_whole(name)):
+            _follow_criteria(space, judge, had)
 
 
-def _follow_criteria(space: Workspace, judge: Judge) -> None:
+def _follow_criteria(space: Workspace, judge: Judge, with_history: set[str]) -> None:
     with space.store.reading() as db:
-        renames = renamed_criteria.renames(space, db, judge)
+        renames = renamed_criteria.renames(space, db, judge, with_history)
     for old, new in renames.items():
         space.journal(judge.name).recover()
         with space.store.writing() as db:
-            versions.rename_criterion(db, judge.name, old, new, criteria_of(judge.definition)[new])
+            versions.rename_criterion(db, judge.name, old, new, judge.definition)
+            standings.mark_outdated(db, judge.name)
         names = (name or "its one scale" for name in (old, new))
         log.warning("%s: %s is now %s, and keeps its history", judge.name, *names)
 

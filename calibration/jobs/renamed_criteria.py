@@ -7,13 +7,15 @@ from typing import Any
 from calibration.data.items import Item
 from calibration.errors import JudgewatchError
 from calibration.jobs.workspace import Workspace
-from calibration.judges.definitions import Definition, criteria_of, following_name
+from calibration.judges.definitions import criteria_of, following_name
 from calibration.judges.judge import Judge
-from calibration.stats.agreement import MIN_ITEMS
+from calibration.scales import MAX_LABELS, Scale
+from calibration.stats.agreement import MIN_ITEMS, Tally, kappa
 from calibration.store import golden_sets, versions
 from calibration.store.database import Db
 
-SAME_LABELS = 0.9
+SAME_LABELS = 0.8
+"""As a kappa."""
 
 
 def best_pairs(fits: Mapping[tuple[str, str], Any]) -> dict[str, str]:
@@ -26,33 +28,38 @@ def best_pairs(fits: Mapping[tuple[str, str], Any]) -> dict[str, str]:
     return {old: new for old, new in fits if is_best(old, new)}
 
 
-def renames(space: Workspace, db: Db, judge: Judge) -> dict[str, str]:
+def renames(space: Workspace, db: Db, judge: Judge, with_history: set[str]) -> dict[str, str]:
     """A name with no history takes that of one that has left the config, by its definition or its labels."""
     stored = versions.definitions(db, judge.name)
-    newest_last = (criteria_of(stored[use.version]) for use in versions.uses(db, judge.name))
-    had = {name: own for criteria in newest_last for name, own in criteria.items()}
+    every = [criteria_of(stored[use.version]) for use in versions.uses(db, judge.name)]
+    had = {name: own for criteria in every for name, own in criteria.items()}
     has = criteria_of(judge.definition)
     pairs = [
         (old, new)
-        for old in had.keys() - has.keys()
-        for new in has.keys() - had.keys()
-        if had[old]["scale"] == has[new]["scale"]
+        for old in (had.keys() & with_history) - has.keys()
+        for new in has.keys() - with_history
+        if had[old]["scale"] == has[new]["scale"] and not any({old, new} <= one.keys() for one in every)
     ]
     labelled = _then_and_now(space, db, judge) if pairs else []
-    fits = {(old, new): _likeness(old, new, had[old], has[new], labelled) for old, new in pairs}
-    return best_pairs({pair: fit for pair, fit in fits.items() if fit})
+    fits = {}
+    for old, new in pairs:
+        alike = _kappa([(one.labels(old), other.labels(new)) for one, other in labelled])
+        is_unedited = following_name(had[old], old, new, has[new]) == has[new]
+        # With no rubric of its own, any two criteria on one scale are defined alike.
+        is_told_apart = "rubric" in has[new] or (alike is None and old in every[-1])
+        if (is_unedited and is_told_apart) or (alike or 0) >= SAME_LABELS:
+            fits[old, new] = is_unedited, alike or 0
+    return best_pairs(fits)
 
 
-def _likeness(
-    old: str, new: str, then: Definition, now: Definition, items: Sequence[tuple[Item, Item]]
-) -> tuple[bool, float] | None:
-    labels = [(one.labels(old), other.labels(new)) for one, other in items]
-    alike = [before == after for before, after in labels if before and after]
-    share = sum(alike) / len(alike) if len(alike) >= MIN_ITEMS else None
-    is_unedited = following_name(then, old, new, now) == now
-    # With no rubric of its own, any two criteria on one scale are defined alike.
-    known_by_definition = is_unedited and (share is None or "rubric" in now)
-    return (is_unedited, share or 0) if known_by_definition or (share or 0) >= SAME_LABELS else None
+def _kappa(labels: Sequence[tuple[tuple[str, ...], tuple[str, ...]]]) -> float | None:
+    """Of items' labels then and now. Any two criteria that nearly all items pass agree by chance."""
+    both = [(then[:1], now[:1]) for then, now in labels if then and now]
+    words = tuple(sorted({word for pair in both for (word,) in pair}))
+    if len(both) < MIN_ITEMS or not 2 <= len(words) <= MAX_LABELS:
+        return None
+    scale = Scale("categorical", words)
+    return kappa(scale, Tally.of(scale, both))
 
 
 def _then_and_now(space: Workspace, db: Db, judge: Judge) -> list[tuple[Item, Item]]:

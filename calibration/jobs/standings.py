@@ -78,6 +78,11 @@ def outdated(desk: Desk, db: Db) -> dict[str, Terms]:
     return {name: terms for name, terms in every.items() if stamps.get(name) != stamp(terms)}
 
 
+def mark_outdated(db: Db, name: str) -> None:
+    """Has a judge's alerts worked out again."""
+    settings.keep(db, RECONCILED + name, "")
+
+
 def stamp(terms: Terms) -> str:
     thresholds = {criterion: dict(own) for criterion, own in terms.thresholds.items()}
     return digest(

@@ -101,13 +101,14 @@ class Workspace(Desk):
         return golden
 
     def _golden_file(self, judge: Judge) -> str | None:
-        """Its version. The file is read only if it may have changed."""
-        if not (stamp := self._golden_stamp(judge)):
+        """Its version. The file is read only if it may have changed. A tool's API is never asked."""
+        origin, stamp = judge.config.golden_set, self._golden_stamp(judge)
+        if not origin or (origin.source and not stamp):
             return None
         known, _, version = (projects.kept_state(self.root, f"golden/{judge.name}") or "").partition(" ")
         with suppress(JudgewatchError):
             return version if known == stamp else self.golden(judge).version
-        return None
+        return "unreadable"
 
     def _golden_stamp(self, judge: Judge) -> str | None:
         """Changes with the file, and with how it is read. None for a set that is not one file."""

@@ -21,20 +21,29 @@ def criteria_of(definition: Definition) -> dict[str, Definition]:
 
 
 def renamed(definition: Definition, old: str, new: str, todays: Definition) -> dict[str, Any]:
-    """As if a criterion had always had its new name. `todays` is how that criterion is defined now."""
+    """As if a criterion had always had its new name. `todays` is the definition of today's version."""
     criteria, called = criteria_of(definition), dict(definition.get(CALLED, {}))
     if old not in criteria:
         return dict(definition)
-    criteria[new] = following_name(criteria.pop(old), old, new, todays)
+    criteria[new] = following_name(criteria.pop(old), old, new, criteria_of(todays)[new])
     called[new] = called.pop(old, old)
-    return _shared(definition) | {"criteria": criteria, CALLED: {a: b for a, b in called.items() if a != b}}
+    shared = following_name(_shared(definition), old, new, _shared(todays))
+    return {
+        **shared,
+        "criteria": criteria,
+        CALLED: {now: then for now, then in called.items() if now != then},
+    }
 
 
-def following_name(criterion: Definition, old: str, new: str, todays: Definition) -> Definition:
-    """Where a reply's verdict is found may change with the name, and that is no edit."""
-    then, now = (json.dumps(one.get("verdict"), sort_keys=True) for one in (criterion, todays))
-    has_followed = old and then != now and then.replace(old, new) == now
-    return {**criterion, "verdict": todays["verdict"]} if has_followed else criterion
+def following_name(part: Definition, old: str, new: str, todays: Definition) -> Definition:
+    """A rubric, or where a reply's verdict is found, may change with the name. That is no edit."""
+
+    def has_followed(key: str) -> bool:
+        then, now = (json.dumps(one[key], sort_keys=True).casefold() for one in (part, todays))
+        return bool(old) and then != now and then.replace(old.casefold(), new.casefold()) == now
+
+    both = part.keys() & todays.keys() & {"rubric", "verdict"}
+    return {**part, **{key: todays[key] for key in filter(has_followed, both)}}
 
 
 def may_have_read(definition: Definition) -> list[tuple[str, ...] | None]:

@@ -10,7 +10,7 @@ from typing import Any
 from calibration.config import Criterion, Endpoint, JudgeConfig, Order
 from calibration.data.formats import file_size
 from calibration.data.golden import MAX_ROWS, GoldenSet, golden_columns, of_table, read_golden
-from calibration.data.items import Item, columns_for, keyed, seen
+from calibration.data.items import CONTEXT, Item, columns_for, context_column, keyed, seen
 from calibration.data.unread import unread_columns, unread_note
 from calibration.errors import ConfigError, DataError, UsageError, suggest
 from calibration.judges import rewrite
@@ -139,8 +139,11 @@ class Judge:
 
     def on_unread_columns(self, items: Sequence[Item]) -> list[str]:
         """Notes. A function is given every column."""
-        read = [column for name in self.reads or () for column in columns_for(name)]
-        unread = unread_columns((item.fields for item in items), read) if read else []
+        if not self.reads:
+            return []
+        # Of several columns for context, the first is the one that is shown.
+        shown_as_context = {context_column(item.fields) for item in items if CONTEXT in self.reads}
+        unread = unread_columns((item.fields for item in items), {*self.reads, *shown_as_context})
         remedy = "use it in your own prompt" + (", or map it as context" if self.adds_context else "")
         return [unread_note(column, "the judge", remedy) for column in unread]
 

@@ -51,6 +51,8 @@ class Batch:
     month_rows: int | None = None
     """The month's rows of every version. If it was drawn from several months, their mean."""
     last_row: datetime.date | None = None
+    rows_before: int | None = None
+    """If the rows ended early: how many the month before had, if that one ran to its end."""
 
     @property
     def form(self) -> Form:

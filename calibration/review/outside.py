@@ -22,10 +22,11 @@ from calibration.records.batches import OwnIdLabel, Question
 from calibration.records.results import Result, Score
 from calibration.review import adoption, sampling
 from calibration.scales import about
+from calibration.secrets import quoted
 from calibration.stats.agreement import why_undefined
 from calibration.stats.measure import flag
 from calibration.store import alerts, batches, erasure, results, settings
-from calibration.text import count, shorten
+from calibration.text import count
 
 KIND = Kind.OUTSIDE
 RECENT = timedelta(days=62)
@@ -78,16 +79,22 @@ def import_by_id(space: Workspace, name: str, labels: Sequence[OwnIdLabel]) -> l
     judge = current_judge(space, name)
     with space.store.reading() as db:
         drawn = {id_ for id_, _ in batches.drawn_before(db, name)}
-    others = [one for one in labels if one.id not in drawn]
+        earlier = {(one.id, one.criterion, one.rater) for one in batches.outside_labels(db, name)}
+
+    def is_for_its_batch(label: OwnIdLabel) -> bool:
+        """A rater's label that was imported before the draw stays outside, however often it comes again."""
+        return label.id in drawn and (label.id, label.criterion, label.rater) not in earlier
+
+    others = [one for one in labels if not is_for_its_batch(one)]
     found = _read(space, judge, None, others) if others else None
     months = {item.id: item.month.period for item in (found.items if found else ())}
     if unknown := sorted({one.id for one in others} - months.keys()):
-        examples = shorten(", ".join(unknown[:5]), 120)
+        examples = quoted(", ".join(unknown[:5]), 120)
         raise DataError(
             f"{count(len(unknown), 'id')} (such as {examples}) are in no batch of {name}, nor in its traffic"
         )
     with space.store.writing() as db:
-        adoption.adopt(db, name, [(one.id, None, [one]) for one in labels if one.id in drawn])
+        adoption.adopt(db, name, [(one.id, None, [one]) for one in filter(is_for_its_batch, labels)])
         batches.keep_outside_labels(db, name, [replace(one, period=months[one.id]) for one in others])
     return _take(space, judge, found, by_hand=True) if found else []
 

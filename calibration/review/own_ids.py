@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from calibration.data.label_cells import LabelCells, may_be_a_raters, misplaced
+from calibration.data.label_cells import LabelCells, misplaced
 from calibration.data.tables import Row, Table
 from calibration.errors import DataError
 from calibration.jobs.workspace import Workspace
@@ -56,9 +56,7 @@ def labels_in(table: Table, scales: Mapping[str, Scale], former: Mapping[str, st
 def _of_row(row: Row, cells: LabelCells, scales: Mapping[str, Scale]) -> Sequence[OwnIdLabel]:
     own_id, found = cell_text(row.cells.get("id")), []
     named = cell_text(row.cells.get("rater") or row.cells.get("reviewer"))
-    for place, text in cells.of(row).items():
-        if not may_be_a_raters(place.column):
-            continue
+    for place, text in cells.by_people(row, scales).items():
         if place.criterion not in scales:
             raise DataError(misplaced(place, scales))
         if not (scale := scales[place.criterion].for_people).blank(text):

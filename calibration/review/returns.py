@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.data.formats import read_table
-from calibration.data.label_cells import LabelCells, Place, may_be_a_raters, misplaced
+from calibration.data.label_cells import LabelCells, Place, misplaced
 from calibration.data.tables import Columns, Row, Table, is_label
 from calibration.errors import DataError
 from calibration.records.batches import Assignment, Batch, Note
@@ -119,8 +119,7 @@ class _Reading:
             self.blank += 1
             return
         scales = self._scales[batch.id]
-        cells = self._cells[batch.id].of(row)
-        said = {place: text for place, text in cells.items() if may_be_a_raters(place.column)}
+        said = self._cells[batch.id].by_people(row, scales)
         if other := next((place for place in said if place.column != "label"), None):
             raise DataError(
                 f'a review_id is one reviewer\'s, so put the label in "label", and not in {other}'

@@ -87,6 +87,7 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
         drawn.notes + (() if before else tuple(on_unread_columns(space, judge))),
         month_rows=drawn.month_rows,
         last_row=drawn.last_row,
+        rows_before=drawn.rows_before,
     )
     if kind is Kind.EXPERT_REVIEW:
         return Sample(batch, items, assign.split(batch, items, review.experts or review.reviewers, overlap=1))

@@ -1,8 +1,8 @@
 """Takes text out of the store's tables, and leaves every figure."""
 
 import json
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import product
 
@@ -22,8 +22,8 @@ _OUTPUTS = (("output",), ("output_a", "output_b"))
 class Erased:
     items: int
     replies: int
-    copies: frozenset[str] = frozenset()
-    """The other ids under which the same items stood."""
+    ids: Mapping[str, list[str]] = field(default_factory=dict)
+    """By judge, those under which it had the items."""
 
 
 @dataclass(frozen=True)
@@ -62,17 +62,20 @@ def forget(db: Db, ids: Collection[str], judge: str | None, elsewhere: Iterable[
     named = db.query("named_items", ids=list(ids), judge=judge or "")
     known = [*items.fields_of(db, [item for item, _ in named if item]).values(), *elsewhere]
     contents = {content for _, content in named if content}.union(*map(_contents, known))
-    copies = [item for item, fields in items.every(db) if not contents.isdisjoint(_contents(fields))]
-    copies += [item for item, _ in named if item]
+    copies = [
+        {"item": item, "content": content}
+        for item, fields in items.every(db)
+        for content in contents & _contents(fields)
+    ]
     db.script("mark_forgotten", copies=json.dumps(copies), judge=judge or "")
     texts = items.fields_of(db, [item for (item,) in db.rows("from texts")]).values()
     every_reads = {reads for one in versions.definitions(db).values() for reads in may_have_read(one)}
     hashes = [key_of(*case) for case in product(texts, every_reads, (1, EDITION))]
     db.script("mark_replies", hashes=json.dumps(hashes))
-    copied = {name for (name,) in db.rows("from ids_of_texts")}
-    rows = [(name, "") for name in {*ids, *copied}] + [("", content) for content in contents]
+    held_as = dict(db.rows("select judge, list(id) from ids_of_texts group by judge"))
+    rows = [(name, "") for name in ids] + [("", content) for content in contents]
     db.insert("forgotten", ({"judge": judge or "", "id": n, "content": c} for n, c in rows), "or ignore")
-    return replace(_erase(db, len(texts)), copies=frozenset(copied.difference(ids)))
+    return replace(_erase(db, len(texts)), ids=held_as)
 
 
 def _contents(fields: Fields) -> set[str]:

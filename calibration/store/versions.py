@@ -47,10 +47,9 @@ def definitions(db: Db, judge: str | None = None) -> dict[str, dict[str, Any]]:
     return {version: json.loads(text) for version, text in rows}
 
 
-def last_definitions(db: Db) -> dict[str, dict[str, Any]]:
-    """By judge."""
-    rows = db.rows("select judge, arg_max(definition, id) from versions group by judge")
-    return {judge: json.loads(text) for judge, text in rows}
+def criteria_with_history(db: Db) -> dict[str, set[str]]:
+    """By judge, those that have been measured, asked about in a batch, or labelled."""
+    return {judge: set(criteria) for judge, criteria in db.query("criteria_with_history")}
 
 
 def definition(db: Db, judge: str, version: str) -> dict[str, Any]:
@@ -68,7 +67,7 @@ def rename_judge(db: Db, old: str, new: str) -> None:
 
 
 def rename_criterion(db: Db, judge: str, old: str, new: str, todays: Definition) -> None:
-    """`todays` is how the criterion is defined now."""
+    """`todays` is the definition of today's version."""
     db.script("rename_criterion", judge=judge, old=old, new=new)
     for number, text in db.rows("select id, definition from versions where judge = ?", judge):
         db.update("versions", number, definition=json.dumps(renamed(json.loads(text), old, new, todays)))

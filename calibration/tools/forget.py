@@ -58,13 +58,18 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
         with space.store.writing() as db:
             known = erasure.known_ids(db, ids)
             erased = erasure.forget(db, ids, judge, in_files)
-            with_copies = [*ids, *sorted(erased.copies)]
+
+            def ids_for(name: str) -> list[str]:
+                return [*ids, *erased.ids.get(name, ())]
+
             samples = [batches.sample(db, batch) for batch in batches.batches(db, judge)]
-            other_judges = erasure.judges_holding(db, with_copies)
+            other_judges = [name for name in every if name in erasure.judges_holding(db, ids_for(name))]
         backups = everywhere.finish(space)
     write_report(space, space.root / REPORT_FILE)
 
-    named = [sample for sample in samples if any(item.id in with_copies for item in sample.items)]
+    named = [
+        sample for sample in samples if any(item.id in ids_for(sample.batch.judge) for item in sample.items)
+    ]
     saved = [path for sample in named for path in (space.root / sample.batch.folder).glob("*")]
     generated = {f"{one.reviewer}.xlsx" for sample in named for one in sample.assignments}
     copies = [
@@ -74,7 +79,7 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
     ]
     still_in = [str(path) for path in files.holding(copies, files.review_ids(named))]
     for name, config in configs.items():
-        still_in += _own_sources(space, name, config, with_copies)
+        still_in += _own_sources(space, name, config, ids_for(name))
     still_in += [f"the store, for the judge {name}" for name in other_judges if name != judge]
     unknown = [name for name in ids if name not in known]
     return Forgot(erased.items, erased.replies, unknown, backups, list(dict.fromkeys(still_in)))

@@ -6,6 +6,8 @@ alter table replies add column code varchar;
 -- The month's rows of every version, and the day of the last of them.
 alter table batches add column month_rows integer;
 alter table batches add column last_row date;
+-- If the rows ended early: how many the month before had, if that one ran to its end.
+alter table batches add column rows_before integer;
 
 -- JSON: by criterion, the raters whose labels were in the traffic when the item was drawn.
 alter table batch_items add column labelled_before varchar default '{}';

@@ -60,6 +60,34 @@ def test_another_question_on_the_same_scale_inherits_nothing(team, judge):
     assert alerts(team.week(1, "status")) == set()
 
 
+def test_two_criteria_that_nearly_all_items_pass_are_not_alike_for_that(team, judge):
+    def labels(name, failing):
+        return [item(n, label=truths(n) | {name: "FAIL" if n in failing else "PASS"}) for n in range(100)]
+
+    team.golden(labels("faithful", range(4)))
+    assert ("faithful", "below_recalibrate") in alerts(team.week(0))
+    judge.criteria["brief"] = judge.criteria.pop("faithful") | {"rubric": team.write("brief.md", "Brief?")}
+    team.judge(criteria=judge.criteria)
+    team.golden(labels("brief", range(4, 8)))
+    assert alerts(team.week(1, "status")) == set()
+
+
+@pytest.mark.parametrize(("rubric", "kept"), [("The rubric of grounded.", {"drift"}), ("Another.", {"dip"})])
+def test_a_rename_is_followed_when_the_golden_column_comes_a_run_later(team, judge, provider, rubric, kept):
+    team.week(0)
+    judge.wrong["faithful"] = BAD
+    team.week(1), team.week(2)
+    rename(team, judge, provider)
+    team.write("faithful.md", rubric)
+    renamed = (team.root / "golden.jsonl").read_text()
+    team.golden(several.golden())
+    team.week(3)
+    team.write("golden.jsonl", renamed)
+    rules = {rule for name, rule in alerts(team.week(3)) if name == "grounded"}
+    assert rules == {"below_recalibrate", *kept}
+    assert team.sql("select count(*) from kappa_trend where criterion = 'grounded'") == [(4,)]
+
+
 def test_a_batch_that_is_out_and_last_months_traffic_still_have_the_old_name(team, judge, provider):
     team.traffic([row | {"time": "2024-12-15"} for row in judge.traffic()])
     team.week(0, "spot-check")

@@ -24,6 +24,14 @@ def test_changed_labels_are_not_measured_until_the_next_canary(team):
     assert "gets 14 of 40 known cases wrong" in team.week(0).document["judges"][0]["summary"]
 
 
+def test_a_set_that_cannot_be_read_is_not_measured_either(team):
+    team.week(0)
+    team.write("golden.jsonl", "{")
+    assert team.week(0, "status").status == 4
+    (team.root / "golden.jsonl").unlink()
+    assert team.week(0, "status").status == 4
+
+
 def test_the_same_labels_in_another_file_stay_measured(team):
     team.week(0)
     team.judge(golden_set=write_csv(team.root / "golden.csv", golden()[::-1]).name)

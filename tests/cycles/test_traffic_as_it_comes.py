@@ -43,12 +43,21 @@ def test_with_no_times_the_names_decide(team):
     assert version_drawn(team, 0) == "v10"
 
 
-def test_labels_on_a_version_from_before_an_edit_do_not_vouch_for_todays(team):
-    team.traffic(on_days(DECEMBER, range(1, 32), version="v1"))
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize(("name", "level"), [("v1", None), ("v2", "ok")])
+def test_after_an_edit_only_a_new_name_vouches_for_todays_version(team, timed, name, level):
+    def month(start, version, first):
+        rows = on_days(start, range(1, 32), first=first, version=version)
+        team.traffic([row if timed else row | {"time": None} for row in rows])
+
+    month(DECEMBER, "v1", 1000)
     team.week(0, "spot-check")
     assert team.week(0, "labels", "import", team.labels("2025-01")).result["level"] == "ok"
-    team.judge(model="simulated-other")
-    assert team.week(1, "status").document["judges"][0]["level"] is None
+    team.judge(provider="none", model="simulated-other")
+    assert team.week(1, "follow-up").document["judges"][0]["level"] is None
+    month(JANUARY, name, 5000)
+    team.week(4, "spot-check")
+    assert team.week(4, "labels", "import", team.labels("2025-02")).result["level"] == level
 
 
 @pytest.mark.parametrize("since", ["untouched", "never drawn", "copied", "added to"])
@@ -113,6 +122,14 @@ def test_a_first_batch_from_several_months_counts_as_their_mean(team, days, rule
     team.week(0, "spot-check")
     team.traffic(on_days(JANUARY, days, first=10_000))
     assert team.week(4, "spot-check").rules == rules
+
+
+def test_a_dead_export_is_seen_by_the_first_batch_and_never_becomes_usual(team):
+    team.traffic(on_days(date(2024, 11, 1), range(1, 33)))
+    assert team.week(0, "spot-check").rules == ["no_traffic"]
+    for month in range(1, 5):
+        team.traffic(on_days(date(2025, month, 1), range(1, 3), first=5000 * month))
+        assert team.run("spot-check", day=date(2025, month + 1, 3)).rules == ["no_traffic"]
 
 
 def test_a_criterion_with_no_verdict_on_most_rows_raises_an_alert(team, judge, slack):

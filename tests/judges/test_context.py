@@ -69,3 +69,8 @@ def test_other_long_text_that_nothing_reads_is_named(team):
     notes = [team.week(week).result["notes"] for week in (0, 1)]
     assert ("the column documents holds long text" in notes[0][0], notes[1]) == (True, [])
     assert "not shown to reviewers" in team.week(1, "spot-check").document["batches"][0]["notes"][0]
+
+
+def test_of_two_columns_for_context_the_one_that_is_not_shown_is_named(team):
+    team.golden([row | {"context": "web chat", "retrieved_contexts": PASSAGES * 10} for row in golden()])
+    assert "the column retrieved_contexts holds long text" in team.text("check")

@@ -129,7 +129,10 @@ def test_by_default_no_channel_is_sent_a_customers_text(team, provider, slack, o
     team.week(2, "spot-check")
     write_csv(team.root / "inbox/labels.csv", [{"id": "t1000", "label": private}])
     team.week(2, "follow-up")
-    assert (len(slack.posts), len(ops.got["hook"])) == (4, 4)
+    team.traffic(traffic())
+    write_csv(team.root / "inbox/shifted.csv", [{"id": private, "label": "PASS"}])
+    team.week(2, "follow-up")
+    assert any("in no batch of support" in text for text in slack.texts)
     assert "t0: people PASS, judge FAIL" in slack.texts[0]
     assert "example.com" not in json.dumps([slack.posts, ops.got])
 

@@ -76,3 +76,34 @@ def test_a_file_whose_labels_would_be_dropped_stays_in_the_inbox(team, key):
         team.root / "inbox/labels.csv", [{key: name, "label": "", column: "PASS"} for name in ids]
     )
     assert (team.week(0, "follow-up").status, path.exists()) == (2, True)
+
+
+def test_a_rater_whose_name_looks_like_a_models_is_not_dropped_in_silence(team):
+    rows = [{"id": name, "label_ann": "", "label_claude": "PASS"} for name in drawn(team)]
+    path = write_csv(team.root / "inbox/labels.csv", [rows[0] | {"label_ann": "PASS"}, *rows[1:]])
+    assert ("its only label is in label_claude" in team.week(0, "follow-up").errors, path.exists()) == (
+        True,
+        True,
+    )
+
+
+def test_an_export_that_is_imported_again_after_the_draw_stays_outside(team):
+    team.traffic(traffic())
+    export = write_csv(
+        team.root / "export.csv", [{"id": row["id"], "label": row["verdict"]} for row in traffic()]
+    )
+    team.week(0, "labels", "import", export)
+    team.week(0, "spot-check")
+    team.week(1, "labels", "import", export)
+    assert kappas(team) == {"outside": 1}
+
+
+def test_golden_rows_from_a_tool_that_is_no_longer_called_blind_stay(team):
+    team.traffic([row | {"label": ""} for row in echoed()], blind_in_tool=True)
+    team.week(0, "spot-check")
+    team.traffic(echoed(), blind_in_tool=True)
+    team.week(0, "labels", "pull")
+    team.run("golden", "add")
+    team.judge(review={})
+    team.week(1, "labels", "pull")
+    assert ("spot_check" in kappas(team), team.week(1).result["n"]) == (False, 130)

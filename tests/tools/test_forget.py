@@ -7,7 +7,7 @@ import pytest
 from openpyxl import load_workbook
 from servers import refusal
 from snapshot import FORMATS, LAST_WEEK
-from team import golden, on_page, traffic, truth, write_csv
+from team import golden, on_page, traffic, truth, write_csv, write_lines
 
 FIGURES = "from kappa_trend order by all", "from measure_trend order by all"
 MONTH = "2025-03"
@@ -202,3 +202,13 @@ def test_a_copy_under_another_id_and_with_another_column_goes_too(team, provider
     for name in ("report.html", "judgewatch.duckdb"):
         assert b"ann@example.com" not in (team.root / name).read_bytes()
     assert team.sql("from items where contains(fields, 'example.com')") == []
+
+
+def test_another_judges_item_that_only_shares_a_copys_id_stays(team):
+    rows = golden()
+    write_lines(team.root / "other.jsonl", [row | {"output": f"Other. {row['output']}"} for row in rows])
+    team.golden([*rows, rows[6] | {"id": "cust-99"}])
+    team.judge("other", golden_set="other.jsonl")
+    team.week(0)
+    assert team.run("forget", "cust-99").document["still_in"] == [str(team.root / "golden.jsonl")]
+    assert [result["n"] for result in team.week(1).document["results"]] == [39, 40]
