@@ -8,7 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from calibration.config import TrafficConfig
-from calibration.data import formats, times, untimed
+from calibration.data import formats, times, untimed, verdict_sql
 from calibration.data.scan import Scan
 from calibration.data.shapes import FILE, name
 from calibration.data.sources.feed import Feed
@@ -17,7 +17,7 @@ from calibration.data.tables import Columns, is_label
 from calibration.data.untimed import Past
 from calibration.errors import DataError, NoTraffic
 from calibration.periods import Kind, Use
-from calibration.scales import UNNAMED, Form, Scale, dotted
+from calibration.scales import Form, Scale
 from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
@@ -246,7 +246,7 @@ def _count(source: Scan, request: Request, instant: str, credited: Mapping[str, 
     )
     in_use = f"case {by_file} when instant is null then {today} {periods} else {first} end"
     spelled = ", ".join(
-        f"coalesce({_spelling_sql(request.scales[own], _verdict_sql(request, own))}, '') as {column}"
+        f"{verdict_sql.spelling(own, request.scales[own], request.former)} as {column}"
         for own, column in request.spellings.items()
     )
     source.connection.execute(
@@ -316,39 +316,6 @@ def _tallied(counts: Iterable[tuple[str, str, str, int]]) -> dict[str, Spellings
 
 def _rows(spellings: Spellings) -> int:
     return next(iter(spellings.values())).total()
-
-
-def _verdict_sql(request: Request, criterion: str) -> str:
-    """Rows from before a criterion was renamed have it under its old name."""
-    names = [criterion, *(old for old, new in request.former.items() if new == criterion)]
-    if len(names) == 1:
-        return _verdict_under(criterion)
-    plain = ["if(starts_with(trim(verdict), '{'), null, verdict)"] if UNNAMED in names else []
-    return f"coalesce({', '.join([*map(_verdict_under, filter(None, names)), *plain])})"
-
-
-def _verdict_under(criterion: str) -> str:
-    """A named criterion's is in a column of its own, or in an object: JSON, or as Python prints it."""
-    if not criterion:
-        return "verdict"
-    from_python = "replace(replace(lower(verdict), chr(39), chr(34)), ': none', ': null')"
-    whole = f"coalesce(try_cast(lower(verdict) as json), try_cast({from_python} as json))"
-    paths = (literal(f'$."{criterion.lower()}"{inner}') for inner in (".verdict", ".score", ""))
-    inside = f"list_any_value(json_extract_string({whole}, [{', '.join(paths)}]))"
-    return f"coalesce(nullif(trim({name(column_key(dotted('verdict', criterion)))}), ''), {inside})"
-
-
-def _spelling_sql(scale: Scale, verdict: str) -> str:
-    """Continuous scores would each be a group of their own, so one value stands for each class."""
-    if not scale.cuts:
-        return verdict
-    score, (low, high) = f"try_cast({verdict} as double)", scale.bounds
-    in_range = f"{score} between '{low}'::double and '{high}'::double"
-    as_it_is = f"{score} is null or {score} = round({score}) or not {in_range}"
-    # Marked as fractions, so that a class's stand-in is never taken for a whole-number label.
-    classes = " ".join(f"when {score} >= {cut!r} then '{cut + 1e-9:.12f}'" for cut in reversed(scale.cuts))
-    lowest = max(low, scale.cuts[0] - 1)
-    return f"case when {as_it_is} then {verdict} {classes} else '{lowest + 1e-9:.12f}' end"
 
 
 def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> Iterator[str]:

@@ -63,7 +63,7 @@ def post(variable: str, message: Message, envelope: Envelope) -> None:
             opening = NotifyType.FAILURE if message.urgent else NotifyType.WARNING
             kind = NotifyType.SUCCESS if envelope.ends_incident else opening
         title, body = _within_limits(one, message)
-        if one.service_name == "E-Mail":
+        if one.service_name == "E-Mail" and getattr(one, "targets", None):
             _mail(variable, one, title, body, kind, envelope.reached)
         else:
             one.socket_read_timeout = max(one.socket_read_timeout, sending.TIMEOUT_SECONDS)

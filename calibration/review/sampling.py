@@ -47,7 +47,8 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
     folder = next(name for name in names if name not in taken)
     shown = shown_fields(judge)
-    optional = set(OPTIONAL_FIELDS) - {*judge.needs, *map(column_key, config.review.show)} | {"reference"}
+    asked_for = {*judge.needs, *map(column_key, config.review.show)} - {"reference"}
+    optional = set(OPTIONAL_FIELDS) - asked_for
     request = replace(request, fields=tuple(name for name in shown if name not in optional), seed=folder)
     not_production = (
         {item.content(form) for item in golden_of(space.project, judge).items} if config.golden_set else set()
