@@ -11,10 +11,10 @@ from benchmarks.simulated import NOISY, SKEWED, Judge
 from benchmarks.table import Table, seeded
 from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
-from calibration.grading.baseline import MAX_RUNS, joined, pooled_drift, windows
 from calibration.periods import Kind
-from calibration.records.results import Canary
-from calibration.stats import drift
+from calibration.scoring.baseline import MAX_RUNS, joined, pooled_drift, windows
+from calibration.scoring.result import Canary
+from calibration.stats import drift_tests
 from calibration.stats.agreement import Tally
 
 FOUNDING_RUNS, QUIET_WEEKS, HORIZON = 5, 13, 26
@@ -66,9 +66,9 @@ class Canaries:
             week,
             "simulated",
             baseline=0,
-            drift=drift.compare(scale, labels, baseline, [today], criteria) if week else None,
+            drift=drift_tests.compare(scale, labels, baseline, [today], criteria) if week else None,
             pooled=pooled_drift(scale, labels, members, recent, criteria),
-            declining=drift.declines(scale, labels, baseline, runs[-3:], criteria),
+            declining=drift_tests.declines(scale, labels, baseline, runs[-3:], criteria),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
         self.cycles.append(
@@ -143,8 +143,8 @@ def stated_fall(judge, start, seed):
     rng = np.random.default_rng([seed, UNTUNED])
     labels = [both[1:] for both in simulated.verdicts(judge)]
     founding = [judge.run(rng, start, judge.ease) for _ in range(FOUNDING_RUNS)]
-    fall = round(drift.smallest_fall(judge.scale, labels, founding, MAX_RUNS), 2)
-    return fall, delay(judge, start, start - fall, seed, rules=1)[0] <= drift.WINDOWS[-1]
+    fall = round(drift_tests.smallest_fall(judge.scale, labels, founding, MAX_RUNS), 2)
+    return fall, delay(judge, start, start - fall, seed, rules=1)[0] <= drift_tests.WINDOWS[-1]
 
 
 def variants():

@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks import simulated
 from benchmarks.table import Table, seeded
-from calibration.grading.tally import tally as tally_of
 from calibration.scales import Scale
+from calibration.scoring.weighting import tally as tally_of
 from calibration.stats.agreement import Tally, kappa_interval, kappa_of, why_undefined
 from calibration.stats.leniency import pass_rate
 

@@ -10,13 +10,13 @@ import numpy as np
 from benchmarks import simulated
 from benchmarks.canary_rules import FOUNDING_RUNS, Canaries, swapped
 from benchmarks.table import Table, seeded
+from calibration.alerts.alert import Alert, Scope
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.rules import Watch, level_of
-from calibration.alerts.standing import Standing, Terms
+from calibration.alerts.status import Setup, Status
 from calibration.config import Thresholds
 from calibration.periods import Kind, Use
-from calibration.records.alerts import Alert, Scope
-from calibration.records.results import Review
+from calibration.scoring.result import Review
 from calibration.stats.agreement import Tally
 from calibration.stats.measure import flag
 from calibration.stats.raters import alpha_measure
@@ -122,11 +122,11 @@ def year(planted, seed):
             for (version, rule), opener in watch.open.items()
             if version == world.version or level_of(rule, kind).urgent
         )
-        terms = Terms(world.version, watched=True, has_traffic=True)
+        setup = Setup(world.version, watched=True, has_traffic=True)
         now = datetime.combine(today, time.max)
-        standing = Standing("simulated", terms, now, alerts, tuple(results), tuple(uses), (), frozenset())
-        if standing.level and standing.level.urgent:
-            said.append(diagnose(standing).cause)
+        status = Status("simulated", setup, now, alerts, tuple(results), tuple(uses), (), frozenset())
+        if status.level and status.level.urgent:
+            said.append(diagnose(status).cause)
     return said
 
 

@@ -15,12 +15,12 @@ from typer.testing import CliRunner
 
 from benchmarks.projects import run
 from benchmarks.table import seeded
-from calibration.data import designs
-from calibration.data.designs import Candidate
-from calibration.data.items import Item, Labels
-from calibration.grading import tally
-from calibration.records.batches import Question
+from calibration.inputs import sampling_designs
+from calibration.inputs.items import Item, Labels
+from calibration.inputs.sampling_designs import Candidate
 from calibration.scales import Scale
+from calibration.scoring import weighting
+from calibration.scoring.batch import Question
 from calibration.stats.agreement import kappa_interval, why_undefined
 from judgewatch.cli import app
 from judgewatch.demo.loopback import completion, loopback
@@ -79,12 +79,12 @@ def canaries(path, check):
 def _batch(rows, judge, criteria, rng):
     """Each criterion's kappa from one batch, or None where it is inconclusive."""
     mix = {name: Counter(row[f"{judge}.{name}"] for row in rows) for name in criteria}
-    design = designs.design(mix, len(rows), SIZE, reach=len(rows) ** 2)
+    design = sampling_designs.design(mix, len(rows), SIZE, reach=len(rows) ** 2)
     for row, luck in zip(rows, rng.random(len(rows)).tolist(), strict=True):
         item = Item(row["id"], {}, {name: Labels(row[f"label.{name}"]) for name in criteria})
         design.offer(Candidate(luck, row["id"], item, {name: row[f"{judge}.{name}"] for name in criteria}))
-    labelled = [tally.Reviewed(one.item, one.verdicts, one.chance, ()) for one in design.drawn()]
-    tallies = (tally.tally(Question(name, SCALE, "", dict(mix[name])), labelled) for name in criteria)
+    labelled = [weighting.Reviewed(one.item, one.verdicts, one.chance, ()) for one in design.drawn()]
+    tallies = (weighting.tally(Question(name, SCALE, "", dict(mix[name])), labelled) for name in criteria)
     return [None if why_undefined(own) else kappa_interval(SCALE, own) for own in tallies]
 
 

@@ -73,8 +73,8 @@ def server(latency=0.0):
 
 def with_history(folder, url, judges, weeks):
     """A project in which one real week is repeated back in time, replies and all, for each judge."""
-    from calibration.jobs.opening import reconcile
-    from calibration.jobs.workspace import Workspace
+    from calibration.cycles.startup import reconcile
+    from calibration.cycles.workspace import Workspace
 
     make(folder, url, golden(100), [f"judge{number}" for number in range(judges)])
     for command in ("canary", "recalibrate"):

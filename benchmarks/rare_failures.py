@@ -10,10 +10,10 @@ from benchmarks import simulated
 from benchmarks.table import Table, seeded
 from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
-from calibration.grading import tally
 from calibration.periods import Kind
-from calibration.records.results import Canary
 from calibration.scales import Scale
+from calibration.scoring import weighting
+from calibration.scoring.result import Canary
 from calibration.stats.agreement import Tally
 
 SCALE = Scale.parse("PASS,FAIL")
@@ -40,7 +40,9 @@ def _openings(rng, case, kind, months, watched):
     watches = [Watch(Thresholds()) for _ in range(watched)]
     for kappas in months:
         questions, labelled = _batch(rng, case, kappas)
-        results = (simulated.result(kind, SCALE, tally.tally(one, labelled)) for one in questions[:watched])
+        results = (
+            simulated.result(kind, SCALE, weighting.tally(one, labelled)) for one in questions[:watched]
+        )
         yield sum(_opens(watch, one, len(kappas)) for watch, one in zip(watches, results, strict=True))
 
 
@@ -57,7 +59,7 @@ def _on_the_first_batch(case, seed):
     questions, labelled = _batch(
         np.random.default_rng([seed, CASES.index(case), SALT + 1]), case, [HEALTHY] * criteria
     )
-    weights = tally.golden_weights(SimpleNamespace(questions=questions), labelled)
+    weights = weighting.golden_weights(SimpleNamespace(questions=questions), labelled)
     opened = 0
     for name in (question.name for question in questions):
         cases = (

@@ -10,14 +10,14 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-from calibration.data import designs
-from calibration.data.designs import Candidate
-from calibration.data.items import Item, Labels
-from calibration.grading.scoring import with_kappa
-from calibration.grading.tally import Reviewed
-from calibration.records.batches import Question
-from calibration.records.results import Result, Score
+from calibration.inputs import sampling_designs
+from calibration.inputs.items import Item, Labels
+from calibration.inputs.sampling_designs import Candidate
 from calibration.scales import Scale
+from calibration.scoring.batch import Question
+from calibration.scoring.result import Result, Score
+from calibration.scoring.scorer import with_kappa
+from calibration.scoring.weighting import Reviewed
 from calibration.stats.agreement import Tally, kappa, why_undefined
 
 STEADY, NOISY = 0.2207, 0.85
@@ -97,7 +97,7 @@ def stratified(rng, scale, table, size, traffic=10_000):
     rows = +Counter(
         dict(zip(scale.labels, rng.multinomial(traffic, table.sum(axis=1)).tolist(), strict=True))
     )
-    quotas = designs.allocate(rows, size, designs.portions(rows))
+    quotas = sampling_designs.allocate(rows, size, sampling_designs.portions(rows))
     judged = [
         (verdict, (scale.labels[at],), 1.0)
         for verdict, row in zip(scale.labels, table, strict=True)
@@ -120,7 +120,7 @@ def batch(rng, scale, tables, size, traffic=10_000):
     }
     luck, reach = rng.random(traffic), 2 * size + 50
     while True:
-        design = designs.design(mix, traffic, size, reach)
+        design = sampling_designs.design(mix, traffic, size, reach)
         terms = [
             np.array([design.shares.terms[name].get(word, 0) for word in scale.labels]) for name in names
         ]

@@ -14,8 +14,8 @@ from benchmarks import bare_sdk, projects
 from benchmarks.projects import JUDGEWATCH
 from benchmarks.table import Table
 from calibration.cycles import canary
-from calibration.grading.asking import Caller
-from calibration.jobs.workspace import Workspace
+from calibration.cycles.caller import Caller
+from calibration.cycles.workspace import Workspace
 from calibration.judges.judge import build_judge
 from calibration.project import load
 from calibration.runtime import tune

@@ -19,8 +19,8 @@ from benchmarks import hanna, repair
 from benchmarks.projects import run
 from benchmarks.table import Table, seeded
 from calibration.config import TrafficConfig
-from calibration.data import traffic
-from calibration.data.census import Request
+from calibration.inputs import traffic
+from calibration.inputs.traffic_counts import Request
 from calibration.periods import Use
 from calibration.scales import Scale, majority
 from calibration.stats.agreement import Tally, kappa_interval

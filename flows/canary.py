@@ -7,11 +7,11 @@ import datetime
 
 from prefect import State, flow
 
-from calibration.cycles import whole
-from calibration.jobs.opening import guarded
+from calibration.cycles import all_judges
+from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .common import TASKS, publish, report_crash
+from .engine import TASKS, publish, report_crash
 
 
 @flow(name="canary", on_crashed=[report_crash])
@@ -19,4 +19,4 @@ def canary(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("canary", project, date) as space:
-        return publish("canary", whole.cycle(space, Kind.CANARY, judges, if_due, engine=TASKS))
+        return publish("canary", all_judges.cycle(space, Kind.CANARY, judges, if_due, engine=TASKS))

@@ -5,9 +5,9 @@ import datetime
 from prefect import State, flow
 
 from calibration.cycles import follow_up as chores
-from calibration.jobs.opening import guarded
+from calibration.cycles.startup import guarded
 
-from .common import TASKS, publish, report_crash
+from .engine import TASKS, publish, report_crash
 
 
 @flow(name="follow-up", on_crashed=[report_crash])

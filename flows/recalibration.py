@@ -7,11 +7,11 @@ import datetime
 
 from prefect import State, flow
 
-from calibration.cycles import whole
-from calibration.jobs.opening import guarded
+from calibration.cycles import all_judges
+from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .common import TASKS, publish, report_crash
+from .engine import TASKS, publish, report_crash
 
 
 @flow(name="recalibration", on_crashed=[report_crash])
@@ -24,5 +24,5 @@ def recalibration(
 ) -> State[None]:
     with guarded("recalibration", project, date) as space:
         return publish(
-            "recalibration", whole.cycle(space, Kind.RECALIBRATION, judges, if_due, try_fixes, TASKS)
+            "recalibration", all_judges.cycle(space, Kind.RECALIBRATION, judges, if_due, try_fixes, TASKS)
         )

@@ -7,11 +7,11 @@ import datetime
 
 from prefect import State, flow
 
-from calibration.cycles import whole
-from calibration.jobs.opening import guarded
+from calibration.cycles import all_judges
+from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .common import TASKS, publish, report_crash
+from .engine import TASKS, publish, report_crash
 
 
 @flow(name="spot-check", on_crashed=[report_crash])
@@ -19,4 +19,4 @@ def spot_check(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("spot-check", project, date) as space:
-        return publish("spot-check", whole.cycle(space, Kind.SPOT_CHECK, judges, if_due, engine=TASKS))
+        return publish("spot-check", all_judges.cycle(space, Kind.SPOT_CHECK, judges, if_due, engine=TASKS))

@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from calibration import project as projects
-from calibration.cycles import follow_up, whole
-from calibration.data.items import Item, columns_for, item_fields, keyed
-from calibration.data.verdicts import Layout
+from calibration.alerts.published import public_result
+from calibration.commands import audit as audits
+from calibration.cycles import all_judges, follow_up
+from calibration.cycles.startup import guarded
 from calibration.errors import JudgewatchError, UsageError, suggest
-from calibration.jobs.opening import guarded
+from calibration.inputs.items import Item, columns_for, item_fields, keyed
+from calibration.inputs.verdict_table import Layout
 from calibration.judges import runner
 from calibration.judges.calls import Call, CallFailed
 from calibration.judges.judge import build_judge
 from calibration.judges.pace import paces
 from calibration.judges.session import session
 from calibration.periods import Kind
-from calibration.records.public import public_result
 from calibration.scales import INVALID, UNNAMED, Scale, parse_range
 from calibration.text import cell_text, column_key
-from calibration.tools import audit as audits
 from judgewatch._types import Outcome, Result, Verdict, public_outcome
 
 __all__ = ["Judge", "JudgewatchError", "Project", "audit", "load_judge", "load_project", "run_cycle"]
@@ -60,7 +60,7 @@ def run_cycle(
     with guarded(kind.replace("_", "-"), _folder(project), day) as space:
         if kind == "follow_up":
             return public_outcome(follow_up.run(space, names=names))
-        return public_outcome(whole.cycle(space, Kind(kind), names, if_due))
+        return public_outcome(all_judges.cycle(space, Kind(kind), names, if_due))
 
 
 def audit(

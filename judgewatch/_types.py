@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from calibration.alerts.published import Alert, Measure, Result, public_result
 from calibration.cycles import delivery
-from calibration.records.public import Alert, Measure, Result, public_result
-from calibration.records.results import Result as OwnResult
+from calibration.scoring.result import Result as OwnResult
 
 __all__ = ["Alert", "Measure", "Outcome", "Result", "Verdict", "public_outcome"]
 
@@ -34,13 +34,11 @@ class Verdict:
 
 
 def public_outcome(outcome: delivery.Outcome) -> Outcome:
-    standings = {standing.judge: standing for standing in outcome.standings}
+    statuses = {status.judge: status for status in outcome.statuses}
 
     def result(one: OwnResult) -> Result:
-        standing = standings[one.judge].on(one.criterion) if one.judge in standings else None
-        return public_result(
-            one, standing.level if standing else one.level, standing.alerts if standing else ()
-        )
+        status = statuses[one.judge].on(one.criterion) if one.judge in statuses else None
+        return public_result(one, status.level if status else one.level, status.alerts if status else ())
 
     return Outcome(
         tuple(map(result, outcome.results)), tuple(map(str, outcome.problems)), outcome.exit_status

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from calibration.alerts import owed, rules
+from calibration.alerts import rules, schedule
+from calibration.alerts.alert import Alert, Level, Part, Rule
 from calibration.alerts.diagnosis import Cause, diagnose
-from calibration.alerts.standing import Standing
+from calibration.alerts.status import Status
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Part, Rule
 from calibration.text import sentence
 
 _COMMANDS = {
@@ -28,9 +28,9 @@ NOTHING = Step("Nothing.")
 _ONLY_NEWS = (Rule.TRAFFIC_SHIFT, Rule.CYCLE_MISSED)
 
 
-def next_step(standing: Standing) -> Step:
+def next_step(status: Status) -> Step:
     """For the criterion that most needs it."""
-    part = standing.worst_first[0]
+    part = status.worst_first[0]
     failures = [alert for alert in part.alerts if not alert.level and not _is_about_old_labels(part, alert)]
     if blocking := [alert for alert in failures if alert.blocks]:
         return pipeline_step(blocking[-1])
@@ -41,7 +41,7 @@ def next_step(standing: Standing) -> Step:
     if not part.level and part.golden_is_unmeasured:
         return _run("Have it measured on today's golden set.", _COMMANDS[Kind.CANARY].format(part.judge))
     if not part.level:
-        needs_people = not part.terms.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
+        needs_people = not part.setup.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
         if needs_people:
             return _next_result(part, Kind.SPOT_CHECK, "Have people label a batch.")
         return _next_result(part, Kind.CANARY, "Have it measured.")
@@ -60,9 +60,9 @@ def next_step(standing: Standing) -> Step:
     )
 
 
-def _is_about_old_labels(standing: Standing, alert: Alert) -> bool:
+def _is_about_old_labels(status: Status, alert: Alert) -> bool:
     """They would not measure today's judge, so chasing them mends nothing."""
-    old = {str(batch.id) for batch in standing.batches if batch.version in standing.earlier_versions}
+    old = {str(batch.id) for batch in status.batches if batch.version in status.earlier_versions}
     return alert.rule is Rule.REVIEW_OVERDUE and alert.subject in old
 
 
@@ -99,29 +99,29 @@ def pipeline_step(alert: Alert) -> Step:
     return _run("Mend the cause, which `judgewatch check` can test, then run it again.", again)
 
 
-def _quality_step(standing: Standing, worst: Alert) -> Step:
-    name = standing.judge
-    diagnosis = diagnose(standing)
-    decision = standing.decision
+def _quality_step(status: Status, worst: Alert) -> Step:
+    name = status.judge
+    diagnosis = diagnose(status)
+    decision = status.decision
     cause, kind = diagnosis.cause if diagnosis else None, worst.kind
-    newest = standing.series(kind).of(standing.version).newest
+    newest = status.series(kind).of(status.version).newest
     if kind is Kind.OUTSIDE:
         return Step("Nothing yet: the labels of a spot-check, which are random and blind, will tell.")
-    if standing.awaits_labels and worst.level is not Level.WATCH:
+    if status.awaits_labels and worst.level is not Level.WATCH:
         return Step(
             "Have its first batch labelled, which shows whether it agrees with people. "
             "If the change was meant, accept the baseline."
         )
-    if owed.awaits_proof(standing, kind):
-        return _next_result(standing, kind, "This version has yet to prove itself.")
+    if schedule.awaits_proof(status, kind):
+        return _next_result(status, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
         return _run(
             "Paste the fix from the recalibration or the report into the config. Then test it.",
             f"recalibrate {name}",
         )
     under_a_line = worst.rule in rules.THRESHOLD_RULES
-    if under_a_line and newest and newest.value >= rules.line_of(worst.rule, standing.thresholds):
-        return _next_result(standing, kind, "Leave it as it is, and see whether the better result holds.")
+    if under_a_line and newest and newest.value >= rules.line_of(worst.rule, status.thresholds):
+        return _next_result(status, kind, "Leave it as it is, and see whether the better result holds.")
     if cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE) and kind.on_traffic:
         then = (
             "Sharpen the rubric there" if cause is Cause.RUBRIC_UNCLEAR else "Agree on how to read the rubric"
@@ -135,54 +135,54 @@ def _quality_step(standing: Standing, worst: Alert) -> Step:
         return Step(
             f"Say in the rubric which items the criterion does not apply to, and that those get {word}."
         )
-    if not standing.terms.can_be_called and worst.level is not Level.WATCH:
+    if not status.setup.can_be_called and worst.level is not Level.WATCH:
         return Step(
             "Read the disagreements in the report, and mend the judge where it runs. "
             "Then change model in the config, so that its results count as a new version's."
         )
     if cause is Cause.RUBRIC_UNCLEAR and not kind.on_traffic:
         return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
-    can_add = newest and newest.batch in standing.batches_to_add
+    can_add = newest and newest.batch in status.batches_to_add
     if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
         return _run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
     if worst.level is Level.INVESTIGATE:
         if not (decision and worst.recalibrated):
-            by_itself = owed.owed(standing, Kind.RECALIBRATION) is owed.Debt.EXTRA
+            by_itself = schedule.due(status, Kind.RECALIBRATION) is schedule.Due.EXTRA
             sooner = " The daily follow-up will do that by itself, or you can now." if by_itself else ""
             return _run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
         if decision.action == "keep":
             still = "It still agrees with people well enough. If the change will do, accept it as it is now."
             return _run(still, f"baseline accept {name}")
-    if worst.rule is Rule.UNUSUAL_RUN and worst.version != standing.version:
+    if worst.rule is Rule.UNUSUAL_RUN and worst.version != status.version:
         return _run(
             "The judge was edited since, so no weekly check can tell. If it does well enough, accept it.",
             f"baseline accept {name}",
         )
     if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
         return Step(f"Nothing yet: the next {kind.plain} will tell.")
-    flaws = sorted(standing.flaws, key=lambda flaw: not flaw.mitigation)
-    remedy = "".join(f" {sentence('or ' + flaw.remedy(standing.terms.config))}" for flaw in flaws[:1])
+    flaws = sorted(status.flaws, key=lambda flaw: not flaw.mitigation)
+    remedy = "".join(f" {sentence('or ' + flaw.remedy(status.setup.config))}" for flaw in flaws[:1])
     if not (decision and decision.fixes_tried):
         return _run(f"Have judgewatch look for a fix.{remedy}", f"recalibrate {name} --try-fixes")
     return _run(
         "No fix was found. Change the model, prompt or rubric, then test the change.",
-        f"compare {name}@{standing.version} {name}",
+        f"compare {name}@{status.version} {name}",
     )
 
 
-def _next_result(standing: Standing, kind: Kind, why: str) -> Step:
+def _next_result(status: Status, kind: Kind, why: str) -> Step:
     """The run that would count now, or else what will settle it, and when."""
-    out = standing.last_batch(kind)
-    if out and out.version == standing.version and out.scored_through is None:
+    out = status.last_batch(kind)
+    if out and out.version == status.version and out.scored_through is None:
         return Step(f"{why} The labels of the batch in {out.folder} will tell; they are due on {out.due}.")
-    day = owed.next_chance(standing, kind)
-    if kind is Kind.EXPERT_REVIEW and not owed.owed(standing, kind):
-        day = day if day > standing.today else kind.next_start(day)
-    if day > standing.today:
+    day = schedule.next_chance(status, kind)
+    if kind is Kind.EXPERT_REVIEW and not schedule.due(status, kind):
+        day = day if day > status.today else kind.next_start(day)
+    if day > status.today:
         return Step(
             f"{why} The next {kind.plain}, on or after {day}, will tell. Running one sooner won't help."
         )
-    return _run(why, _COMMANDS[kind].format(standing.judge))
+    return _run(why, _COMMANDS[kind].format(status.judge))
 
 
 def _run(advice: str, command: str) -> Step:

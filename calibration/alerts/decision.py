@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from calibration.alerts import measures
+from calibration.alerts import measure_words
 from calibration.alerts.rules import is_surely_under
 from calibration.alerts.wording import figure, kappa_name, losses_text
 from calibration.config import Thresholds
-from calibration.records.results import Decision, Fix, Result
+from calibration.scoring.result import Decision, Fix, Result
 from calibration.stats.raters import CLEAR_RUBRIC
 from calibration.text import sentence
 
@@ -43,7 +43,7 @@ def _reasoning(
     line = thresholds.recalibrate
     where = "the golden set" if worst is golden else "real traffic"
     found = f"{sentence(kappa_name(worst))[:-1]} is {figure(worst.value, thresholds)} on {where}"
-    biases = "".join(f" {sentence(flaw.symptom)}" for flaw in measures.flaws(golden))
+    biases = "".join(f" {sentence(flaw.symptom)}" for flaw in measure_words.flaws(golden))
     search = " No fix was found." if fixes_tried else " To look for a fix, add --try-fixes."
     if fix:
         return "fix", f"{found}, and a fix is confirmed.{biases}"

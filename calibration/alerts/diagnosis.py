@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from statistics import fmean
 
-from calibration.alerts.course import CLEAR_FALL, Course
+from calibration.alerts.alert import Alert, Level, Rule
 from calibration.alerts.rules import BASELINE_RULES
-from calibration.alerts.standing import Standing
+from calibration.alerts.status import Status
+from calibration.alerts.trend import CLEAR_FALL, Trend
 from calibration.alerts.wording import month
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Rule
-from calibration.records.results import Result, edit_of
+from calibration.scoring.result import Result, edit_of
 from calibration.stats.raters import CLEAR_RUBRIC
 
 BEYOND_DOUBT = 1e-4
@@ -91,10 +91,10 @@ class Accord:
         return f"{who} agree with each other at only {self.alpha:.2f} ({scale})"
 
 
-def diagnose(judge: Standing) -> Diagnosis | None:
+def diagnose(judge: Status) -> Diagnosis | None:
     """Of the criterion that most needs attention. None while no alert puts its agreement in doubt."""
-    standing = judge.worst_first[0]
-    doubts = [alert for alert in standing.alerts if alert.level and alert.rule is not Rule.BIAS]
+    status = judge.worst_first[0]
+    doubts = [alert for alert in status.alerts if alert.level and alert.rule is not Rule.BIAS]
     if not doubts:
         return None
     tests = {
@@ -104,36 +104,36 @@ def diagnose(judge: Standing) -> Diagnosis | None:
         Cause.RUBRIC_UNCLEAR: _rubric_unclear,
         Cause.TRAFFIC_CHANGED: _traffic_changed,
     }
-    found = ((cause, evidence) for cause, test in tests.items() if (evidence := test(standing, doubts)))
-    cause, evidence = next(found, None) or (Cause.UNKNOWN, _what_would_settle_it(standing, doubts))
+    found = ((cause, evidence) for cause, test in tests.items() if (evidence := test(status, doubts)))
+    cause, evidence = next(found, None) or (Cause.UNKNOWN, _what_would_settle_it(status, doubts))
     return Diagnosis(cause, evidence, max(alert.criterion for alert in doubts))
 
 
-def accords(standing: Standing) -> list[Accord]:
+def accords(status: Status) -> list[Accord]:
     """For each group of people that has labelled some items twice."""
-    golden = standing.shown(Kind.CANARY).conclusive or standing.shown(Kind.RECALIBRATION).conclusive
-    groups = [golden[-1:], *(_of_late(standing, kind) for kind in Kind if kind.on_traffic)]
+    golden = status.shown(Kind.CANARY).conclusive or status.shown(Kind.RECALIBRATION).conclusive
+    groups = [golden[-1:], *(_of_late(status, kind) for kind in Kind if kind.on_traffic)]
     return list(filter(None, map(Accord.of, groups)))
 
 
-def _of_late(standing: Standing, kind: Kind) -> Sequence[Result]:
+def _of_late(status: Status, kind: Kind) -> Sequence[Result]:
     """A batch has few items that two people saw, so the last few are pooled, but none from before a fall."""
-    course = Course.of(standing.shown(kind), standing.version)
-    return course.lately[-1 if kind.quarterly else -POOLED_BATCHES :] if course else ()
+    trend = Trend.of(status.shown(kind), status.version)
+    return trend.lately[-1 if kind.quarterly else -POOLED_BATCHES :] if trend else ()
 
 
-def _judge_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    if _edit_behind(standing, doubts):
+def _judge_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
+    if _edit_behind(status, doubts):
         return None
     opened = {alert.rule: alert for alert in doubts if alert.kind is Kind.CANARY}
     if model := opened.get(Rule.MODEL_CHANGED):
         return f"its provider now serves {model.subject or 'a model'}, which is not what it was tested with"
-    last = standing.series(Kind.CANARY).of(standing.version).sound[-1:]
+    last = status.series(Kind.CANARY).of(status.version).sound[-1:]
     if opened.keys() & {Rule.DRIFT, Rule.DECLINE} or any(map(is_plainly_another_judge, last)):
         return f"the same cases now get other verdicts, {_unedited(last)}"
     # Accepting a baseline ends those alerts, but not their cause.
-    if opened and (moved := _moved_at_the_fall(standing)):
-        began = month(moved.date, standing.today)
+    if opened and (moved := _moved_at_the_fall(status)):
+        began = month(moved.date, status.today)
         return f"in {began} the same cases began to get other verdicts, {_unedited(last)}"
     return None
 
@@ -144,17 +144,17 @@ def _unedited(last: Sequence[Result]) -> str:
     return "though its config is the same. Its provider may have changed the model"
 
 
-def _moved_at_the_fall(standing: Standing) -> Result | None:
-    course = Course.of(standing.series(Kind.CANARY).of(standing.version), standing.version)
-    return next(filter(_has_moved, course.lately), None) if course and course.before else None
+def _moved_at_the_fall(status: Status) -> Result | None:
+    trend = Trend.of(status.series(Kind.CANARY).of(status.version), status.version)
+    return next(filter(_has_moved, trend.lately), None) if trend and trend.before else None
 
 
-def _edit_behind(standing: Standing, doubts: Sequence[Alert]) -> Result | None:
+def _edit_behind(status: Status, doubts: Sequence[Alert]) -> Result | None:
     """The canary that first ran edited code, if the verdicts moved with it. A later edit caused nothing."""
-    canaries = standing.series(Kind.CANARY).of(standing.version).sound
+    canaries = status.series(Kind.CANARY).of(status.version).sound
     on_canary = [alert for alert in doubts if alert.kind is Kind.CANARY]
     days = [alert.opened for alert in on_canary if alert.rule in BASELINE_RULES]
-    if on_canary and (moved := _moved_at_the_fall(standing)):
+    if on_canary and (moved := _moved_at_the_fall(status)):
         days.append(moved.date)
     until_then = [one for one in canaries if days and one.date <= min(days)]
     if not until_then:
@@ -182,19 +182,19 @@ def _has_moved(result: Result) -> bool:
     return bool(is_plainly_another_judge(result) or canary.pooled or canary.declining or canary.new_models)
 
 
-def _team_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
+def _team_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
     """Only the golden set can show it, since two batches of traffic share no item."""
-    if edit := _edit_behind(standing, doubts):
+    if edit := _edit_behind(status, doubts):
         return (
             f"the same cases get other verdicts since {edit_of(edit.canary.edited)}, first run on {edit.date}"
         )
     for kind in (Kind.CANARY, Kind.RECALIBRATION):
-        course = Course.of(standing.series(kind), standing.version)
-        if not course or not course.before:
+        trend = Trend.of(status.series(kind), status.version)
+        if not trend or not trend.before:
             continue
-        needed = max(CLEAR_FALL, (course.before.value - course.now.value) / 2)
+        needed = max(CLEAR_FALL, (trend.before.value - trend.now.value) / 2)
         steps = [
-            (before, after) for before, after in course.steps if after.changes and _bears_on(after, doubts)
+            (before, after) for before, after in trend.steps if after.changes and _bears_on(after, doubts)
         ]
         falls = [(before.value - after.value, after) for before, after in steps]
         if sum(fall for fall, _ in falls) >= needed:
@@ -210,21 +210,21 @@ def _bears_on(change: Result, doubts: Sequence[Alert]) -> bool:
     return any(not a.kind.on_traffic or (edited and a.opened >= change.date) for a in doubts)
 
 
-def _at_odds(standing: Standing, doubts: Sequence[Alert]) -> tuple[list[Accord], list[Accord]]:
+def _at_odds(status: Status, doubts: Sequence[Alert]) -> tuple[list[Accord], list[Accord]]:
     """The people behind the alerts, if they surely disagree among themselves, and all the other people."""
     kinds = {alert.kind if alert.kind.on_traffic else Kind.CANARY for alert in doubts}
     kinds |= {Kind.RECALIBRATION} if Kind.CANARY in kinds else set()
-    every = accords(standing)
+    every = accords(status)
     poor = [one for one in every if one.kind in kinds and one.is_poor and one.high < MAY_BE_FINE]
     return poor, [one for one in every if one not in poor]
 
 
-def _may_be_the_labels(standing: Standing) -> bool:
-    return any(one.alpha < (CLEAR_RUBRIC + MAY_BE_FINE) / 2 for one in accords(standing))
+def _may_be_the_labels(status: Status) -> bool:
+    return any(one.alpha < (CLEAR_RUBRIC + MAY_BE_FINE) / 2 for one in accords(status))
 
 
-def _reviewers_disagree(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    poor, others = _at_odds(standing, doubts)
+def _reviewers_disagree(status: Status, doubts: Sequence[Alert]) -> str | None:
+    poor, others = _at_odds(status, doubts)
     if (
         [one.kind for one in poor] != [Kind.SPOT_CHECK]
         or not others
@@ -234,18 +234,18 @@ def _reviewers_disagree(standing: Standing, doubts: Sequence[Alert]) -> str | No
     return f"{poor[0]}. With the same rubric, {others[-1]}, so the labels are in doubt, more than the judge"
 
 
-def _rubric_unclear(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    poor, _ = _at_odds(standing, doubts)
+def _rubric_unclear(status: Status, doubts: Sequence[Alert]) -> str | None:
+    poor, _ = _at_odds(status, doubts)
     alone = ". Or else one of them reads it in their own way" if len(poor) == 1 else ""
     return f"{poor[0]}, and no judge can agree with all of them{alone}" if poor else None
 
 
-def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
-    canary = standing.series(Kind.CANARY).of(standing.version).newest
-    people = standing.shown(doubts[-1].kind).newest
-    if not (canary and people and standing.is_recent(canary)) or people.version != canary.version:
+def _traffic_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
+    canary = status.series(Kind.CANARY).of(status.version).newest
+    people = status.shown(doubts[-1].kind).newest
+    if not (canary and people and status.is_recent(canary)) or people.version != canary.version:
         return None
-    if not all(alert.kind.on_traffic for alert in doubts) or _may_be_the_labels(standing):
+    if not all(alert.kind.on_traffic for alert in doubts) or _may_be_the_labels(status):
         return None
     if canary.value - people.value < CLEAR_FALL:
         return None
@@ -253,25 +253,25 @@ def _traffic_changed(standing: Standing, doubts: Sequence[Alert]) -> str | None:
     return f"the judge still does well on those, and falls short only in production{unsure}"
 
 
-def _what_would_settle_it(standing: Standing, doubts: Sequence[Alert]) -> str:
-    canary = standing.series(Kind.CANARY).of(standing.version).newest
-    if all(alert.version != standing.version for alert in doubts):
+def _what_would_settle_it(status: Status, doubts: Sequence[Alert]) -> str:
+    canary = status.series(Kind.CANARY).of(status.version).newest
+    if all(alert.version != status.version for alert in doubts):
         return "the trouble was in an earlier version. The new one's next results will show if it remains"
-    if _may_be_the_labels(standing):
+    if _may_be_the_labels(status):
         return "it may be the labels or the judge. More items that two people label would show which"
-    if not standing.terms.can_be_called:
+    if not status.setup.can_be_called:
         return "the judge runs elsewhere, so no weekly check can show whether it or the traffic changed"
-    if all(alert.kind.on_traffic for alert in doubts) and not (canary and standing.is_recent(canary)):
+    if all(alert.kind.on_traffic for alert in doubts) and not (canary and status.is_recent(canary)):
         return "a fresh weekly check would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):
         return "it may be chance. The next two results, or more labels, would settle it"
-    newest = [standing.shown(alert.kind).newest for alert in doubts]
-    if all(one and one.value >= standing.thresholds.recalibrate for one in newest):
+    newest = [status.shown(alert.kind).newest for alert in doubts]
+    if all(one and one.value >= status.thresholds.recalibrate for one in newest):
         return "its last result was good, and the next ones will show whether that holds"
-    if not standing.decision:
+    if not status.decision:
         return "nothing shows that the judge changed. A recalibration would show what it gets wrong"
     never = "nothing shows that the judge changed, so it may never have suited these cases"
-    if standing.decision.fix:
+    if status.decision.fix:
         return f"{never}. The fix that was found may be all that it needs"
-    how = "Reading its mistakes in the report" if standing.decision.fixes_tried else "Trying fixes"
+    how = "Reading its mistakes in the report" if status.decision.fixes_tried else "Trying fixes"
     return f"{never}. {how} may show why"

@@ -11,18 +11,18 @@ from itertools import takewhile
 from statistics import median
 
 from calibration.alerts import rules, wording
+from calibration.alerts.alert import Alert, Level, Part, Rule, Scope
 from calibration.alerts.lineage import lineages
 from calibration.alerts.rules import BASELINE_RULES, THRESHOLD_RULES
-from calibration.alerts.standing import Terms
-from calibration.data.census import ends_early
-from calibration.data.suites import MOSTLY
+from calibration.alerts.status import Setup
+from calibration.inputs.suites import MOSTLY
+from calibration.inputs.traffic_counts import ends_early
 from calibration.judges.definitions import Definition
 from calibration.periods import Kind, Use
-from calibration.records.alerts import Alert, Level, Part, Rule, Scope
-from calibration.records.batches import Assignment, Batch, is_complete, still_owed
-from calibration.records.results import Result, failures
-from calibration.records.series import Series
 from calibration.scales import UNNAMED
+from calibration.scoring.batch import Assignment, Batch, is_complete, still_owed
+from calibration.scoring.result import Result, failures
+from calibration.scoring.series import Series
 from calibration.stats.mix import shifts
 
 EDITION = 3
@@ -65,14 +65,14 @@ class Finding:
         return self.concerns(alert) and alert.subject in ("", self.subject)
 
 
-def findings(evidence: Evidence, terms: Terms) -> list[Finding]:
-    if not terms.watches(evidence.kind):
+def findings(evidence: Evidence, setup: Setup) -> list[Finding]:
+    if not setup.watches(evidence.kind):
         return []
-    return [*_on_quality(evidence, terms), *_on_labels(evidence, terms), *_on_mix(evidence, terms)]
+    return [*_on_quality(evidence, setup), *_on_labels(evidence, setup), *_on_mix(evidence, setup)]
 
 
 def reconciled(
-    judge: str, alerts: Sequence[Alert], kind: Kind, found: Sequence[Finding], terms: Terms, today: date
+    judge: str, alerts: Sequence[Alert], kind: Kind, found: Sequence[Finding], setup: Setup, today: date
 ) -> Iterator[Alert]:
     """The alerts to save, so that the open ones of a kind are the findings. `alerts` are not yet closed."""
     own = [alert for alert in alerts if alert.scope.kind is kind and _follows_from_results(alert)]
@@ -91,18 +91,18 @@ def reconciled(
             yield going_on
     for alert in own:
         if not alert.resolved and not any(finding.is_told_by(alert) for finding in found):
-            yield alert.ended(today, _why_ended(alert, new, terms))
+            yield alert.ended(today, _why_ended(alert, new, setup))
 
 
-def unwatched(alerts: Sequence[Alert], terms: Terms, today: date) -> Iterator[Alert]:
+def unwatched(alerts: Sequence[Alert], setup: Setup, today: date) -> Iterator[Alert]:
     """The ends of the alerts about what the config no longer watches."""
     for alert in alerts:
-        if not alert.resolved and not (terms.watches(alert.scope.kind) and _has_criterion(terms, alert)):
-            yield alert.ended(today, _why_ended(alert, (), terms))
+        if not alert.resolved and not (setup.watches(alert.scope.kind) and _has_criterion(setup, alert)):
+            yield alert.ended(today, _why_ended(alert, (), setup))
 
 
-def _has_criterion(terms: Terms, alert: Alert) -> bool:
-    return not alert.criterion or alert.criterion in terms.thresholds
+def _has_criterion(setup: Setup, alert: Alert) -> bool:
+    return not alert.criterion or alert.criterion in setup.thresholds
 
 
 def _follows_from_results(alert: Alert) -> bool:
@@ -110,16 +110,16 @@ def _follows_from_results(alert: Alert) -> bool:
     return alert.level is not None or alert.scope.part in (Part.LABELS, Part.MIX)
 
 
-def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
-    if not terms.watched:
+def _why_ended(alert: Alert, new: Sequence[Finding], setup: Setup) -> str:
+    if not setup.watched:
         return "The judge is no longer in the config, or has no golden set or traffic, so it is not watched."
-    if not terms.watches(alert.scope.kind):
+    if not setup.watches(alert.scope.kind):
         return (
             "Its traffic is no longer watched."
             if alert.kind.on_traffic
             else "The judge is no longer called from here."
         )
-    if not _has_criterion(terms, alert):
+    if not _has_criterion(setup, alert):
         return f"The criterion {alert.criterion} is no longer in the config."
     if any(finding.concerns(alert) for finding in new):
         return "A newer one follows."
@@ -128,19 +128,19 @@ def _why_ended(alert: Alert, new: Sequence[Finding], terms: Terms) -> str:
         return "The mix of verdicts is steady again." if steady else "It no longer holds."
     if not alert.level:
         return "Its batch, or a later one, has a result, or its text has been erased."
-    if not alert.criterion and UNNAMED not in terms.thresholds and alert.rule in THRESHOLD_RULES:
+    if not alert.criterion and UNNAMED not in setup.thresholds and alert.rule in THRESHOLD_RULES:
         return "The judge has criteria now, which are measured afresh. Nothing has shown that this is mended."
-    if alert.version != terms.version:
-        return f"It was about an earlier version, which version {terms.version} has replaced."
+    if alert.version != setup.version:
+        return f"It was about an earlier version, which version {setup.version} has replaced."
     return "It no longer holds."
 
 
-def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
-    kind, todays = evidence.kind, terms.version or ""
+def _on_quality(evidence: Evidence, setup: Setup) -> Iterator[Finding]:
+    kind, todays = evidence.kind, setup.version or ""
     used = [*(use.version for use in evidence.uses), todays]
-    definitions = {todays: terms.definition, **evidence.definitions}
+    definitions = {todays: setup.definition, **evidence.definitions}
     newest, about_the_model = evidence.series.sound[-1:], []
-    for criterion, thresholds in terms.thresholds.items():
+    for criterion, thresholds in setup.thresholds.items():
         own = replace(evidence, series=evidence.series.on(criterion))
         watch = rules.Watch(thresholds, lineages(used, definitions, criterion), evidence.baseline_resets)
         for (_, rule), opener in watch.replay(own.series.results).items():
@@ -148,7 +148,7 @@ def _on_quality(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
                 continue
             lineage = watch.lineage(opener.version)
             *_, now = (one for one in own.series.sound if watch.lineage(one.version) == lineage)
-            detail = wording.finding(rule, opener, now, thresholds, terms.config)
+            detail = wording.finding(rule, opener, now, thresholds, setup.config)
             finding = Finding(rule, Scope.of(kind), detail, rules.level_of(rule, kind), opener.version)
             if rule is not Rule.MODEL_CHANGED:
                 yield replace(finding, criterion=criterion)
@@ -178,7 +178,7 @@ def _still_counts(evidence: Evidence, watch: rules.Watch, todays: str, rule: Rul
     return not any(proof.period >= last_word and proof.value >= line for proof in proofs)
 
 
-def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
+def _on_labels(evidence: Evidence, setup: Setup) -> Iterator[Finding]:
     last = evidence.series.results[-1] if evidence.series.results else None
     batch = next((batch for batch in evidence.batches if last and batch.id == last.batch), None)
     if not batch or not evidence.last_scored:
@@ -189,7 +189,7 @@ def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
     at_fault = [one for one in scored if not one.had_nothing_to_show]
     for criterion, reason in failures(at_fault):
         given = [one for one in evidence.last_scored if criterion in (UNNAMED, one.criterion)]
-        if criterion and criterion not in terms.thresholds:
+        if criterion and criterion not in setup.thresholds:
             continue
         if is_complete(given):
             yield Finding(Rule.BAD_DATA, scope, f"{title} is inconclusive: {reason}.", criterion=criterion)
@@ -199,17 +199,17 @@ def _on_labels(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
             yield Finding(Rule.REVIEW_OVERDUE, scope, detail, subject=str(batch.id), criterion=criterion)
 
 
-def _on_mix(evidence: Evidence, terms: Terms) -> Iterator[Finding]:
+def _on_mix(evidence: Evidence, setup: Setup) -> Iterator[Finding]:
     if evidence.kind is not Kind.SPOT_CHECK or not evidence.batches:
         return
     scope, last = Scope(Part.MIX, evidence.kind), evidence.batches[-1]
     before = next((batch for batch in evidence.batches[-2:-1] if batch.version == last.version), None)
     if shortfall := _shortfall(evidence.batches):
         yield Finding(Rule.NO_TRAFFIC, scope, shortfall)
-    for criterion in terms.thresholds:
+    for criterion in setup.thresholds:
         now = last.question(criterion)
         then = before and before.question(criterion)
-        if not now and last.version == terms.version:
+        if not now and last.version == setup.version:
             detail = f"The traffic for {last.period} has too few usable verdicts to ask about it."
             yield Finding(Rule.BAD_DATA, scope, detail, criterion=criterion)
         elif now and (graded := sum(now.traffic.values())) < MOSTLY * last.rows:

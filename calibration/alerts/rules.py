@@ -10,10 +10,10 @@ from functools import reduce
 from operator import add
 from statistics import fmean
 
+from calibration.alerts.alert import Level, Rule
 from calibration.config import Thresholds
 from calibration.periods import Kind
-from calibration.records.alerts import Level, Rule
-from calibration.records.results import Result
+from calibration.scoring.result import Result
 from calibration.stats.agreement import kappa_but_for_one, kappa_draws, weakest
 
 THRESHOLD_RULES = (Rule.BELOW_RECALIBRATE, Rule.BELOW_REBUILD)

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from calibration.alerts import owed, rules, trouble
+from calibration.alerts import rules, schedule, trouble
 from calibration.alerts.advice import NOTHING, Step, next_step, pipeline_step
-from calibration.alerts.course import Course
+from calibration.alerts.alert import Alert, Level, Part, Rule
 from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
-from calibration.alerts.standing import Standing
+from calibration.alerts.message import ADVICE, Section
+from calibration.alerts.status import Status
+from calibration.alerts.trend import Trend
 from calibration.alerts.wording import on_criterion
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Part, Rule
-from calibration.records.messages import ADVICE, Section
-from calibration.records.results import Result
+from calibration.scoring.result import Result
 from calibration.text import count, sentence, shorten
 
 MAX_SUMMARY = 299
@@ -64,7 +64,7 @@ class Story:
         return [Section(heading, text) for heading, text in parts.items() if text]
 
 
-def story(judge: Standing) -> Story:
+def story(judge: Status) -> Story:
     part = judge.worst_first[0]
     failures = [alert for alert in judge.alerts if not alert.level]
     blocking = [alert for alert in failures if alert.blocks and alert.bears_on(part.criterion)]
@@ -101,20 +101,20 @@ def _aside(failure: Alert) -> str:
     return f"{sentence(_in_brief(failure))} {sentence(failure.detail)}{advice}"
 
 
-def _on_quality(judge: Standing, part: Standing) -> Story:
+def _on_quality(judge: Status, part: Status) -> Story:
     step, worst, level = next_step(judge), part.worst, part.level
     if not judge.judge:
         return Story("judgewatch is working again.", "working again", NOTHING)
-    if not judge.terms.watched:
+    if not judge.setup.watched:
         return Story(f"{judge.judge} is no longer watched.", "no longer watched", NOTHING)
     if not level:
         earlier = f"When it was last measured, {subject_of(worst)}." if worst else ""
         return Story(_why_unknown(part), "not measured", step, part.criterion, what_happened=earlier)
     if not worst:
         return Story(_all_well(judge), "all is well", step)
-    course = Course.of(part.series(worst.kind), part.version)
-    unproven = worst.rule in rules.THRESHOLD_RULES and owed.awaits_proof(part, worst.kind)
-    shown = trouble.Trouble(part, worst, course, unproven)
+    trend = Trend.of(part.series(worst.kind), part.version)
+    unproven = worst.rule in rules.THRESHOLD_RULES and schedule.awaits_proof(part, worst.kind)
+    shown = trouble.Trouble(part, worst, trend, unproven)
     return Story(
         shown.summary,
         HEADLINES[level],
@@ -127,7 +127,7 @@ def _on_quality(judge: Standing, part: Standing) -> Story:
     )
 
 
-def _on_failure(judge: Standing, failure: Alert) -> Story:
+def _on_failure(judge: Status, failure: Alert) -> Story:
     """A failure leads if it stops the watch, or if there is nothing else to tell."""
     name, what = judge.judge or "judgewatch", _in_brief(failure)
     if failure.blocks and judge.judge:
@@ -135,18 +135,18 @@ def _on_failure(judge: Standing, failure: Alert) -> Story:
         whole = f"{name} is not fully watched: its {work} failed{on_criterion(failure.criterion)}."
     else:
         whole = f"For {name}, {what}."
-    standing = {
+    level = {
         None: "Whether it agrees with your reviewers is not known.",
         Level.OK: "When last measured, it agreed with your reviewers.",
         Level.WATCH: "When last measured, it was in slight doubt.",
         Level.RECALIBRATE: "Its scores were already in doubt, and still are.",
         Level.REBUILD: "You still should not rely on its scores.",
     }.get(judge.level, "An earlier alert about it is still open.")
-    summary = f"{whole} {standing}" if judge.judge else whole
+    summary = f"{whole} {level}" if judge.judge else whole
     return Story(summary, what, next_step(judge), failure.criterion, what_happened=failure.detail)
 
 
-def _all_well(judge: Standing) -> str:
+def _all_well(judge: Status) -> str:
     parts = judge.parts
     if len(parts) > 1:
         return f"{judge.judge} agrees with your reviewers on all {len(parts)} criteria."
@@ -155,7 +155,7 @@ def _all_well(judge: Standing) -> str:
     return f"{judge.judge} agrees with your reviewers. {sentence(trouble.tally(last))}"
 
 
-def _why_unknown(part: Standing) -> str:
+def _why_unknown(part: Status) -> str:
     lead = f"It is not known whether {part.judge} agrees with your reviewers{on_criterion(part.criterion)}"
     if part.golden_is_unmeasured:
         return f"{lead}: its golden set has changed, and today's set is not measured yet."
@@ -168,27 +168,27 @@ def _why_unknown(part: Standing) -> str:
         return f"{lead}: it was changed, and the new version has no result yet."
     if any(one.kappa for one in part.results):
         return f"{lead}: its only labels were made elsewhere, perhaps with its verdicts in sight."
-    awaits_people = part.batches and (part.awaits_labels or not part.terms.can_be_called)
+    awaits_people = part.batches and (part.awaits_labels or not part.setup.can_be_called)
     return f"{lead}: {'too few of its items have labels yet' if awaits_people else 'it has no result yet'}."
 
 
-def _blind(part: Standing) -> list[Result]:
+def _blind(part: Status) -> list[Result]:
     return [one for one in part.own_results if one.kappa and one.kind is not Kind.OUTSIDE]
 
 
-def _on_golden_set(judge: Standing) -> list[str]:
+def _on_golden_set(judge: Status) -> list[str]:
     if not (judge.level and judge.golden_is_unmeasured):
         return []
     return ["Its golden set has changed. Today's set is not measured until the next weekly check."]
 
 
-def _on_other_criteria(judge: Standing, part: Standing) -> list[str]:
+def _on_other_criteria(judge: Status, part: Status) -> list[str]:
     others = [other for other in judge.worst_first if other.criterion != part.criterion]
     own = [other for other in others if other.worst and other.worst.criterion]
     return [_on_quality(other, other).summary for other in own]
 
 
-def _on_people(judge: Standing, told: Story) -> list[str]:
+def _on_people(judge: Status, told: Story) -> list[str]:
     """Whatever else is wrong or right, labels on which people differ are worth a word."""
     named = told.diagnosis and told.diagnosis.cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE)
     return [
@@ -199,7 +199,7 @@ def _on_people(judge: Standing, told: Story) -> list[str]:
     ]
 
 
-def _on_adjudication(judge: Standing) -> list[str]:
+def _on_adjudication(judge: Status) -> list[str]:
     last = judge.last_batch(Kind.EXPERT_REVIEW)
     if not last or not (left := judge.to_adjudicate.get(last.id)):
         return []

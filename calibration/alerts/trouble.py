@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from calibration.alerts import rules
-from calibration.alerts.course import Course
+from calibration.alerts.alert import Alert, Level, Rule
 from calibration.alerts.diagnosis import is_plainly_another_judge
-from calibration.alerts.standing import Standing
+from calibration.alerts.status import Status
+from calibration.alerts.trend import Trend
 from calibration.alerts.wording import (
     ON_WHAT_APPLIES,
     OUTSIDE_CAVEAT,
@@ -17,8 +18,7 @@ from calibration.alerts.wording import (
     what_little_shows,
 )
 from calibration.periods import Kind
-from calibration.records.alerts import Alert, Level, Rule
-from calibration.records.results import Result
+from calibration.scoring.result import Result
 from calibration.text import count, sentence
 
 _KAPPA = "on a scale where 1 is perfect and 0 is guessing"
@@ -32,10 +32,10 @@ _UPSHOTS = {
 
 @dataclass(frozen=True)
 class Trouble:
-    standing: Standing
+    status: Status
     """Of one criterion."""
     alert: Alert
-    course: Course | None
+    trend: Trend | None
     """Of the alert's series."""
     unproven: bool
     """The alert is an earlier version's, and today's has had no say on it."""
@@ -49,33 +49,33 @@ class Trouble:
     def is_mending(self) -> bool:
         """Whether the last result is good, and the alert only waits for that to hold."""
         about_kappa = self.alert.rule in (*rules.THRESHOLD_RULES, Rule.DIP)
-        return bool(about_kappa and not self.unproven and self.course and self.course.now.value >= self._line)
+        return bool(about_kappa and not self.unproven and self.trend and self.trend.now.value >= self._line)
 
     @property
     def how_sure(self) -> str:
-        alert, course = self.alert, self.course
+        alert, trend = self.alert, self.trend
         if alert.rule is Rule.MODEL_CHANGED:
             return "Certain. Its replies name the model."
         if self.unproven or self.is_mending:
             verdict = "Too early to say."
         elif alert.kind is Kind.OUTSIDE:
             verdict = f"Not sure. {OUTSIDE_CAVEAT}"
-        elif alert.rule is Rule.UNUSUAL_RUN and course and is_plainly_another_judge(course.now):
+        elif alert.rule is Rule.UNUSUAL_RUN and trend and is_plainly_another_judge(trend.now):
             verdict = "Fairly sure. It has happened only once, but is far more than chance explains."
         elif alert.rule is Rule.UNUSUAL_RUN:
             verdict = "Not sure. It has happened only once."
-        elif alert.rule in (Rule.DIP, *rules.THRESHOLD_RULES) and self._times_under > 1 and course:
-            verdict = self._after_a_streak(course.now)
+        elif alert.rule in (Rule.DIP, *rules.THRESHOLD_RULES) and self._times_under > 1 and trend:
+            verdict = self._after_a_streak(trend.now)
         elif alert.rule is Rule.DIP:
             verdict = "Not sure. One result like this can be chance."
         else:
             verdict = "Sure. This is more than chance explains."
-        if not course or self.unproven:
+        if not trend or self.unproven:
             return verdict
-        kappa = figure(course.now.value, self.standing.thresholds)
-        needed = self.standing.thresholds.recalibrate
-        figures = f"Its agreement with people ({kappa_name(course.now)}) is {kappa}, {_KAPPA}"
-        shows = what_little_shows(course.now, self.standing.thresholds)
+        kappa = figure(trend.now.value, self.status.thresholds)
+        needed = self.status.thresholds.recalibrate
+        figures = f"Its agreement with people ({kappa_name(trend.now)}) is {kappa}, {_KAPPA}"
+        shows = what_little_shows(trend.now, self.status.thresholds)
         return f"{verdict} {figures}; it needs {needed:.2f}. {shows}".rstrip()
 
     def _after_a_streak(self, now: Result) -> str:
@@ -85,7 +85,7 @@ class Trouble:
             return (
                 f"Not sure. {streak}, but chance could explain that." if is_dip else f"Very sure. {streak}."
             )
-        if not is_dip and now.estimate.high < self.standing.thresholds.recalibrate:
+        if not is_dip and now.estimate.high < self.status.thresholds.recalibrate:
             return f"Very sure. {streak}."
         lead = "Not sure" if is_dip else "Sure of the known cases, but not of others"
         span = f"anywhere from {now.estimate.low:.2f} to {now.estimate.high:.2f}"
@@ -93,14 +93,14 @@ class Trouble:
 
     @property
     def what_clears_it(self) -> str:
-        kind, line = self.alert.kind, self.standing.thresholds.recalibrate
+        kind, line = self.alert.kind, self.status.thresholds.recalibrate
         checks = f"{kind.plain}s in a row"
         accepting = "or accepting it as it is now, with judgewatch baseline accept"
         match self.alert.rule:
             case Rule.MODEL_CHANGED:
                 return f"The old model's return, {accepting}."
             case Rule.DRIFT | Rule.DECLINE if (
-                kind is Kind.CANARY and self.alert.version != self.standing.version
+                kind is Kind.CANARY and self.alert.version != self.status.version
             ):
                 return "Accepting it as it is now, with judgewatch baseline accept."
             case Rule.DRIFT | Rule.DECLINE if kind is Kind.CANARY:
@@ -123,14 +123,12 @@ class Trouble:
 
     @property
     def _line(self) -> float:
-        return rules.line_of(self.alert.rule, self.standing.thresholds)
+        return rules.line_of(self.alert.rule, self.status.thresholds)
 
     @property
     def _times_under(self) -> int:
-        newest_first = reversed(self.standing.shown(self.alert.kind).cycles)
-        return len(
-            list(takewhile(lambda one: one.value < self.standing.thresholds.recalibrate, newest_first))
-        )
+        newest_first = reversed(self.status.shown(self.alert.kind).cycles)
+        return len(list(takewhile(lambda one: one.value < self.status.thresholds.recalibrate, newest_first)))
 
     @property
     def _streak(self) -> str:
@@ -138,11 +136,11 @@ class Trouble:
         return f"{count(self._times_under, kind.plain)} in a row"
 
     def _what_happened(self) -> str:
-        alert, course, today = self.alert, self.course, self.standing.today
-        name, about = self.standing.judge, on_criterion(alert.criterion)
+        alert, trend, today = self.alert, self.trend, self.status.today
+        name, about = self.status.judge, on_criterion(alert.criterion)
         where = " on live traffic" if alert.kind.on_traffic else ""
-        fallen = course is not None and course.before is not None
-        began = course.lately[0].date if course and fallen else alert.opened
+        fallen = trend is not None and trend.before is not None
+        began = trend.lately[0].date if trend and fallen else alert.opened
         since = f"Since {month(min(began, alert.opened), today)}"
         if self.unproven:
             return self._awaiting_proof()
@@ -160,31 +158,31 @@ class Trouble:
             case Rule.DRIFT if not fallen:
                 return f"{since}, {name} gives other verdicts{about} on the same cases."
             case Rule.BIAS:
-                flaws = self.standing.flaws
+                flaws = self.status.flaws
                 return f"{name} has a bias{about}" + "".join(f": {flaw.symptom}" for flaw in flaws[:1]) + "."
             case Rule.DIP:
                 return f"{name} may agree with your reviewers too rarely{about}{where}."
-        if not (course and fallen):
+        if not (trend and fallen):
             return f"{name} agrees with your reviewers too rarely{about}{where}."
-        how = "less and less" if course.is_gradual else "less than it did"
+        how = "less and less" if trend.is_gradual else "less than it did"
         return f"{since}, {name} agrees with your reviewers {how}{about}{where}."
 
     def _awaiting_proof(self) -> str:
-        standing, kind = self.standing, self.alert.kind
-        lead = f"Another version of {standing.judge} fell short{on_criterion(self.alert.criterion)}."
-        golden = [one for one in standing.own_results if one.kappa and not one.kind.on_traffic]
-        if golden and golden[-1].value >= standing.thresholds.recalibrate:
+        status, kind = self.status, self.alert.kind
+        lead = f"Another version of {status.judge} fell short{on_criterion(self.alert.criterion)}."
+        golden = [one for one in status.own_results if one.kappa and not one.kind.on_traffic]
+        if golden and golden[-1].value >= status.thresholds.recalibrate:
             where = "on live traffic" if kind.on_traffic else f"by a {kind.plain}"
             return f"{lead} Today's version passes the known cases, but is not yet confirmed {where}."
         return f"{lead} Today's version has yet to prove itself."
 
     def _figures(self) -> str:
-        course = self.course
-        if not course or self.unproven or self.alert.rule is Rule.BIAS:
+        trend = self.trend
+        if not trend or self.unproven or self.alert.rule is Rule.BIAS:
             return ""
-        now, before = course.now, course.before
+        now, before = trend.now, trend.before
         words = tally(now, before if before and _errors(before) < _errors(now) else None)
-        if not self.standing.is_recent(now):
+        if not self.status.is_recent(now):
             return f"As of {now.date}, {words.replace(' now ', ' ')}."
         return sentence(words)
 

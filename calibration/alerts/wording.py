@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from datetime import date
 
-from calibration.alerts import measures, rules
+from calibration.alerts import measure_words, rules
+from calibration.alerts.alert import Rule
 from calibration.config import JudgeConfig, Thresholds
 from calibration.periods import Kind
-from calibration.records.alerts import Rule
-from calibration.records.results import Comparison, Decision, Fix, Result
+from calibration.scoring.result import Comparison, Decision, Fix, Result
 from calibration.stats.agreement import Interval
 from calibration.stats.leniency import most_missed
 from calibration.stats.measure import Measure
@@ -167,7 +167,7 @@ def worsening(changes: Mapping[str, tuple[float, float]]) -> str:
         measure, _, criterion = name.partition(".")
         if measure == "fail_recall":
             return f"it catches {after:.0%} of the failures{on(criterion)}, down from {before:.0%}"
-        return f"{measures.name(measure)}{on(criterion)} goes from {before:.2f} to {after:.2f}"
+        return f"{measure_words.name(measure)}{on(criterion)} goes from {before:.2f} to {after:.2f}"
 
     return ", and ".join(said(name, *change) for name, change in changes.items())
 
@@ -230,7 +230,7 @@ def finding(
             return f"{name} {verb} stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
     flagged = now if now.flagged else opener
     found = ", ".join(f"{key} {flagged.measures[key].value:.2f}" for key in flagged.flagged)
-    flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measures.flaws(flagged))
+    flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measure_words.flaws(flagged))
     return " ".join([f"Flagged in {_where(flagged)}: {found}.", *flaws])
 
 

@@ -1,7 +1,7 @@
 """The keys of judgewatch.yaml."""
 
-from calibration.config.channels import SLACK, Channel, Destinations, NotifyConfig, SlackConfig
-from calibration.config.judge import (
+from calibration.config.channel_keys import SLACK, Channel, Destinations, NotifyConfig, SlackConfig
+from calibration.config.judge_keys import (
     MAX_CRITERIA,
     Criterion,
     Endpoint,
@@ -12,8 +12,8 @@ from calibration.config.judge import (
     Thresholds,
     VerdictConfig,
 )
-from calibration.config.origins import Origin, TrafficConfig
-from calibration.config.top import Config, Schedules
+from calibration.config.origin_keys import Origin, TrafficConfig
+from calibration.config.project_keys import Config, Schedules
 from calibration.config.values import ADDRESS, Order, Section
 
 __all__ = [

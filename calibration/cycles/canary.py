@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.cycles import spot_check
+from calibration.cycles import rereading, retirement, spot_check
+from calibration.cycles.caller import Caller
+from calibration.cycles.golden_set import checked_golden
+from calibration.cycles.job import Job
+from calibration.cycles.ledger import ledger
 from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
-from calibration.grading import baseline, passes, rereading, retirement, scoring
-from calibration.grading.asking import Caller
-from calibration.grading.baseline import Baseline
-from calibration.grading.golden import checked_golden
-from calibration.grading.passes import Pass
-from calibration.grading.scoring import Judged
-from calibration.jobs.job import Job
-from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace
+from calibration.cycles.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
-from calibration.records.results import Canary, Result
+from calibration.scoring import baseline, passes, scorer
+from calibration.scoring.baseline import Baseline
+from calibration.scoring.passes import Pass
+from calibration.scoring.result import Canary, Result
+from calibration.scoring.scorer import Judged
 from calibration.store import results, runs
 from calibration.store.database import Db
 from calibration.store.runs import Run
@@ -106,18 +106,18 @@ def assess(space: Workspace, plan: Plan) -> list[Result]:
         scored = []
         unread = [] if plan.last_result else judge.on_unread_columns(plan.asked.items)
         for criterion, judged in Judged.by(plan.asked, today).items():
-            result = scoring.result_of(space.today, judge, judged, detail)
+            result = scorer.result_of(space.today, judge, judged, detail)
             if _can_be_tested(judge, judged) and cached:
-                result = scoring.inconclusive(result, CACHED)
+                result = scorer.inconclusive(result, CACHED)
             elif _can_be_tested(judge, judged):
-                result = result if result.kappa else scoring.inconclusive(result, _awaiting_labels(judged))
+                result = result if result.kappa else scorer.inconclusive(result, _awaiting_labels(judged))
                 result = baselines[criterion].test(
                     result, plan.asked, judged, loaded, criterion not in plan.have_cycle
                 )
             scored.append(result.with_notes(*unread))
         spent = runs.spent_since(book.db, [plan.run, first, *runs.children(book.db, first)], plan.last_result)
         book.note_run(scored)
-        return book.record(scoring.with_spending(scored, spent))
+        return book.record(scorer.with_spending(scored, spent))
 
 
 def _can_be_tested(judge: Judge, judged: Judged) -> bool:

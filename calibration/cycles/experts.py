@@ -1,23 +1,24 @@
 """The experts' batch, which goes out with a recalibration, or as soon after it as there is traffic."""
 
-from calibration.alerts.owed import owed
-from calibration.alerts.standing import Standing
+from calibration.alerts.schedule import due
+from calibration.alerts.status import Status
+from calibration.cycles import statuses
+from calibration.cycles.job import Job
+from calibration.cycles.ledger import ledger
+from calibration.cycles.renames import current_judge
+from calibration.cycles.workspace import Workspace, log
 from calibration.errors import DataError, NoTraffic
-from calibration.jobs import outbox, standings
-from calibration.jobs.identity import current_judge
-from calibration.jobs.job import Job
-from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace, log
+from calibration.notify import outbox
 from calibration.periods import Kind
-from calibration.records.batches import Batch, Sample
 from calibration.review import sampling
+from calibration.scoring.batch import Batch, Sample
 
 KIND = Kind.EXPERT_REVIEW
 
 
-def this_quarters(standing: Standing) -> Batch | None:
-    last = standing.last_batch(KIND)
-    return last if last and last.period == KIND.period(standing.today) else None
+def this_quarters(status: Status) -> Batch | None:
+    last = status.last_batch(KIND)
+    return last if last and last.period == KIND.period(status.today) else None
 
 
 def draw(space: Workspace, name: str) -> Sample | str:
@@ -34,14 +35,14 @@ def catch_up(job: Job, even_if_early: bool = False) -> None:
     space, name = job.space, job.name
     job.lock_calls()
     current_judge(space, name)
-    standing = standings.one(space, name)
-    if not (owed(standing, KIND) or (even_if_early and not this_quarters(standing))):
+    status = statuses.one(space, name)
+    if not (due(status, KIND) or (even_if_early and not this_quarters(status))):
         return
     sample = draw(space, name)
     if isinstance(sample, str):
         log.info("%s: the experts' batch must wait: %s", name, sample)
     # A second batch in a quarter is there to test today's version, and no other.
-    elif sample.batch.version == standing.version or not this_quarters(standing):
+    elif sample.batch.version == status.version or not this_quarters(status):
         sampling.write_batch(space, sample)
         with ledger(space, name) as book:
             job.batches.append(sampling.hand_out(book, sample))

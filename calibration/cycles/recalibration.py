@@ -5,28 +5,27 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from calibration.alerts import decision
-from calibration.alerts.standing import Standing
-from calibration.cycles import experts
+from calibration.alerts.status import Status
+from calibration.cycles import earlier_versions, experts, statuses
+from calibration.cycles.caller import Caller
+from calibration.cycles.golden_set import checked_golden
+from calibration.cycles.job import Job, Problem
+from calibration.cycles.ledger import ledger
 from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
+from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
-from calibration.grading import bias_audit, passes, past, scoring
-from calibration.grading.asking import Caller
-from calibration.grading.golden import checked_golden
-from calibration.grading.passes import Pass
-from calibration.grading.scoring import Judged
-from calibration.jobs import standings
-from calibration.jobs.job import Job, Problem
-from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
-from calibration.records.batches import Batch, Sample
-from calibration.records.results import Comparison, Recalibration, Result
 from calibration.repair import finder
 from calibration.repair.case import Case
 from calibration.repair.finder import Search
 from calibration.review import sampling
 from calibration.scales import about
+from calibration.scoring import bias_audit, passes, scorer
+from calibration.scoring.batch import Batch, Sample
+from calibration.scoring.passes import Pass
+from calibration.scoring.result import Comparison, Recalibration, Result
+from calibration.scoring.scorer import Judged
 from calibration.stats.measure import flag
 from calibration.store import results, runs, versions
 from calibration.store.database import Db
@@ -79,9 +78,9 @@ def run(
 
 def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
     judge, today = space.judge(name), space.today
-    if not (standing := cleared_to_run(space, name, KIND, if_due)):
+    if not (status := cleared_to_run(space, name, KIND, if_due)):
         return None
-    if standing.awaits_labels:
+    if status.awaits_labels:
         if if_due:
             return None
         raise UsageError(
@@ -90,7 +89,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
     golden = checked_golden(space, judge, record=True)
     whole, *audit = passes.recalibration(judge, golden)
     # Replies from before a red flag say nothing of the judge that raised it.
-    flagged = [alert.opened for alert in standing.alerts if alert.is_red_flag]
+    flagged = [alert.opened for alert in status.alerts if alert.is_red_flag]
     since = min(today, max(KIND.start(today), today - RESUMABLE_FOR, *flagged))
     with space.store.writing() as db:
         first = runs.resume_or_start(db, name, judge.version, KIND, today, since)
@@ -102,7 +101,7 @@ def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
 
 def ask(caller: Caller, plan: Plan) -> None:
     (whole, *audit), (first, *others) = plan.passes, plan.runs
-    if not scoring.all_fail(plan.judged(caller.completed(whole, first))):
+    if not scorer.all_fail(plan.judged(caller.completed(whole, first))):
         for one, run in zip(audit, caller.load(others), strict=True):
             caller.complete(one, [run])
 
@@ -120,13 +119,13 @@ def measure(space: Workspace, plan: Plan) -> list[Result]:
     unread = judge.on_unread_columns(plan.passes[0].items)
 
     def measured(judged: Judged) -> Result:
-        result = scoring.result_of(space.today, judge, judged, detail)
+        result = scorer.result_of(space.today, judge, judged, detail)
         if not result.kappa:
             return result
         if outage:
-            return scoring.inconclusive(result, outage).with_detail(resumable=True)
+            return scorer.inconclusive(result, outage).with_detail(resumable=True)
         found = bias_audit.all_measures(plan.passes[0], judged, audit, canaries.on(judged.criterion).newest)
-        mistakes = judged.with_reasons(judged.mistakes()[: scoring.MISTAKES_KEPT])
+        mistakes = judged.with_reasons(judged.mistakes()[: scorer.MISTAKES_KEPT])
         result = replace(result, measures=flag(found, result.criteria), mistakes=mistakes)
         return result.with_detail(comparison=comparisons.get(judged.criterion)).with_notes(*unread)
 
@@ -157,7 +156,7 @@ def decide(
             book.save(replace(alert, recalibrated=True))
         book.note_run(scored)
         spent = runs.spent_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
-        stored = book.record(scoring.with_spending(scored, spent))
+        stored = book.record(scorer.with_spending(scored, spent))
         if conclusive and (automatic or sample):
             book.to_report = stored
         return stored, sampling.hand_out(book, sample) if sample else None
@@ -172,14 +171,14 @@ def _against_last_version(
         return {}
     older = [use.version for use in reversed(versions.uses(db, judge.name)) if use.version != judge.version]
     for version in older:
-        before = past.judged_by(db, judge.name, version, plan.passes[0].items)
+        before = earlier_versions.judged_by(db, judge.name, version, plan.passes[0].items)
         if shared := [
             name
             for name in judged
             if name in before and before[name].scale.labels == judged[name].scale.labels
         ]:
             return {
-                name: scoring.comparison((version, judge.version), before[name], judged[name], len(shared))
+                name: scorer.comparison((version, judge.version), before[name], judged[name], len(shared))
                 for name in shared
             }
     return {}
@@ -187,14 +186,14 @@ def _against_last_version(
 
 @dataclass(frozen=True)
 class _ExpertsTurn:
-    standing: Standing
+    status: Status
     batch: Batch | None
     sample: Sample | None = None
     """If the batch is new."""
     why_none: str = ""
 
     def decided(self, result: Result, search: Search) -> Result:
-        part, batch = self.standing.on(result.criterion), self.batch
+        part, batch = self.status.on(result.criterion), self.batch
         ours = (
             batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
         )
@@ -211,13 +210,13 @@ class _ExpertsTurn:
 
 def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:
     """Experts get one batch a quarter, and another after a red flag unless one is still out."""
-    standing = standings.one(space, name)
-    batch = experts.this_quarters(standing)
-    red_flag = any(alert.is_red_flag for alert in standing.alerts)
-    if not standing.terms.has_traffic or (batch and not (red_flag and batch.scored_through is not None)):
-        return _ExpertsTurn(standing, batch, why_none="the judge has no traffic configured")
+    status = statuses.one(space, name)
+    batch = experts.this_quarters(status)
+    red_flag = any(alert.is_red_flag for alert in status.alerts)
+    if not status.setup.has_traffic or (batch and not (red_flag and batch.scored_through is not None)):
+        return _ExpertsTurn(status, batch, why_none="the judge has no traffic configured")
     drawn = experts.draw(space, name)
     if isinstance(drawn, str):
-        return _ExpertsTurn(standing, batch, why_none=drawn)
+        return _ExpertsTurn(status, batch, why_none=drawn)
     sampling.write_batch(space, drawn)
-    return _ExpertsTurn(standing, drawn.batch, drawn)
+    return _ExpertsTurn(status, drawn.batch, drawn)

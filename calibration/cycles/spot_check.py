@@ -1,15 +1,15 @@
 """The monthly spot-check's first half: plan, draw, hand out. `review.labels` is its second."""
 
+from calibration.alerts.alert import Scope
+from calibration.cycles.job import Job
+from calibration.cycles.ledger import ledger
 from calibration.cycles.steps import Engine, cleared_to_run
+from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
-from calibration.jobs import outbox
-from calibration.jobs.job import Job
-from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace
+from calibration.notify import outbox
 from calibration.periods import Kind
-from calibration.records.alerts import Scope
-from calibration.records.batches import Batch, Sample
 from calibration.review import sampling
+from calibration.scoring.batch import Batch, Sample
 from calibration.store import batches
 
 KIND = Kind.SPOT_CHECK
@@ -37,9 +37,9 @@ def draw_first(job: Job, engine: Engine) -> None:
 def plan(space: Workspace, name: str, if_due: bool = False) -> bool:
     """Whether there is anything to do."""
     has_nothing_to_draw = if_due and not space.project.config.judges[name].traffic
-    if has_nothing_to_draw or not (standing := cleared_to_run(space, name, KIND, if_due)):
+    if has_nothing_to_draw or not (status := cleared_to_run(space, name, KIND, if_due)):
         return False
-    last = standing.last_batch(KIND)
+    last = status.last_batch(KIND)
     if last and last.period > KIND.period(space.today):
         raise UsageError(f"the date {space.today} is before {name}'s last batch, of {last.period}")
     return True

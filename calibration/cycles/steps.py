@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
-from calibration.alerts.owed import Calendar
-from calibration.alerts.standing import Standing
+from calibration.alerts.alert import Rule, Scope
+from calibration.alerts.schedule import Calendar
+from calibration.alerts.status import Status
+from calibration.cycles import statuses
+from calibration.cycles.job import Job
+from calibration.cycles.ledger import ledger
+from calibration.cycles.renames import current_judge
+from calibration.cycles.workspace import Workspace, log
 from calibration.errors import UsageError
-from calibration.jobs import standings
-from calibration.jobs.identity import current_judge
-from calibration.jobs.job import Job
-from calibration.jobs.ledger import ledger
-from calibration.jobs.workspace import Workspace, log
 from calibration.judges.cluster import Cluster
 from calibration.judges.judge import runs_elsewhere
 from calibration.periods import Kind
-from calibration.records.alerts import Rule, Scope
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,13 +45,13 @@ def may_be_called(job: Job, by_hand: bool) -> bool:
     return judge.can_be_called
 
 
-def cleared_to_run(space: Workspace, name: str, kind: Kind, if_due: bool) -> Standing | None:
+def cleared_to_run(space: Workspace, name: str, kind: Kind, if_due: bool) -> Status | None:
     """The judge's standing, or None if a scheduled run has nothing to do. Raises `cycle_missed` for a gap."""
     with space.store.held():
         current_judge(space, name)
-        standing = standings.one(space, name)
-    calendar = Calendar(standing, kind)
-    last = (calendar.series if if_due or kind.on_traffic else calendar.series.of(standing.version)).last_cycle
+        status = statuses.one(space, name)
+    calendar = Calendar(status, kind)
+    last = (calendar.series if if_due or kind.on_traffic else calendar.series.of(status.version)).last_cycle
     if last and space.today < last.date:
         raise UsageError(f"the date {space.today} is before {name}'s last {kind.words}, on {last.date}")
     if if_due and calendar.done:
@@ -62,4 +62,4 @@ def cleared_to_run(space: Workspace, name: str, kind: Kind, if_due: bool) -> Sta
         with ledger(space, name, announce=False) as book:
             detail = f"No {kind.words} ran in {span}. Was the scheduler down?"
             book.raise_anew(Rule.CYCLE_MISSED, Scope.of(kind), detail)
-    return standing
+    return status

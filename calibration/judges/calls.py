@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from calibration.data.items import Fields
+from calibration.inputs.items import Fields
 
 MAX_REPLY_CHARACTERS = 1_000_000
 EDITION = 2

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from calibration.config import Criterion, Endpoint, JudgeConfig, Order
-from calibration.data.formats import file_size
-from calibration.data.golden import MAX_ROWS, GoldenSet, golden_columns, of_table, read_golden
-from calibration.data.items import CONTEXT, Item, columns_for, context_column, keyed, seen
-from calibration.data.unread import unread_columns, unread_note
 from calibration.errors import ConfigError, DataError, UsageError, suggest
+from calibration.inputs.formats import file_size
+from calibration.inputs.golden import MAX_ROWS, GoldenSet, golden_columns, of_table, read_golden
+from calibration.inputs.items import CONTEXT, Item, columns_for, context_column, keyed, seen
+from calibration.inputs.unread import unread_columns, unread_note
 from calibration.judges import rewrite
 from calibration.judges.prompts import Example, Prompter, make_prompter, reads_of, whole_rubric
 from calibration.project import Project
@@ -209,8 +209,8 @@ def golden_of(project: Project, judge: Judge) -> GoldenSet:
     if origin is None:
         raise ConfigError(f"judge {judge.name} has no golden_set")
     if origin.source:
-        from calibration.data.sources import golden_rows
-        from calibration.data.sources.reading import Source
+        from calibration.sources import golden_rows
+        from calibration.sources.reading import Source
 
         columns = golden_columns(judge.scales, origin.columns)
         table = golden_rows.table(Source(origin, project.root), judge.name, judge.scales, columns, MAX_ROWS)

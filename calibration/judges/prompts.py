@@ -10,9 +10,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from calibration.config import Mitigations
-from calibration.data import first_rendering
-from calibration.data.items import CONTEXT, Fields, hidden, passages, render
 from calibration.errors import ConfigError
+from calibration.inputs import first_rendering
+from calibration.inputs.items import CONTEXT, Fields, hidden, passages, render
 from calibration.scales import TIE, UNNAMED, Form, Scale
 from calibration.text import column_key, either
 

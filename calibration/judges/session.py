@@ -9,21 +9,22 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from calibration.config import Endpoint
-from calibration.data.items import Fields, render, seen, with_context
-from calibration.judges import prices, rewrite, truncation
+from calibration.inputs.items import Fields, render, seen, with_context
+from calibration.judges import rewrite
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer, Call, CallFailed, Fault, Grader, Reply
-from calibration.judges.criteria_reader import read_verdicts
-from calibration.judges.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
-from calibration.judges.function import function_grader
 from calibration.judges.judge import Judge
 from calibration.judges.pace import Pace, address
-from calibration.judges.panel import panel_grader
+from calibration.judges.parsing.criteria_reader import read_verdicts
 from calibration.judges.prompts import Prompt, Prompter
+from calibration.judges.providers import prices, truncation
+from calibration.judges.providers.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
+from calibration.judges.providers.function import function_grader
+from calibration.judges.providers.panel import panel_grader
 from calibration.scales import INVALID, other_slot
 from calibration.secrets import known_secrets, quoted, scrub
 
 if TYPE_CHECKING:
-    from calibration.judges.chat import Chat
+    from calibration.judges.providers.chat import Chat
 
 ATTEMPTS = 4
 FIRST_BACKOFF = 0.5
@@ -72,10 +73,10 @@ async def complete(endpoint: Endpoint, prompt: Prompt, paces: Mapping[str, Pace]
 
 def open_chat(endpoint: Endpoint) -> "Chat":
     if endpoint.provider == "anthropic":
-        from calibration.judges.anthropic_chat import AnthropicChat
+        from calibration.judges.providers.anthropic_chat import AnthropicChat
 
         return AnthropicChat(endpoint)
-    from calibration.judges.openai_chat import OpenAIChat
+    from calibration.judges.providers.openai_chat import OpenAIChat
 
     return OpenAIChat(endpoint)
 

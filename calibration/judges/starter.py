@@ -4,7 +4,7 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from calibration.data.items import content_hash
+from calibration.inputs.items import content_hash
 from calibration.scales import Form
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from calibration.alerts.alert import Level
+from calibration.alerts.message import Message
 from calibration.config import Channel, NotifyConfig, SlackConfig
 from calibration.notify.sending import Envelope
-from calibration.records.alerts import Level
-from calibration.records.messages import Message
 from calibration.secrets import secret, secret_address
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from calibration.records.messages import ADVICE, Message
+from calibration.alerts.message import ADVICE, Message
 from calibration.text import shorten
 
 THE_REST = "The rest: judgewatch status"

@@ -2,10 +2,10 @@
 
 import io
 
-from calibration.records.messages import Trend
+from calibration.alerts.message import Picture
 
 
-def trend_png(trend: Trend) -> bytes:
+def trend_png(trend: Picture) -> bytes:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 3.2), dpi=130, layout="constrained")

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from calibration.records.batches import Assignment, Batch, still_owed
-from calibration.records.messages import Message, Section
+from calibration.alerts.message import Message, Section
+from calibration.scoring.batch import Assignment, Batch, still_owed
 from calibration.text import count
 
 HOW = "Open your .html file in a browser, or fill in your .xlsx."

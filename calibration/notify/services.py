@@ -16,11 +16,11 @@ from apprise import (
 )
 from apprise.conversion import convert_between
 
+from calibration.alerts.message import Message
 from calibration.errors import ConfigError
 from calibration.notify import sending
 from calibration.notify.fitting import fitted
 from calibration.notify.sending import Envelope, NotSent
-from calibration.records.messages import Message
 from calibration.secrets import secret
 from calibration.text import digest, shorten
 

@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
 
+from calibration.alerts.message import Message
 from calibration.config import SlackConfig
 from calibration.notify import sending
 from calibration.notify.picture import trend_png
 from calibration.notify.sending import NotSent
-from calibration.records.messages import Message
 from calibration.secrets import secret, secret_address
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from calibration.alerts.message import Message
 from calibration.notify import sending
-from calibration.records.messages import Message
 from calibration.secrets import secret_address
 
 

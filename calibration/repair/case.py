@@ -6,14 +6,14 @@ A kind of fix is a module with a function `candidates(case)`, which the finder l
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from calibration.data.items import Item
-from calibration.grading.asking import Caller
-from calibration.grading.passes import Pass
-from calibration.grading.scoring import Judged
+from calibration.cycles.caller import Caller
+from calibration.inputs.items import Item
 from calibration.judges.judge import Judge
 from calibration.project import Project
-from calibration.records.results import Result
-from calibration.repair.settings import Settings, applied
+from calibration.repair.config_changes import Settings, applied
+from calibration.scoring.passes import Pass
+from calibration.scoring.result import Result
+from calibration.scoring.scorer import Judged
 from calibration.store import runs
 from calibration.text import digest
 

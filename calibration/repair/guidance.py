@@ -6,22 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.config import Endpoint
-from calibration.data.items import Item, render, seen
 from calibration.files import write_whole
-from calibration.grading import scoring
-from calibration.grading.passes import Pass
-from calibration.grading.scoring import Judged
+from calibration.inputs.items import Item, render, seen
 from calibration.judges import runner, session
 from calibration.judges.calls import CallFailed, Reply
 from calibration.judges.judge import Judge
 from calibration.judges.pace import paces
+from calibration.judges.parsing.thinking import answer_in
 from calibration.judges.prompts import Prompt
-from calibration.judges.thinking import answer_in
 from calibration.periods import Kind
-from calibration.records.results import Mistake
 from calibration.repair.case import Candidate, Case, NotTried, Trial
-from calibration.repair.settings import for_model
+from calibration.repair.config_changes import for_model
 from calibration.scales import dotted
+from calibration.scoring import scorer
+from calibration.scoring.passes import Pass
+from calibration.scoring.result import Mistake
+from calibration.scoring.scorer import Judged
 from calibration.secrets import scrub
 from calibration.store import results, runs
 from calibration.text import digest, read_text, shorten
@@ -80,7 +80,7 @@ class _Writing:
                 why_none = f"it was refused, since {refusal}"
                 continue
             tried = case.answers(Pass("trial", self._guided(text), self.learn))[said.criterion]
-            if (compared := scoring.comparison(("", ""), said, tried)) and compared.gain.value > 0:
+            if (compared := scorer.comparison(("", ""), said, tried)) and compared.gain.value > 0:
                 best, said = text, tried
         if best == first:
             return why_none

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from calibration.config import Endpoint
-from calibration.grading import passes, probes
-from calibration.grading.scoring import Judged
 from calibration.repair.case import Candidate, Case, Trial
+from calibration.repair.config_changes import Settings, merged
 from calibration.repair.models import other_families
-from calibration.repair.settings import Settings, merged
+from calibration.scoring import passes, probes
+from calibration.scoring.scorer import Judged
 from calibration.stats.measure import flag
 
 MAX_EXAMPLES = 4

@@ -5,7 +5,7 @@ from contextlib import suppress
 from calibration.errors import JudgewatchError
 from calibration.judges.judge import Judge, build_judge
 from calibration.repair.case import Candidate, Case
-from calibration.repair.settings import for_model
+from calibration.repair.config_changes import for_model
 
 _A_VOTE_MAY_MEND = {"flip_rate", "first_slot_rate", "self_preference_gap"}
 

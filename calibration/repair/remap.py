@@ -7,13 +7,13 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from calibration.errors import JudgewatchError
-from calibration.grading.scoring import Judged
-from calibration.judges.criteria_reader import read_verdicts
-from calibration.judges.function import BEFORE_VERDICT, read_returned
 from calibration.judges.judge import golden_of
+from calibration.judges.parsing.criteria_reader import read_verdicts
+from calibration.judges.providers.function import BEFORE_VERDICT, read_returned
 from calibration.repair.case import Candidate, Case, Trial, by_label
-from calibration.repair.settings import Settings
+from calibration.repair.config_changes import Settings
 from calibration.scales import INVALID, Scale, as_number
+from calibration.scoring.scorer import Judged
 from calibration.stats.agreement import costs
 from calibration.stats.remapping import NO_SCORE, Scores
 from calibration.text import fold

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from calibration.jobs.ledger import Ledger, ledger
-from calibration.jobs.workspace import Workspace
+from calibration.alerts.alert import Part, Rule, Scope
+from calibration.cycles.ledger import Ledger, ledger
+from calibration.cycles.workspace import Workspace
 from calibration.notify import requests
 from calibration.periods import Kind
-from calibration.records.alerts import Part, Rule, Scope
-from calibration.records.batches import Sample, unanswered
-from calibration.review import assign, files
+from calibration.review import assign, review_files
+from calibration.scoring.batch import Sample, unanswered
 from calibration.store import alerts, batches
 from calibration.text import count
 
@@ -23,10 +23,10 @@ def ask(book: Ledger, sample: Sample) -> None:
     batches.assign(book.db, batch.id, splits)
     batches.save_progress(book.db, batch)
     given = [*sample.assignments, *splits]
-    files.write(root, Sample(batch, sample.items, given), new=splits)
+    review_files.write(root, Sample(batch, sample.items, given), new=splits)
     pending = [one for one in unanswered(given) if one.adjudicates]
     book.news.append(
-        requests.request(batch, pending, files.to_send(root, batch.folder, splits), book.terms.version)
+        requests.request(batch, pending, review_files.to_send(root, batch.folder, splits), book.setup.version)
     )
 
 
@@ -39,7 +39,7 @@ def follow(space: Workspace, name: str, chase: bool) -> None:
     if not (is_alerted or (left and chase)):
         return
     with ledger(space, name) as book:
-        if not left or not last.split_on or last.version in book.standing().earlier_versions:
+        if not left or not last.split_on or last.version in book.status().earlier_versions:
             book.resolve(lambda alert: alert.scope == SCOPE, "It is settled, or no longer needed.")
         elif space.today >= last.settle_by:
             book.raise_(
@@ -51,5 +51,5 @@ def follow(space: Workspace, name: str, chase: bool) -> None:
             )
         elif last.needs_reminder(space.today):
             pending = [one for one in batches.assignments(book.db, last.id) if one.adjudicates]
-            book.news.append(requests.reminder(last, pending, book.terms.version))
+            book.news.append(requests.reminder(last, pending, book.setup.version))
             batches.save_progress(book.db, replace(last, reminded=space.today))

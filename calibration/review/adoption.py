@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from calibration.data.labelled import Month
-from calibration.data.sources.records import SOMEONE
 from calibration.errors import DataError
+from calibration.inputs.traffic_labels import Month
 from calibration.periods import Kind
-from calibration.records.batches import Batch, BatchItem, OwnIdLabel, Sample
 from calibration.review import assign
 from calibration.scales import dotted
+from calibration.scoring.batch import Batch, BatchItem, OwnIdLabel, Sample
+from calibration.sources.records import SOMEONE
 from calibration.store import batches, results
 from calibration.store.database import Db, real_time
 from calibration.text import fold

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.records.batches import Assignment, Batch, BatchItem
 from calibration.scales import majority
+from calibration.scoring.batch import Assignment, Batch, BatchItem
 from calibration.text import digest
 
 ADJUDICATOR = "adjudication"

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from calibration.data.label_cells import LabelCells, misplaced
-from calibration.data.tables import Row, Table
+from calibration.cycles.workspace import Workspace
 from calibration.errors import DataError
-from calibration.jobs.workspace import Workspace
-from calibration.records.batches import OwnIdLabel
+from calibration.inputs.label_cells import LabelCells, misplaced
+from calibration.inputs.tables import Row, Table
 from calibration.review.returns import read_label
 from calibration.scales import Scale
+from calibration.scoring.batch import OwnIdLabel
 from calibration.store import batches
 from calibration.text import cell_text, either
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from calibration.data.formats import read_table
-from calibration.data.label_cells import LabelCells, Place, misplaced
-from calibration.data.tables import Columns, Row, Table, is_label
 from calibration.errors import DataError
-from calibration.records.batches import Assignment, Batch, Note
+from calibration.inputs.formats import read_table
+from calibration.inputs.label_cells import LabelCells, Place, misplaced
+from calibration.inputs.tables import Columns, Row, Table, is_label
 from calibration.review.sheet import UNSURE
 from calibration.scales import Scale, other_slot
+from calibration.scoring.batch import Assignment, Batch, Note
 from calibration.secrets import quoted
-from calibration.store import batches, erasure, versions
+from calibration.store import batches, erase, versions
 from calibration.store.database import Db
 from calibration.text import cell_text, fold, shorten
 
@@ -185,7 +185,7 @@ def take(db: Db, returned: Return, scales_of: ScalesOf) -> Imported:
     batches.add_notes(db, notes)
     if read.erased:
         # The file may hold their text.
-        erasure.leave_unfinished(db, {batch for batch, _ in read.erased})
+        erase.leave_unfinished(db, {batch for batch, _ in read.erased})
     corrected = sum(one.answered for one in changed)
     return Imported(
         file=table.name,

@@ -7,25 +7,25 @@ from datetime import date, timedelta
 from itertools import count
 from typing import TypeVar
 
-from calibration.data import formats, labelled, traffic
-from calibration.data.census import EVER, Request
-from calibration.data.designs import Drawn
-from calibration.data.items import CONTEXT, OPTIONAL_FIELDS, columns_for, hidden
-from calibration.data.paths import parse, path_key, splits
-from calibration.data.unread import unread_columns, unread_note
-from calibration.data.untimed import Past
+from calibration.cycles.ledger import Ledger
+from calibration.cycles.workspace import Workspace
 from calibration.errors import ConfigError, DataError, NoTraffic, UsageError
 from calibration.files import write_whole
-from calibration.jobs.ledger import Ledger
-from calibration.jobs.workspace import Workspace
+from calibration.inputs import formats, traffic, traffic_labels
+from calibration.inputs.items import CONTEXT, OPTIONAL_FIELDS, columns_for, hidden
+from calibration.inputs.paths import parse, path_key, splits
+from calibration.inputs.sampling_designs import Drawn
+from calibration.inputs.traffic_counts import EVER, Request
+from calibration.inputs.unread import unread_columns, unread_note
+from calibration.inputs.untimed import Past
 from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter, sample_traffic
 from calibration.notify import requests
 from calibration.periods import Kind, Use
-from calibration.records.batches import Batch, BatchItem, OwnIdLabel, Question, Sample
-from calibration.review import assign, files
+from calibration.review import assign, review_files
 from calibration.scales import Form, dotted
-from calibration.store import batches, erasure, versions
+from calibration.scoring.batch import Batch, BatchItem, OwnIdLabel, Question, Sample
+from calibration.store import batches, erase, versions
 from calibration.store.database import Db
 from calibration.text import column_key, digest, ending
 
@@ -39,7 +39,7 @@ def draw(space: Workspace, judge: Judge, kind: Kind) -> Sample:
     config, form, today = judge.config, judge.form, space.today
     with space.store.reading() as db:
         request = request_for(space, db, judge)
-        forgotten = erasure.forgotten(db, judge.name)
+        forgotten = erase.forgotten(db, judge.name)
         before = batches.drawn_before(db, judge.name)
         taken = batches.folders(db)
         imported = batches.outside_labels(db, judge.name)
@@ -139,7 +139,7 @@ def _labelled_already(
 ) -> Mapping[str, dict[str, list[str]]]:
     """By id and criterion, the raters whose labels are older than the draw, and so never count for it."""
     ids = {one.item.id for one in drawn.items}
-    found = labelled.read(request, ids, no_others=True) if drawn.has_labels else None
+    found = traffic_labels.read(request, ids, no_others=True) if drawn.has_labels else None
     votes = [
         (item.id, criterion, rater)
         for item in (found.items if found else ())
@@ -200,7 +200,7 @@ def write_batch(space: Workspace, sample: Sample) -> None:
 
     Of a batch that is stored already, only the missing files are made.
     """
-    files.write(space.root, sample, new=() if sample.batch.id else sample.assignments)
+    review_files.write(space.root, sample, new=() if sample.batch.id else sample.assignments)
     config = space.project.config.judges[sample.batch.judge]
     if not config.golden_set or not config.can_be_called or (config.traffic and config.traffic.has_labels):
         # Their order says nothing of the verdicts.
@@ -213,8 +213,8 @@ def hand_out(book: Ledger, sample: Sample) -> Batch:
     batch = batches.add(book.db, sample.batch, sample.items)
     batches.assign(book.db, batch.id, sample.assignments)
     book.reconcile([batch.kind])
-    sent = files.to_send(book.desk.root, batch.folder, sample.assignments)
-    book.news.append(requests.request(batch, sample.assignments, sent, book.terms.version))
+    sent = review_files.to_send(book.desk.root, batch.folder, sample.assignments)
+    book.news.append(requests.request(batch, sample.assignments, sent, book.setup.version))
     return batch
 
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.data.items import for_people
-from calibration.data.transcripts import Turn, turns
-from calibration.records.batches import Assignment, Sample
-from calibration.records.results import as_seen
+from calibration.inputs.items import for_people
+from calibration.inputs.transcripts import Turn, turns
 from calibration.scales import Scale, about, dotted, other_slot
+from calibration.scoring.batch import Assignment, Sample
+from calibration.scoring.result import as_seen
 
 UNSURE = "can't tell"
 ERASED = f"This item was erased. If you have not labelled it, choose: {UNSURE}"

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from calibration.records.alerts import Alert
-from calibration.records.codec import build, plain
+from calibration.alerts.alert import Alert
+from calibration.codec import build, plain
 from calibration.store.database import Db
 
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.data.untimed import Sighting
-from calibration.records.batches import Assignment, Batch, BatchItem, Note, OwnIdLabel, Sample
-from calibration.records.codec import load, plain
-from calibration.store import items as texts
+from calibration.codec import load, plain
+from calibration.inputs.untimed import Sighting
+from calibration.scoring.batch import Assignment, Batch, BatchItem, Note, OwnIdLabel, Sample
+from calibration.store import item_texts
 from calibration.store.database import Db, real_time
 from calibration.text import digest
 
@@ -16,13 +16,13 @@ def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
     batch = replace(batch, id=db.next_id("batches"))
     row = plain(batch)
     db.add("batches", **row | {"questions": json.dumps(row["questions"])})
-    texts.keep(db, (item.fields for item in items))
+    item_texts.keep(db, (item.fields for item in items))
     rows = (
         {"batch": batch.id, "position": at, "id": item.id, "content": item.content}
         | {"verdicts": json.dumps(item.verdicts), "chance": item.chance}
         | {"slices": json.dumps(item.slices), "reasons": json.dumps(item.reasons)}
         | {"labelled_before": json.dumps(item.labelled_before)}
-        | texts.pointer(item.fields)
+        | item_texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
     db.insert("batch_items", rows)
@@ -50,7 +50,7 @@ def items(db: Db, batch: int) -> list[BatchItem]:
             name,
             content,
             json.loads(verdicts),
-            texts.joined(text, marks),
+            item_texts.joined(text, marks),
             chance,
             tuple(json.loads(slices)),
             json.loads(reasons),

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from calibration.data.items import Item, Labels, content_hash, is_shown_anew, keyed, text_hash
+from calibration.inputs.items import Item, Labels, content_hash, is_shown_anew, keyed, text_hash
 from calibration.scales import UNNAMED
-from calibration.store import golden_sets, versions
-from calibration.store import items as texts
+from calibration.store import golden_sets, item_texts, versions
 from calibration.store.database import Db
 
 BATCHES_AT_ONCE = 50
@@ -68,8 +67,10 @@ def _batch_items(db: Db) -> None:
                 outputs = ("output_a", "output_b") if own.keys() & {"output_a", "output_b"} else ("output",)
                 row["content"] = content_hash(own, ("input", *outputs))
             row["verdicts"] = json.dumps({UNNAMED: row.pop("verdict")})
-        texts.keep(db, fields)
-        db.insert("batch_items", (row | texts.pointer(own) for row, own in zip(rows, fields, strict=True)))
+        item_texts.keep(db, fields)
+        db.insert(
+            "batch_items", (row | item_texts.pointer(own) for row, own in zip(rows, fields, strict=True))
+        )
 
 
 def _messages(db: Db) -> Iterator[dict[str, object]]:

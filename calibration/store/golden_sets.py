@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from calibration.data.items import Item, Labels
-from calibration.records.codec import dump, load
-from calibration.store import items as texts
+from calibration.codec import dump, load
+from calibration.inputs.items import Item, Labels
+from calibration.store import item_texts
 from calibration.store.database import Db
 
 _LABELLED = dict[str, Labels]
@@ -32,10 +32,10 @@ def add(db: Db, judge: str, use: GoldenUse, items: Sequence[Item]) -> None:
 
 
 def add_items(db: Db, version: str, items: Sequence[Item]) -> None:
-    texts.keep(db, (item.fields for item in items))
+    item_texts.keep(db, (item.fields for item in items))
     rows = (
         {"version": version, "position": at, "id": item.id, "labelled": dump(item.labelled, _LABELLED)}
-        | texts.pointer(item.fields)
+        | item_texts.pointer(item.fields)
         for at, item in enumerate(items)
     )
     db.insert("golden_items", rows)
@@ -43,7 +43,7 @@ def add_items(db: Db, version: str, items: Sequence[Item]) -> None:
 
 def items(db: Db, version: str) -> list[Item]:
     return [
-        Item(name, texts.joined(text, marks), load(_LABELLED, labelled))
+        Item(name, item_texts.joined(text, marks), load(_LABELLED, labelled))
         for name, text, marks, labelled in db.query("golden_items", version=version)
     ]
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from calibration.data.items import text_hash
-from calibration.judges.criteria_reader import reason_in
+from calibration.alerts.alert import Level
+from calibration.codec import build, dump, load, plain
+from calibration.inputs.items import text_hash
+from calibration.judges.parsing.criteria_reader import reason_in
 from calibration.periods import Kind
-from calibration.records.alerts import Level
-from calibration.records.codec import build, dump, load, plain
-from calibration.records.results import (
+from calibration.scales import Scale
+from calibration.scoring.result import (
     Asked,
     Canary,
     Mistake,
@@ -23,11 +24,10 @@ from calibration.records.results import (
     as_seen,
     reviewers_note,
 )
-from calibration.records.series import Series
-from calibration.scales import Scale
+from calibration.scoring.series import Series
 from calibration.stats.agreement import Interval, Tally
 from calibration.stats.measure import Measure
-from calibration.store import items
+from calibration.store import item_texts
 from calibration.store.database import Db
 
 RECENT_CYCLES = 6
@@ -122,7 +122,7 @@ def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
                 name,
                 label,
                 verdict,
-                items.joined(text),
+                item_texts.joined(text),
                 seen_as,
                 reason,
                 was,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from calibration.runtime import tune
-from judgewatch.cli import cycles, evidence, golden, setup, standing
+from judgewatch.cli import cycle_commands, evidence_commands, golden_commands, setup_commands, status_commands
 
 app = typer.Typer(
     help="Tells you, unattended, whether your LLM judge still agrees with people.",
@@ -16,17 +16,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (setup.app, cycles.app, standing.app, evidence.app):
+for commands in (setup_commands.app, cycle_commands.app, status_commands.app, evidence_commands.app):
     app.add_typer(commands)
-app.add_typer(cycles.labels, name="labels", help="Labels from reviewers.", no_args_is_help=True)
+app.add_typer(cycle_commands.labels, name="labels", help="Labels from reviewers.", no_args_is_help=True)
 app.add_typer(
-    golden.app,
+    golden_commands.app,
     name="golden",
     help="Golden-set versions, additions and doubtful labels.",
     no_args_is_help=True,
 )
-app.add_typer(standing.alerts, name="alerts", help="List or silence alerts.", no_args_is_help=True)
-app.add_typer(standing.baseline, name="baseline", help="The canary's baseline.", no_args_is_help=True)
+app.add_typer(status_commands.alerts, name="alerts", help="List or silence alerts.", no_args_is_help=True)
+app.add_typer(status_commands.baseline, name="baseline", help="The canary's baseline.", no_args_is_help=True)
 
 
 def _show_version(wanted: bool) -> None:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.alerts import measures, wording
+from calibration.alerts import measure_words, wording
+from calibration.alerts.alert import Level
 from calibration.alerts.diagnosis import Accord
+from calibration.commands.check import FAILED, WARNING, Finding
+from calibration.commands.compare import Compared
 from calibration.config import Thresholds
 from calibration.periods import Kind
-from calibration.records.alerts import Level
-from calibration.records.results import Result
+from calibration.scoring.result import Result
 from calibration.text import count, sentence
-from calibration.tools.check import FAILED, WARNING, Finding
-from calibration.tools.compare import Compared
 from judgewatch.cli.show import next_line
 
 
@@ -30,7 +30,7 @@ def audit_closing(result: Result, thresholds: Thresholds) -> list[str]:
         verdict += f"It needs {line:.2f}" + (
             ", and the gap may be chance." if result.level is Level.WATCH else "."
         )
-    flaws = [sentence(f"{flaw.symptom}: {flaw.remedy(None)}") for flaw in measures.flaws(result)]
+    flaws = [sentence(f"{flaw.symptom}: {flaw.remedy(None)}") for flaw in measure_words.flaws(result)]
     people = Accord.of([replace(result, kind=Kind.OUTSIDE)])
     remark = (
         [sentence(f"{people}, so their labels are a poor yardstick")] if people and people.is_poor else []

@@ -3,16 +3,16 @@
 from dataclasses import asdict
 from typing import Any
 
+from calibration.alerts.alert import Alert
 from calibration.alerts.diagnosis import diagnose
-from calibration.alerts.standing import Standing
+from calibration.alerts.published import public_alert
+from calibration.alerts.status import Status
 from calibration.alerts.story import story
 from calibration.cycles.delivery import Outcome
-from calibration.jobs.workspace import Workspace
-from calibration.records.alerts import Alert
-from calibration.records.batches import Batch
-from calibration.records.public import public_alert
-from calibration.records.results import Comparison, Fix, Result
+from calibration.cycles.workspace import Workspace
 from calibration.scales import UNNAMED
+from calibration.scoring.batch import Batch
+from calibration.scoring.result import Comparison, Fix, Result
 from judgewatch._types import public_outcome
 
 
@@ -22,7 +22,7 @@ def outcome_document(space: Workspace, outcome: Outcome) -> dict[str, Any]:
         "results": [
             asdict(one) | _more(own) for one, own in zip(public.results, outcome.results, strict=True)
         ],
-        "judges": list(map(_standing_document, outcome.standings)),
+        "judges": list(map(_status_document, outcome.statuses)),
         "batches": [_batch_document(space, batch) for batch in outcome.batches],
         "errors": public.errors,
     }
@@ -81,14 +81,14 @@ def _fix_document(fix: Fix) -> dict[str, Any]:
     return asdict(fix) | figures
 
 
-def _standing_document(standing: Standing) -> dict[str, Any]:
-    told, diagnosis = story(standing), diagnose(standing)
+def _status_document(status: Status) -> dict[str, Any]:
+    told, diagnosis = story(status), diagnose(status)
     return {
-        "judge": standing.judge,
-        "version": standing.version,
-        "level": standing.level,
+        "judge": status.judge,
+        "version": status.version,
+        "level": status.level,
         "summary": told.summary,
-        "alerts": list(map(alert_document, standing.alerts)),
+        "alerts": list(map(alert_document, status.alerts)),
         "diagnosis": diagnosis
         and {
             "cause": diagnosis.cause,
@@ -108,7 +108,7 @@ def batch_files(space: Workspace, batch: Batch) -> list[str]:
 
 
 def batch_notes(space: Workspace, batch: Batch) -> list[str]:
-    return [*filter(None, [batch.caveat(space.terms(batch.judge, None).version)]), *batch.notes]
+    return [*filter(None, [batch.caveat(space.setup(batch.judge, None).version)]), *batch.notes]
 
 
 def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:

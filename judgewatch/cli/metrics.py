@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from calibration.alerts.standing import Standing
+from calibration.alerts.alert import PROJECT
+from calibration.alerts.status import Status
+from calibration.commands import by_hand
 from calibration.cycles.delivery import Outcome
+from calibration.cycles.job import Problem
+from calibration.cycles.startup import open_project
 from calibration.errors import JudgewatchError
-from calibration.jobs.job import Problem
-from calibration.jobs.opening import open_project
-from calibration.records.alerts import PROJECT
-from calibration.tools.by_hand import status
 from judgewatch.cli.common import log
 
 _JUDGE, _SERIES = ("judge",), ("judge", "criterion", "kind")
@@ -36,7 +36,7 @@ def metrics(folder: Path | None, day: date | None, judges: list[str] | None) -> 
     """A failure is a metric too, since a collector keeps its last values if the command fails."""
     try:
         space = open_project(folder, day)
-        return _exposition(status(space, judges), space.project.config.timezone)
+        return _exposition(by_hand.status(space, judges), space.project.config.timezone)
     except JudgewatchError as error:
         log.error("error: %s", error)
         return _exposition(Outcome(problems=[Problem(PROJECT, str(error), error.exit_status)]), "UTC")
@@ -49,24 +49,24 @@ def _exposition(outcome: Outcome, timezone: str) -> str:
         for name, (labels, meaning) in _GAUGES.items()
     }
     gauges["problems"].set(len(outcome.problems))
-    for standing in outcome.standings:
-        for name, labels, value in _samples(standing, ZoneInfo(timezone)):
-            gauges[name].labels(standing.judge, *labels).set(value)
+    for status in outcome.statuses:
+        for name, labels, value in _samples(status, ZoneInfo(timezone)):
+            gauges[name].labels(status.judge, *labels).set(value)
     return generate_latest(registry).decode().rstrip("\n")
 
 
-def _samples(standing: Standing, zone: ZoneInfo) -> Iterator[tuple[str, tuple[str, ...], float]]:
-    last_good = max((result.date for result in standing.results if result.sound), default=None)
-    yield "level", (), standing.level.rank if standing.level else float("nan")
-    yield "open_alerts", (), len(standing.alerts)
-    yield "stalled", (), standing.stalled
+def _samples(status: Status, zone: ZoneInfo) -> Iterator[tuple[str, tuple[str, ...], float]]:
+    last_good = max((result.date for result in status.results if result.sound), default=None)
+    yield "level", (), status.level.rank if status.level else float("nan")
+    yield "open_alerts", (), len(status.alerts)
+    yield "stalled", (), status.stalled
     yield (
         "last_success_timestamp_seconds",
         (),
         datetime.combine(last_good, time(), zone).timestamp() if last_good else 0,
     )
-    for result in standing.latest:
-        is_todays = result.version not in standing.earlier_versions and not standing.is_outdated(result)
+    for result in status.latest:
+        is_todays = result.version not in status.earlier_versions and not status.is_outdated(result)
         if (kappa := result.kappa) and is_todays:
             for name, value in {
                 "kappa": kappa.value,

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-from calibration.alerts import life, measures, owed, wording
+from calibration.alerts import measure_words, notify_policy, schedule, wording
 from calibration.alerts.advice import NOTHING
-from calibration.alerts.standing import Standing
+from calibration.alerts.alert import Alert, Level
+from calibration.alerts.status import Status
 from calibration.alerts.story import story
 from calibration.config import Thresholds
 from calibration.cycles.delivery import Outcome
-from calibration.jobs.workspace import Workspace
+from calibration.cycles.workspace import Workspace
 from calibration.periods import Kind
 from calibration.project import IDLE
-from calibration.records.alerts import Alert, Level
-from calibration.records.batches import Batch
-from calibration.records.results import Comparison, Result
+from calibration.scoring.batch import Batch
+from calibration.scoring.result import Comparison, Result
 from calibration.stats.measure import Measure
 from calibration.text import shorten
 from judgewatch.cli.common import Output, log
@@ -28,7 +28,7 @@ FLAGGED = "FLAGGED"
 def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> Output:
     for problem in outcome.problems:
         log.error("error: %s", problem)
-    names = dict.fromkeys([one.judge for one in outcome.standings] + [one.judge for one in outcome.results])
+    names = dict.fromkeys([one.judge for one in outcome.statuses] + [one.judge for one in outcome.results])
     blocks = [_judge_block(space, outcome, name, brief) for name in names]
     nothing = next_line("Mend the cause above, and run it again." if outcome.problems else "Nothing.")
     idle = [f"{name} {IDLE}." for name in space.project.idle]
@@ -37,19 +37,19 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
 
 
 def _judge_block(space: Workspace, outcome: Outcome, name: str, brief: bool) -> str:
-    standing = next((one for one in outcome.standings if one.judge == name), None)
-    terms, lines = space.terms(name, None), []
+    status = next((one for one in outcome.statuses if one.judge == name), None)
+    setup, lines = space.setup(name, None), []
     for result in (one for one in outcome.results if one.judge == name):
-        title = wording.result_title(result, standing.version if standing else None)
-        title += ", on an earlier golden set" if standing and standing.is_outdated(result) else ""
-        if standing and result.decision and result.version in standing.earlier_versions:
+        title = wording.result_title(result, status.version if status else None)
+        title += ", on an earlier golden set" if status and status.is_outdated(result) else ""
+        if status and result.decision and result.version in status.earlier_versions:
             result = result.with_detail(decision=None)
-        lines += result_lines(title, result, terms.thresholds_of(result.criterion), brief)
+        lines += result_lines(title, result, setup.thresholds_of(result.criterion), brief)
     for batch in (one for one in outcome.batches if one.judge == name):
         lines += _batch_lines(space, batch)
-    if standing:
-        lines += _story_lines(standing)
-    return "\n".join([_heading(standing) if standing else name, *map(indented, lines)])
+    if status:
+        lines += _story_lines(status)
+    return "\n".join([_heading(status) if status else name, *map(indented, lines)])
 
 
 def result_lines(title: str, result: Result, thresholds: Thresholds, brief: bool = False) -> list[str]:
@@ -92,20 +92,20 @@ def _measure_lines(found: Mapping[str, Measure]) -> list[str]:
     rows, lacking = [], defaultdict(list)
     for key, one in sorted(found.items(), key=lambda entry: not entry[1].flagged):
         if one.value is None:
-            lacking[one.reason].append(measures.name(key))
+            lacking[one.reason].append(measure_words.name(key))
             continue
         remarks = [f"{name} {value:.2f}" for name, value in one.parts.items()]
         if one.flagged:
             remarks.insert(0, FLAGGED)
         figures = [f"{one.value:5.2f}", f"{one.low:5.2f} to {one.high:5.2f}", f"{one.n:5,}"]
-        rows.append([measures.name(key), *figures, ", ".join(remarks)])
+        rows.append([measure_words.name(key), *figures, ", ".join(remarks)])
     shown = [table([["measure", "value", "  95% interval", "items", ""], *rows])] if rows else []
     return shown + [f"not measurable ({reason}): {'; '.join(names)}" for reason, names in lacking.items()]
 
 
 def alert_line(alert: Alert, today: date | None = None) -> str:
     state = f"resolved {alert.resolved}" if alert.resolved else f"since {alert.opened}"
-    if today and life.silenced(alert, today):
+    if today and notify_policy.silenced(alert, today):
         state += f", silenced until {alert.silenced_until}: {alert.silence_reason}"
     rule = alert.rule + wording.on(alert.criterion)
     return f"alert {alert.id} {rule} ({alert.level or 'pipeline'}, {state}): {alert.detail}"
@@ -128,7 +128,7 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
             *(wording.interval(result.kappa) if result.kappa else "inconclusive" for result in results),
         ],
         *(
-            [measures.name(name), *(cell(result.measures.get(name, Measure())) for result in results)]
+            [measure_words.name(name), *(cell(result.measures.get(name, Measure())) for result in results)]
             for name in names
         ),
         ["tokens", *(f"{result.tokens:,}" for result in results)],
@@ -161,21 +161,21 @@ def indented(text: str) -> str:
     return "  " + text.replace("\n", "\n  ")
 
 
-def _heading(standing: Standing) -> str:
-    stale = ", but a cycle is failing" if standing.level and standing.stalled else ""
-    version = f" (version {standing.version})" if standing.version else ""
-    at_fault = [part.criterion for part in standing.parts if part.level is standing.level is not Level.OK]
-    on = wording.on(*at_fault) if len(at_fault) < len(standing.parts) else ""
-    return f"{standing.judge}: {standing.level or 'unknown'}{on}{stale}{version}"
+def _heading(status: Status) -> str:
+    stale = ", but a cycle is failing" if status.level and status.stalled else ""
+    version = f" (version {status.version})" if status.version else ""
+    at_fault = [part.criterion for part in status.parts if part.level is status.level is not Level.OK]
+    on = wording.on(*at_fault) if len(at_fault) < len(status.parts) else ""
+    return f"{status.judge}: {status.level or 'unknown'}{on}{stale}{version}"
 
 
-def _story_lines(standing: Standing) -> list[str]:
+def _story_lines(status: Status) -> list[str]:
     """The details, and then the story, so that the last lines say what happened and what comes next."""
-    told = story(standing)
-    alerts = [alert_line(alert, standing.today) for alert in standing.alerts]
+    told = story(status)
+    alerts = [alert_line(alert, status.today) for alert in status.alerts]
     details = ["details:", *map(indented, alerts), ""] if alerts else []
     sections = [str(section) for section in told.sections if section.text != told.step.advice]
-    calm = f" The next run is the {owed.next_cycle(standing)}." if told.step == NOTHING else ""
+    calm = f" The next run is the {schedule.next_cycle(status)}." if told.step == NOTHING else ""
     return [*details, told.summary, *sections, next_line(told.step.advice + calm, told.step.command)]
 
 

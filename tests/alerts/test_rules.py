@@ -6,15 +6,15 @@ from itertools import groupby
 import pytest
 
 from calibration.alerts.findings import Evidence, findings
-from calibration.alerts.standing import Terms
-from calibration.grading.baseline import joined
-from calibration.grading.scoring import with_kappa
+from calibration.alerts.status import Setup
 from calibration.periods import Kind, Use
-from calibration.records.results import Canary, Result, Score
-from calibration.records.series import Series
 from calibration.scales import Scale
+from calibration.scoring.baseline import joined
+from calibration.scoring.result import Canary, Result, Score
+from calibration.scoring.scorer import with_kappa
+from calibration.scoring.series import Series
 from calibration.stats.agreement import Tally
-from calibration.stats.drift import Drift, Shift
+from calibration.stats.drift_tests import Drift, Shift
 from calibration.stats.measure import Measure
 
 DAY = date(2025, 1, 1)
@@ -39,7 +39,7 @@ def story(*steps, kind=Kind.CANARY):
         results.append(step if isinstance(step, Result) else result(step, kind))
         uses = [Use(version, DAY) for version, _ in groupby(one.version for one in results)]
         evidence = Evidence(kind, Series(tuple(results)), uses, {}, [], [])
-        found = findings(evidence, Terms(uses[-1].version, watched=True, has_traffic=True))
+        found = findings(evidence, Setup(uses[-1].version, watched=True, has_traffic=True))
         seen.append(" ".join(sorted(finding.rule for finding in found)))
     return seen
 

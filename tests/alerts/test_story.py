@@ -8,13 +8,13 @@ import yaml
 from servers import refusal
 from team import PAIRWISE, golden, invoke, item, monday, on_page, traffic, truth, write_csv
 
-from calibration.alerts import measures
+from calibration.alerts import measure_words
+from calibration.alerts.alert import Rule
 from calibration.config import JudgeConfig
-from calibration.records.alerts import Rule
 from calibration.stats.measure import Measure
 from judgewatch import JudgewatchError, load_judge
 
-JARGON = "|".join([r"p = ", *(name for name in [*Rule, *measures.NAMES] if "_" in name)])
+JARGON = "|".join([r"p = ", *(name for name in [*Rule, *measure_words.NAMES] if "_" in name)])
 
 
 def judge(ran):
@@ -178,9 +178,9 @@ JUDGES = {
 def test_every_setting_that_is_advised_loads_and_loses_nothing(kind):
     settings, applied = JUDGES[kind] | {"scale": PAIRWISE}, 0
     before = JudgeConfig.model_validate(settings)
-    for name in measures.NAMES:
+    for name in measure_words.NAMES:
         for value in (-0.3, 0.7):
-            advice = measures.flaw(name, Measure(value), before.scales[""]).remedy(before)
+            advice = measure_words.flaw(name, Measure(value), before.scales[""]).remedy(before)
             assert advice.startswith("set ") or not re.search(r"mitigations|order:", advice)
             if advice.startswith("set "):
                 changed = JudgeConfig.model_validate(settings | yaml.safe_load(advice.removeprefix("set ")))

@@ -11,7 +11,7 @@ import pytest
 from servers import refusal
 from team import golden, invoke, monday, on_page, traffic, truth, write_csv, write_lines
 
-from calibration.records.alerts import Level
+from calibration.alerts.alert import Level
 
 STEPS = int(os.environ.get("SEQUENCE_STEPS", 14))
 SEEDS = range(int(os.environ.get("SEQUENCE_SEEDS", 3)))
@@ -95,13 +95,13 @@ class Life:
             r"next: (.*) Run: judgewatch (.*)", self.team.text("status", "--date", str(self.day))
         )
         if advice and advice[1].startswith(NEEDS_NO_EDIT):
-            before, command = self.standing(), advice[2].split()
+            before, command = self.status(), advice[2].split()
             takes_date = command[0] not in ("golden", "baseline")
             ran = self.team.run(*command, day=self.day if takes_date else None)
             new_cycle = any(result["cycle"] for result in ran.document.get("results", ()))
-            assert new_cycle or self.standing() != before, advice[0]
+            assert new_cycle or self.status() != before, advice[0]
 
-    def standing(self):
+    def status(self):
         (judge,) = self.run("status").document["judges"]
         return judge["level"], open_alerts(judge), judge["next"]
 

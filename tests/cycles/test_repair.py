@@ -15,9 +15,9 @@ from team import golden, item, traffic, truth
 
 import judgewatch
 from calibration.config import Endpoint, JudgeConfig
-from calibration.judges.prices import price_of
+from calibration.judges.providers.prices import price_of
+from calibration.repair.config_changes import for_model
 from calibration.repair.guidance import quotes
-from calibration.repair.settings import for_model
 from calibration.scales import Scale
 from calibration.stats.agreement import costs
 from calibration.stats.remapping import Scores

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from team import item, truth
 
-from calibration.jobs.workspace import Workspace
-from calibration.store import trends
+from calibration.cycles.workspace import Workspace
+from calibration.store import chart_points
 from judgewatch import audit
 
 SCALE = {"kind": "categorical", "labels": ["PASS", "FAIL"], "not_applicable": "N/A"}
@@ -33,7 +33,7 @@ def test_failing_the_half_of_the_traffic_that_does_not_apply_is_poor_agreement(t
     assert "What to do: Say in the rubric which items" in slack.texts[-1]
     space = Workspace.open(team.root)
     with space.store.reading() as db:
-        assert [point.kappa for point in trends.trend(db)["support", ""]] == [0]
+        assert [point.kappa for point in chart_points.trend(db)["support", ""]] == [0]
 
 
 @pytest.mark.parametrize(("every", "level", "wrong"), [(2, "recalibrate", 50), (25, "ok", 4)])

@@ -17,9 +17,9 @@ from typer.testing import CliRunner
 
 import judgewatch
 from calibration import config
-from calibration.alerts.measures import NAMES
+from calibration.alerts.alert import Rule
+from calibration.alerts.measure_words import NAMES
 from calibration.project import load
-from calibration.records.alerts import Rule
 from judgewatch.cli import app
 
 CHECKOUT = Path(__file__).parents[2]

@@ -50,7 +50,7 @@ def test_an_upgrade_that_shows_the_context_keeps_the_version_and_is_no_drift(tea
     team.golden(with_context(golden()))
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr("calibration.judges.prompts.reads_of", lambda declared, is_built_in: declared)
-        earlier_release.setattr("calibration.grading.scoring.EDITION", 2)
+        earlier_release.setattr("calibration.scoring.scorer.EDITION", 2)
         before = team.week(0).result
     after = team.week(1).result
     assert (before["kappa"], after["kappa"], after["version"]) == (0, 1, before["version"])

@@ -1,7 +1,7 @@
 import pytest
 
 from calibration.config import JudgeConfig
-from calibration.judges.criteria_reader import read_verdicts
+from calibration.judges.parsing.criteria_reader import read_verdicts
 
 SCALES = {
     "faithful": {"kind": "categorical"},

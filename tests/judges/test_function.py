@@ -59,7 +59,7 @@ def test_a_function_that_fails_on_one_item_loses_that_item_alone(team, name):
     ],
 )
 def test_a_function_that_does_not_load_is_told(team, slack, monkeypatch, at_import, cause):
-    monkeypatch.setattr("calibration.judges.function.MIN_LOAD_SECONDS", 1.5)
+    monkeypatch.setattr("calibration.judges.providers.function.MIN_LOAD_SECONDS", 1.5)
     own_judge(team, at_import=at_import, timeout_seconds=0.1)
     assert team.week(0).rules == ["judge_failed"]
     assert cause in slack.texts[0]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calibration.config import ScaleConfig, VerdictConfig
-from calibration.judges.reader import read_verdict
+from calibration.judges.parsing.reader import read_verdict
 from calibration.scales import INVALID, Scale
 
 BINARY, SCORES, PAIRS = map(Scale.parse, ("PASS,FAIL", "1-5", "pairwise"))

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from servers import refusal
 from team import golden, traffic
 
+from calibration.alerts.message import ADVICE, Message, Section
 from calibration.notify.fitting import fitted
-from calibration.records.messages import ADVICE, Message, Section
 from judgewatch.demo.loopback import loopback
 
 BAD = set(range(16))

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from servers import hang, refusal
 from team import golden, traffic
 
+from calibration.alerts.message import Message, Section
 from calibration.notify.slack import payload
-from calibration.records.messages import Message, Section
 from calibration.secrets import scrub
 
 BAD = set(range(16))

@@ -11,9 +11,8 @@ from filelock import FileLock
 from team import monday, traffic
 
 from calibration.config import Schedules
-from calibration.data import census
+from calibration.inputs import traffic_counts
 from calibration.periods import next_firing
-from calibration.store import trends
 
 BAD = set(range(16))
 STORE_FAILED = "judgewatch: needs attention (the store)"
@@ -61,7 +60,7 @@ def test_an_unreadable_env_file_is_told_through_what_can_be_read_of_it(team, sla
 
 def test_a_crash_outside_every_job_is_told_once(team, slack, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(trends, "trend", lambda db: 1 / 0)
+        patch.setattr("calibration.store.chart_points.trend", lambda db: 1 / 0)
         assert all("ZeroDivisionError" in team.text("canary", "--json") for _ in range(2))
     team.run("canary")
     assert slack.titles == [
@@ -128,16 +127,16 @@ def test_a_read_only_inbox_is_told_and_its_labels_count(team, returned, slack, m
 
 
 def test_a_stalled_query_holds_back_no_alert_and_meets_a_deadline(team, provider, slack, monkeypatch):
-    monkeypatch.setattr("calibration.data.traffic.DEADLINE_SECONDS", 1)
+    monkeypatch.setattr("calibration.inputs.traffic.DEADLINE_SECONDS", 1)
     endless = "select range as id, 'q' as input, 'a' as output, 'PASS' as verdict from range(1e15::bigint)"
     team.judge(traffic={"query": endless}, auto_recalibrate=False)
     provider.wrong, heard_before = BAD, []
 
-    def take(*arguments, real=census.take):
+    def take(*arguments, real=traffic_counts.take):
         heard_before.append(slack.titles)
         return real(*arguments)
 
-    monkeypatch.setattr(census, "take", take)
+    monkeypatch.setattr(traffic_counts, "take", take)
     assert "was not read within" in team.run("run-due", day=monday(0)).errors
     assert heard_before[0] == ["support: its scores are in doubt"]
 

@@ -85,7 +85,7 @@ def with_reasons(team, rows):
     "save", [as_columns, as_pandas_saves_it, under_another_name, a_column_each, with_reasons]
 )
 def test_traffic_is_read_however_it_holds_its_verdicts(team, judge, save, streamed, monkeypatch):
-    monkeypatch.setattr("calibration.data.scan.SMALL_BYTES", 0 if streamed else 2**30)
+    monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0 if streamed else 2**30)
     rows = judge.traffic(200)
     team.judge(traffic=save(team, rows))
     (batch,) = team.run("spot-check", day=DAY).document["batches"]

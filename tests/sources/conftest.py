@@ -73,7 +73,7 @@ class Api:
 
 @pytest.fixture
 def api(samples, monkeypatch):
-    monkeypatch.setattr("calibration.data.sources.api.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("calibration.sources.api.FIRST_BACKOFF", 0.001)
     api = Api(samples)
     with loopback(api.handle) as api.url:
         yield api

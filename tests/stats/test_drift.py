@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration.scales import Scale
-from calibration.stats import drift
+from calibration.stats import drift_tests
 
 BINARY, ORDINAL = Scale.parse("PASS,FAIL"), Scale.parse("1-3")
 LABELS = [(["PASS", "FAIL"][number % 2],) for number in range(100)]
@@ -21,7 +21,7 @@ def run(wrong=()):
 def test_both_p_values_match_brute_force(items):
     labels, verdicts = [item[0] for item in items], [item[1:] for item in items]
     *baseline, today = [[(own[at],) for own in verdicts] for at in range(4)]
-    found = drift.compare(ORDINAL, [(label,) for label in labels], baseline, [today])
+    found = drift_tests.compare(ORDINAL, [(label,) for label in labels], baseline, [today])
 
     changed = [[sum(other != one for other in own) for one in own] for own in verdicts]
     worse = [[abs(int(one) - int(label)) for one in own] for own, label in zip(verdicts, labels, strict=True)]
@@ -32,31 +32,31 @@ def test_both_p_values_match_brute_force(items):
 
 
 def test_a_swap_that_leaves_kappa_unchanged_is_unusual():
-    found = drift.compare(BINARY, LABELS, [run(range(10))] * 5, [run(range(10, 20))])
+    found = drift_tests.compare(BINARY, LABELS, [run(range(10))] * 5, [run(range(10, 20))])
     assert (found.unusual, found.changed.effect, found.worse.effect) == (True, 20, 0)
 
 
 def test_a_significant_change_under_the_minimum_effect_is_ordinary():
-    found = drift.compare(BINARY, LABELS, [run()] * 12, [run({0, 1})])
+    found = drift_tests.compare(BINARY, LABELS, [run()] * 12, [run({0, 1})])
     assert found.changed.p < 0.01
     assert not found.unusual
 
 
 def test_drift_is_not_measurable_on_two_runs():
-    assert drift.compare(BINARY, LABELS, [run()] * 2, [run(range(50))]) is None
+    assert drift_tests.compare(BINARY, LABELS, [run()] * 2, [run(range(50))]) is None
 
 
 def test_an_item_uses_only_the_runs_that_answered_it():
     gappy = [None] * 50 + run()[50:]
-    found = drift.compare(BINARY, LABELS, [run(), run(), gappy], [run({0, 99})])
+    found = drift_tests.compare(BINARY, LABELS, [run(), run(), gappy], [run({0, 99})])
     assert found.worse.p == pytest.approx(1 / 3 * 1 / 4)
 
 
 def test_a_decline_must_clear_the_baselines_own_noise():
     falling = [run(), run({0, 1}), run({0, 1, 2, 3})]
-    assert drift.declines(BINARY, LABELS, [run()] * 5, falling)
-    assert not drift.declines(BINARY, LABELS, [run({at, at + 5}) for at in range(5)], falling)
-    assert not drift.declines(BINARY, LABELS, [run()] * 5, [run(), run({0}), run({0, 1})])
+    assert drift_tests.declines(BINARY, LABELS, [run()] * 5, falling)
+    assert not drift_tests.declines(BINARY, LABELS, [run({at, at + 5}) for at in range(5)], falling)
+    assert not drift_tests.declines(BINARY, LABELS, [run()] * 5, [run(), run({0}), run({0, 1})])
 
 
 @given(st.lists(st.lists(st.sampled_from("123"), min_size=5, max_size=5), min_size=1, max_size=3))
@@ -69,7 +69,7 @@ def test_pooled_p_values_match_brute_force(varied):
         older = [own[at] for at in range(5) if at not in recent]
         return sum(own[at] != one for at in recent for one in older), sum(int(own[at]) - 1 for at in recent)
 
-    found = drift.compare(ORDINAL, [("1",)] * len(items), runs[:3], runs[3:])
+    found = drift_tests.compare(ORDINAL, [("1",)] * len(items), runs[:3], runs[3:])
     for which, shift in enumerate((found.changed, found.worse)):
         ways = Counter([0])
         for own in items:
@@ -82,12 +82,14 @@ def test_pooled_p_values_match_brute_force(varied):
 
 
 def test_a_change_too_small_for_one_week_shows_over_four_and_one_bad_week_never_does():
-    assert drift.compare(BINARY, LABELS, [run()] * 12, [run({0, 1})] * 4).unusual
-    assert drift.compare(BINARY, LABELS, [run()] * 12, [run(), run(range(50)), run(), run()]) is None
+    assert drift_tests.compare(BINARY, LABELS, [run()] * 12, [run({0, 1})] * 4).unusual
+    assert drift_tests.compare(BINARY, LABELS, [run()] * 12, [run(), run(range(50)), run(), run()]) is None
 
 
 def test_noise_and_a_small_set_each_raise_the_smallest_fall_that_shows():
     steady, noisy = [run(range(10))] * 5, [run(range(at, 100, 10)) for at in range(5)]
-    assert drift.smallest_fall(BINARY, LABELS, steady, 12) == pytest.approx(3 / 50)
-    assert drift.smallest_fall(BINARY, LABELS[:50], [own[:50] for own in steady], 12) == pytest.approx(3 / 25)
-    assert drift.smallest_fall(BINARY, LABELS, noisy, 12) > 0.12
+    assert drift_tests.smallest_fall(BINARY, LABELS, steady, 12) == pytest.approx(3 / 50)
+    assert drift_tests.smallest_fall(BINARY, LABELS[:50], [own[:50] for own in steady], 12) == pytest.approx(
+        3 / 25
+    )
+    assert drift_tests.smallest_fall(BINARY, LABELS, noisy, 12) > 0.12

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from calibration.scales import Scale
-from calibration.stats import bias, leniency, mix, raters
+from calibration.stats import bias_measures, leniency, mix, raters
 from calibration.stats.agreement import Interval, Tally
 from calibration.stats.measure import flag, measured, share, sign_test
 from calibration.stats.win_rates import Comparisons, win_rates
@@ -45,7 +45,9 @@ def test_a_flag_needs_holms_correction_and_a_size_that_matters():
 def test_flips_are_bias_only_when_they_favour_a_slot():
     def flagged(first, second):
         counts = {("A", "A"): 35, ("B", "B"): 35, ("A", "B"): first, ("B", "A"): second}
-        return {name: (m.value, m.flagged) for name, m in flag(bias.position_both_orders(counts)).items()}
+        return {
+            name: (m.value, m.flagged) for name, m in flag(bias_measures.position_both_orders(counts)).items()
+        }
 
     assert flagged(15, 15) == {"flip_rate": (0.3, False), "first_slot_rate": (0.5, False)}
     assert flagged(30, 0) == {"flip_rate": (0.3, True), "first_slot_rate": (0.65, True)}
@@ -72,7 +74,7 @@ def test_a_judge_that_crowds_the_middle_scores_is_flagged():
 def test_preferring_longer_outputs_is_no_bias_where_people_do_too():
     judged = [(("A",), ("A",))] * 90 + [(("B",), ("B",))] * 10
     lengths = np.array([[200.0, 100.0]] * 100)
-    found = flag(bias.length(bias.Sample.of(Scale.of_pairs(), judged), lengths))
+    found = flag(bias_measures.length(bias_measures.Sample.of(Scale.of_pairs(), judged), lengths))
     assert (found["verbosity_bias"].value, found["verbosity_bias"].flagged) == (0, False)
 
 

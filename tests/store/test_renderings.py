@@ -3,7 +3,7 @@
 import pytest
 from team import golden
 
-from calibration.data import first_rendering
+from calibration.inputs import first_rendering
 
 CALL = {"type": "tool_use", "id": "c", "name": "find", "input": {"q": "x"}}
 FAILED = {"type": "tool_result", "tool_use_id": "c", "content": "down", "is_error": True}
@@ -22,8 +22,8 @@ def test_showing_the_judge_more_is_no_drift_and_no_new_version(team, provider, m
         "PASS", "FAIL" if "ERROR" in request.prompt and request.number < 14 else "PASS"
     )
     with monkeypatch.context() as before:
-        before.setattr("calibration.data.items.turns", _first_turns)
-        before.setattr("calibration.grading.scoring.EDITION", 1)
+        before.setattr("calibration.inputs.items.turns", _first_turns)
+        before.setattr("calibration.scoring.scorer.EDITION", 1)
         before.setattr("calibration.judges.judge.Judge.examples_shown_anew", lambda *_, **__: False)
         old = [team.week(week).result for week in (0, 1)][-1]
     new, later = team.week(2), team.week(3)

@@ -1,0 +1,123 @@
+"""What a person does by hand: import labels, ask how things stand, silence an alert, accept a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from calibration.alerts import notify_policy, wording
+from calibration.alerts.alert import PROJECT, Alert, Level, Part, Rule, Scope
+from calibration.alerts.rules import BASELINE_RULES
+from calibration.alerts.status import Status
+from calibration.cycles import batch_results, inbox, outside_labels, statuses
+from calibration.cycles.delivery import Outcome, deliver
+from calibration.cycles.job import Job, Problem, watch
+from calibration.cycles.ledger import ledger
+from calibration.cycles.renames import current_judge
+from calibration.cycles.startup import lost_history, reconcile
+from calibration.cycles.workspace import Workspace
+from calibration.errors import DataError, UsageError
+from calibration.notify import outbox
+from calibration.periods import Kind
+from calibration.store import alerts, deliveries, runs
+
+
+def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = None) -> Outcome:
+    """A bad file raises no alert: whoever imports it is there to see the error."""
+    reading, judges = Job(space, PROJECT, Scope(Part.INBOX)), set[str]()
+    for path in paths:
+        try:
+            judges |= inbox.import_file(reading, path, judge)
+        except DataError as error:
+            reading.fail(UsageError(str(error)))
+    jobs = [reading]
+    for name in (name for name in space.project.judges() if name in judges):
+        with watch(space, name, Scope(Part.CHORES)) as job:
+            job.results += batch_results.settle(space, name)
+        jobs.append(job)
+    return deliver(space, jobs, needs_level=False)
+
+
+def pull_labels(space: Workspace, names: list[str] | None, since: date | None) -> Outcome:
+    chosen = [
+        name for name in space.project.judges(names) if names or space.project.config.judges[name].traffic
+    ]
+    if not chosen:
+        raise UsageError("no judge has traffic in its config, so there are no labels to pull")
+    jobs = []
+    for name in chosen:
+        with watch(space, name, Scope.of(Kind.OUTSIDE)) as job:
+            outside_labels.pull(job, since)
+            job.results += batch_results.settle(space, name)
+        jobs.append(job)
+    return deliver(space, jobs, needs_level=False)
+
+
+def status(space: Workspace, names: list[str] | None) -> Outcome:
+    """The latest cycle of each series, and what is stuck."""
+    with space.store.reading() as db:
+        found, every_alert = statuses.as_of_today(space, db, space.project.judges(names))
+        waiting = deliveries.unsent(db)
+    about_project = [alert for alert in every_alert if alert.judge == PROJECT and not alert.resolved]
+    stuck = [f"alert {a.id} {a.rule}: {a.detail}" for a in about_project if a.rule is not Rule.BAD_CONFIG]
+    stuck += [*map(outbox.not_sent, waiting), *filter(None, [lost_history(space)])]
+    latest = [result for status in found for result in status.latest]
+    if latest and space.today < (first := min(result.date for result in latest)):
+        raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")
+    return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], found)
+
+
+def list_alerts(space: Workspace, resolved_too: bool) -> list[Alert]:
+    with space.store.reading() as db:
+        _, every_alert = statuses.as_of_today(space, db, [])
+    return [alert for alert in every_alert if resolved_too or not alert.resolved]
+
+
+def silence(space: Workspace, number: int, until: date, reason: str) -> Alert:
+    if not reason.strip():
+        raise UsageError("a silence needs a reason")
+    reconcile(space)
+    with space.store.writing() as db:
+        alert = next((alert for alert in alerts.open_alerts(db) if alert.id == number), None)
+        if alert is None:
+            raise UsageError(f"there is no open alert {number}. See: judgewatch alerts list")
+        return alerts.save(db, replace(alert, silenced_until=until, silence_reason=reason))
+
+
+def still_reminding(space: Workspace, judge: str) -> list[Alert]:
+    own = (alert for alert in list_alerts(space, resolved_too=False) if alert.judge == judge)
+    return [
+        one for one in own if one.level is not Level.WATCH and not notify_policy.silenced(one, space.today)
+    ]
+
+
+def accept_baseline(space: Workspace, name: str) -> tuple[list[Alert], list[str]]:
+    """Have the next canary found a new baseline. Returns the alerts that this resolves, and warnings."""
+
+    def superseded(alert: Alert) -> bool:
+        return alert.scope == job.scope and alert.rule in BASELINE_RULES
+
+    space.judge(name).refuse_if_elsewhere()
+    job = Job(space, name, Scope.of(Kind.CANARY))
+    with job.held:
+        job.lock_calls()
+        version = current_judge(space, name).version
+        reconcile(space)
+        with ledger(space, name) as book:
+            resolved = list(filter(superseded, book.open))
+            runs.reset_baseline(book.db, name, version)
+            book.resolve(superseded, "A person accepted a new baseline.")
+            parts = book.status().parts
+    return resolved, list(filter(None, map(_too_poor_to_accept, parts)))
+
+
+def _too_poor_to_accept(part: Status) -> str | None:
+    last = part.series(Kind.CANARY).of(part.version).newest
+    line = part.thresholds.recalibrate
+    if not last or last.value >= line:
+        return None
+    return (
+        f"its last kappa{wording.on(part.criterion)} is {wording.figure(last.value, part.thresholds)}, under "
+        f"{line:.2f}. Accepting it makes these verdicts its normal ones. It does not make them right, and "
+        "the alerts about its kappa stay open."
+    )

@@ -1,0 +1,143 @@
+"""Two judges or versions on the same items. It changes no series and raises no alert."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from calibration.alerts.alert import Part, Scope
+from calibration.cycles import earlier_versions
+from calibration.cycles.caller import Caller
+from calibration.cycles.golden_set import checked_golden
+from calibration.cycles.job import Job
+from calibration.cycles.workspace import Workspace, log
+from calibration.errors import UsageError, suggest
+from calibration.inputs.golden import GoldenSet
+from calibration.inputs.items import Item, columns_for, keyed
+from calibration.judges import rewrite
+from calibration.judges.judge import Judge
+from calibration.scales import Scale
+from calibration.scoring import passes, scorer
+from calibration.scoring.bias_audit import natural_measures
+from calibration.scoring.passes import Pass
+from calibration.scoring.result import Comparison, Recalibration, Result
+from calibration.scoring.scorer import Judged
+from calibration.stats.measure import flag
+from calibration.store import erase, runs, versions
+
+PURPOSE = "compare"
+
+
+@dataclass(frozen=True)
+class Compared:
+    results: Sequence[Result]
+    """For each criterion that both have, the first's and then the second's."""
+    comparisons: dict[str, Comparison | None]
+    """By criterion."""
+
+    @property
+    def worst(self) -> Comparison | None:
+        found = filter(None, self.comparisons.values())
+        return min(found, key=lambda one: (not one.worse, one.gain.value), default=None)
+
+    @property
+    def exit_status(self) -> int:
+        return 3 if self.worst and self.worst.worse else 4 if None in self.comparisons.values() else 0
+
+
+@dataclass(frozen=True)
+class _Side:
+    judge: Judge
+    version: str
+    family: str | None
+    judged: Mapping[str, Judged]
+    """By criterion, what a stored version said; empty for a judge that is to be asked now."""
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        return {name: one.scale for name, one in self.judged.items()} or self.judge.scales
+
+
+def compare(space: Workspace, references: Sequence[str]) -> Compared:
+    """On the first golden set that either has. `name` is asked afresh; `name@version` is from the store."""
+    project = space.project
+    judges = [space.judge(project.any_judge(ref.partition("@")[0])) for ref in references]
+    for judge in judges:
+        judge.refuse_if_elsewhere()
+    if not (owner := next((judge for judge in judges if judge.config.watched), None)):
+        raise UsageError(f"neither {' nor '.join(references)} has a golden_set to compare them on")
+    golden = checked_golden(space, owner)
+    with space.store.reading() as db:
+        forgotten = erase.forgotten(db, judges[1].name)
+    examples = judges[0].example_ids | judges[1].example_ids
+    items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].form)]
+    sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
+    scales = [owner.scales, *(side.scales for side in sides)]
+    shared = [
+        name
+        for name, scale in scales[0].items()
+        if all(name in own and own[name].labels == scale.labels for own in scales)
+    ]
+    if not shared:
+        raise UsageError(f"{' and '.join(references)} grade on different scales, so they can't be compared")
+    if apart := sorted({name for side in sides for name in side.scales} - set(shared)):
+        log.warning("left out, since the two don't grade it alike: %s", ", ".join(apart))
+    for side in sides:
+        if not side.judged:
+            _check_fits(side.judge, golden, items)
+    judged = [side.judged or _ask(space, side.judge, items) for side in sides]
+    scored = [
+        _results(space, side, [said[name] for name in shared], golden)
+        for side, said in zip(sides, judged, strict=True)
+    ]
+    names = [f"{side.judge.name}@{side.version}" for side in sides]
+    pairs = list(zip(*scored, strict=True))
+    comparisons = {
+        name: scorer.comparison(names, judged[0][name], judged[1][name], len(shared))
+        if all(one.kappa for one in pair)
+        else None
+        for name, pair in zip(shared, pairs, strict=True)
+    }
+    return Compared([result for pair in pairs for result in pair], comparisons)
+
+
+def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item]) -> _Side:
+    _, _, prefix = reference.partition("@")
+    if prefix:
+        with space.store.reading() as db:
+            known = sorted({use.version for use in versions.uses(db, judge.name)} | {judge.version})
+            if len(matching := [version for version in known if version.startswith(prefix)]) != 1:
+                raise UsageError(f'{judge.name} has no one version "{prefix}"; {suggest(prefix, known)}')
+            if found := earlier_versions.judged_by(db, judge.name, matching[0], items):
+                model = versions.definition(db, judge.name, matching[0]).get("model")
+                # Items that it never saw are left out, and are no failure of the judge's.
+                seen = {name: replace(one, missing=()) for name, one in found.items()}
+                return _Side(judge, matching[0], model and rewrite.family(model), seen)
+        if matching[0] != judge.version:
+            raise UsageError(f"{reference} has no conclusive canary or recalibration to compare")
+    return _Side(judge, judge.version, judge.family, {})
+
+
+def _check_fits(judge: Judge, golden: GoldenSet, items: Sequence[Item]) -> None:
+    if lacking := [name for name in judge.needs if golden.columns.keys().isdisjoint(columns_for(name))]:
+        raise UsageError(f"{judge.name} reads {lacking[0]}, which is not a column of {golden.file}")
+    passes.within_budget(judge, Pass(PURPOSE, judge, items).requests())
+
+
+def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> dict[str, Judged]:
+    job = Job(space, judge.name, Scope(Part.CHORES))
+    asked = Pass(PURPOSE, judge, keyed(items, judge.reads))
+    with job.held:
+        job.lock_calls()
+        with space.store.writing() as db:
+            run = runs.start(db, judge.name, judge.version, PURPOSE, space.today)
+        return Judged.by(asked, Caller(space, judge.name).completed(asked, run))
+
+
+def _results(space: Workspace, side: _Side, every: Sequence[Judged], golden: GoldenSet) -> list[Result]:
+    def result(judged: Judged) -> Result:
+        found = scorer.result_of(
+            space.today, side.judge, judged, Recalibration(judged.run.id, golden.version)
+        )
+        measures = flag(natural_measures(judged, side.family), len(every)) if found.kappa else {}
+        return replace(found, version=side.version, measures=measures)
+
+    return scorer.with_spending(list(map(result, every)), every[0].spent)

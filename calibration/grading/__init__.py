@@ -1,1 +1,0 @@
-"""Asking a judge, and scoring what it says."""

@@ -1,1 +1,0 @@
-"""Locks, failures and transactions: what every piece of work runs inside."""

@@ -1,0 +1,1 @@
+"""Finds the verdicts in a reply."""

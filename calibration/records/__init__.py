@@ -1,1 +1,0 @@
-"""The frozen types that the layers pass."""

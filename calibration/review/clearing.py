@@ -1,0 +1,65 @@
+"""Takes erased items out of the reviewers' files, and of those that came back."""
+
+import io
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from calibration.cycles.inbox import IMPORTED, INBOX
+from calibration.errors import DataError
+from calibration.files import write_whole
+from calibration.inputs.tables import is_label
+from calibration.review import returns, review_files
+from calibration.review.page import page
+from calibration.review.sheet import ERASED, sheet_for
+from calibration.scoring.batch import Sample
+from calibration.text import cell_text, column_key, fold
+
+
+def clear(root: Path, samples: Sequence[Sample]) -> None:
+    gone = review_ids(samples)
+    for sample in samples:
+        for reviewer in {one.reviewer for one in sample.assignments if not one.elsewhere}:
+            own = root / sample.batch.folder / f"{reviewer}.html"
+            if own.exists():
+                write_whole(own, page(sheet_for(sample, reviewer)))
+            for path in review_files.workbooks(own.parent, reviewer):
+                _clear_workbook(path, gone)
+    # Their labels are in the store.
+    for path in holding((root / INBOX / IMPORTED).glob("*"), gone):
+        path.unlink()
+
+
+def review_ids(samples: Iterable[Sample]) -> set[str]:
+    """Those of the erased items."""
+    return {
+        one.review_id for sample in samples for one in sample.assignments if sample.items[one.item].erased
+    }
+
+
+def holding(paths: Iterable[Path], ids: Collection[str]) -> list[Path]:
+    """The files of labels that have a row for any of these review ids."""
+
+    def holds(path: Path) -> bool:
+        try:
+            rows = returns.read_labels(path).rows
+        except DataError:
+            return False
+        return any(fold(cell_text(row.cells.get("review_id"))) in ids for row in rows)
+
+    return sorted(filter(holds, paths)) if ids else []
+
+
+def _clear_workbook(path: Path, ids: Collection[str]) -> None:
+    """In place, since a reviewer may be filling it in where it lies."""
+    from openpyxl import load_workbook
+
+    book = load_workbook(io.BytesIO(path.read_bytes()))
+    content = io.BytesIO()
+    for sheet in book.worksheets:
+        labels = sum(is_label(column_key(cell_text(title))) for title in next(sheet.values, ()))
+        for cells in sheet.iter_rows():
+            if cells and cells[0].value in ids:
+                for at, cell in enumerate(cells[1 + max(1, labels) :]):
+                    cell.value = None if at else ERASED
+    book.save(content)
+    write_whole(path, content.getvalue())

@@ -1,0 +1,1 @@
+"""Turns verdicts and labels into results. All of it is pure."""

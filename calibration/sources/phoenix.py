@@ -1,0 +1,63 @@
+"""Arize Phoenix: its REST API, and its client's data frames saved as files. An item is an annotated span."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from calibration.sources.api import Api
+from calibration.sources.records import SOMEONE, Found, Query, Record, Score, Tool, Trace, plain_keys
+
+_SPANS_AT_ONCE = 200
+
+
+def parse(record: Record) -> Found:
+    # A data frame has `result.label` as a column, where the API has an object.
+    nested = {
+        key + own: value
+        for key in ("result", "context", "attributes")
+        for own, value in _object(record, key).items()
+    }
+    row = plain_keys({**record, **nested})
+    if isinstance(row.get("data"), list):
+        for inner in row["data"]:
+            yield from parse(inner)
+    elif "annotatorkind" in row:
+        kind = row["annotatorkind"]
+        yield Score(
+            row["spanid"],
+            row.get("annotationname") or row["name"],
+            (row.get("resultlabel"), row.get("resultscore")),
+            row.get("updatedat"),
+            (row.get("identifier") or row.get("userid") or SOMEONE) if kind == "HUMAN" else None,
+            row.get("resultexplanation"),
+            last_resort=kind == "CODE",
+        )
+    elif "contextspanid" in row:
+        texts = {"input": row.get("attributesinputvalue"), "output": row.get("attributesoutputvalue")}
+        yield Trace(row["contextspanid"], row.get("starttime"), {**record, **texts})
+
+
+def _object(record: Record, key: str) -> Record:
+    return inner if isinstance(inner := record.get(key), dict) else {}
+
+
+def pages(api: Api, query: Query) -> Iterator[Record]:
+    project = f"/v1/projects/{quote(query.project or 'default', safe='')}"
+    period = {"start_time": query.start.isoformat(), "end_time": query.end.isoformat()}
+    for spans in _all(api, f"{project}/spans", {"limit": _SPANS_AT_ONCE, **period}):
+        yield from spans
+        if ids := [span["context"]["span_id"] for span in spans]:
+            for annotations in _all(api, f"{project}/span_annotations", {"limit": 1000, "span_ids": ids}):
+                yield from annotations
+
+
+def _all(api: Api, path: str, params: dict[str, Any]) -> Iterator[list[Record]]:
+    return (page["data"] for page in api.pages(path, params, lambda page: page.get("next_cursor")))
+
+
+TOOL = Tool(
+    parse,
+    "Use the API, or save the client's data frames of annotations and (with index=False) of spans",
+    pages,
+    variables=(None, "PHOENIX_API_KEY"),
+)
