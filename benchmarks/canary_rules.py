@@ -52,10 +52,7 @@ class Canaries:
         self.runs, self.cycles = [], []
 
     def add(self, today):
-        scale = self.judge.scale
-        labels = self.labels
-        runs = self.runs
-        criteria = self.criteria
+        scale, labels, runs, criteria = self.judge.scale, self.labels, self.runs, self.criteria
         week = len(runs)
         runs.append(today)
         members = {-at: run for at, run in enumerate(self.founding)}

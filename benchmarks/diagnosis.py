@@ -13,7 +13,8 @@ from benchmarks.table import Table, seeded
 from calibration.alerts.alert import Alert, Scope
 from calibration.alerts.diagnosis import Cause, diagnose
 from calibration.alerts.rules import Watch, level_of
-from calibration.alerts.status import Setup, Status
+from calibration.alerts.setup import Setup
+from calibration.alerts.status import Status
 from calibration.config import Thresholds
 from calibration.periods import Kind, Use
 from calibration.scoring.result import Review

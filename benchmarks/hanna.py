@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 from benchmarks.projects import run
 from benchmarks.table import seeded
 from calibration.inputs import sampling_designs
-from calibration.inputs.items import Item, Labels
+from calibration.inputs.items import Item
+from calibration.inputs.labels import Labels
 from calibration.inputs.sampling_designs import Candidate
 from calibration.scales import Scale
 from calibration.scoring import weighting

@@ -73,14 +73,14 @@ def server(latency=0.0):
 
 def with_history(folder, url, judges, weeks):
     """A project in which one real week is repeated back in time, replies and all, for each judge."""
-    from calibration.cycles.startup import reconcile
+    from calibration.cycles.statuses import reconcile
     from calibration.cycles.workspace import Workspace
 
     make(folder, url, golden(100), [f"judge{number}" for number in range(judges)])
     for command in ("canary", "recalibrate"):
         measure(*JUDGEWATCH, command, "judge0", "--project", folder)
     space = Workspace.open(folder)
-    with space.store.writing() as db:
+    with space.rewriting() as db:
         db.rows(COPIES.format(judges=judges, weeks=weeks) + REPEAT_HISTORY)
     reconcile(space)
     return folder

@@ -7,15 +7,16 @@ import numpy as np
 
 from benchmarks.hanna import CRITERIA, KAPPAS, SCALE, ratings
 from benchmarks.table import Table, seeded
-from calibration.inputs.items import Item, Labels
+from calibration.inputs.items import Item
+from calibration.inputs.labels import Labels
+from calibration.judges.calls import Run
 from calibration.repair import remap
 from calibration.repair.finder import is_confirmed
 from calibration.scales import Scale
-from calibration.scoring import scorer
-from calibration.scoring.scorer import Judged
+from calibration.scoring.comparison import compare
+from calibration.scoring.judged import Judged
 from calibration.stats.agreement import Tally, kappa
 from calibration.stats.measure import FAMILY_ERROR
-from calibration.store.runs import Run
 
 LABELS, SAMPLES, SEARCHES = 200, 40, 1000
 
@@ -33,7 +34,7 @@ def _confirms_a_rerun(tried, seed):
         _judged(scale, [(str(n), "PF"[(n + (rng.random() < 0.2)) % 2], "PF"[n % 2]) for n in range(100)])
         for _ in range(tried + 1)
     )
-    return any(is_confirmed(scorer.comparison(("", ""), today, one), tried, 0) for one in reruns)
+    return any(is_confirmed(compare(("", ""), today, one), tried, 0) for one in reruns)
 
 
 def false_confirmations():
@@ -59,7 +60,7 @@ def _remapped(path, seed):
         cases = [(row["id"], row[f"{judge}.{name}"], row[f"label.{name}"]) for row in rows]
         today = _judged(SCALE, cases[:LABELS])
         fitted = remap.fit_verdicts(today)
-        proposed = is_confirmed(scorer.comparison(("", ""), today, fitted.unseen), 1, remap.LEAST_GAIN)
+        proposed = is_confirmed(compare(("", ""), today, fitted.unseen), 1, remap.LEAST_GAIN)
         possible = _gain(cases, remap.fit_verdicts(_judged(SCALE, cases)).labels)
         found.append((possible, proposed, _gain(cases[LABELS:], fitted.labels)))
     return found

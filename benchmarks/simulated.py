@@ -1,7 +1,7 @@
 """A simulated judge of a chosen kappa, on items that range from hard to easy."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from itertools import product
@@ -11,14 +11,14 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from calibration.inputs import sampling_designs
-from calibration.inputs.items import Item, Labels
+from calibration.inputs.items import Item
+from calibration.inputs.labels import Labels
 from calibration.inputs.sampling_designs import Candidate
 from calibration.scales import Scale
 from calibration.scoring.batch import Question
-from calibration.scoring.result import Result, Score
-from calibration.scoring.scorer import with_kappa
+from calibration.scoring.scorer import Subject, score
 from calibration.scoring.weighting import Reviewed
-from calibration.stats.agreement import Tally, kappa, why_undefined
+from calibration.stats.agreement import Tally, kappa
 
 STEADY, NOISY = 0.2207, 0.85
 """Noise at which a binary judge of kappa 0.75 repeats 95% of its verdicts, and 85%."""
@@ -83,8 +83,7 @@ def _skill(judge, true_kappa):
 
 def result(kind, scale, tally):
     """A cycle's result, scored by the product."""
-    blank = Result("simulated", "v", kind, date.min, Score(scale), cycle=True)
-    return blank if why_undefined(tally) else with_kappa(blank, tally)
+    return replace(score(Subject("simulated", "v", kind, date.min), scale, tally), cycle=True)
 
 
 def shares(true_kappa, marginal):

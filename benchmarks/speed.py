@@ -39,12 +39,12 @@ def _rates(folder, url, concurrency, calls):
     project = projects.make(folder, url, items, concurrency=concurrency, baseline_runs=1)
     space, prompts = Workspace.open(project), _prompts(project, items)
     asyncio.run(bare_sdk.ask(url, prompts[:1], 1))
-    plan, started = canary.plan(space, "judge"), time.perf_counter()
-    canary.ask(Caller(space, "judge"), plan)
+    loaded, started = canary.load(space, "judge"), time.perf_counter()
+    gathered = canary.ask(Caller(space, "judge"), loaded)
     between = time.perf_counter()
     asyncio.run(bare_sdk.ask(url, prompts, concurrency))
     ended = time.perf_counter()
-    assert canary.assess(space, plan)[0].score.n == calls
+    assert space.commit(canary.decide(space, loaded, gathered))[0].score.n == calls
     return calls / (between - started), calls / (ended - between)
 
 
@@ -62,7 +62,7 @@ def throughput():
                 f"{ours:.0f}",
                 f"{bare:.0f}",
                 f"{ours / bare:.2f}",
-                met=ours >= 0.9 * bare,
+                met=ours >= 0.92 * bare,
             )
     return table
 
@@ -82,7 +82,7 @@ def commands():
         (prompts := folder / "prompts.json").write_text(json.dumps(_prompts(folder / "warm", items)))
         add(
             "Warm canary of 100 items; a bare SDK script",
-            2,
+            1.25,
             warm,
             (sys.executable, bare_sdk.__file__, url, prompts),
         )
@@ -99,5 +99,5 @@ def commands():
 
         old, new = (projects.with_history(folder / str(n), url, n, weeks) for n, weeks in ((50, 260), (1, 1)))
         statuses = ((*JUDGEWATCH, "status", "--project", project) for project in (old, new))
-        add("`status` of 50 judges and 5 years; of 1 judge and 1 week", 3, *statuses)
+        add("`status` of 50 judges and 5 years; of 1 judge and 1 week", 1.6, *statuses)
     return table

@@ -12,6 +12,7 @@ from typing import Literal
 from calibration.errors import ConfigError
 from calibration.text import either, fold
 
+PASS_OR_FAIL = ("PASS", "FAIL")
 INVALID = "invalid"
 TIE = "tie"
 UNNAMED = ""
@@ -214,7 +215,7 @@ class Scale:
             return self.worst_first[bisect_right(self.cuts, number)] if low <= number <= high else None
         if number is not None and word not in self._spellings and number.is_integer():
             word = str(int(number))
-        return self._spellings.get(word) or self._spellings.get(word.rstrip(". "))
+        return self._spellings.get(word) or self._spellings.get(without_full_stop(word))
 
     def blank(self, cell: str) -> bool:
         """Whether a cell holds nothing, however its file spells that."""
@@ -247,6 +248,10 @@ class Scale:
         usual = dict.fromkeys(NOT_APPLICABLE, self.not_applicable) if self.not_applicable else {}
         own = {fold(label): label for label in self.options}
         return usual | own | {fold(alias): own[fold(label)] for alias, label in self.aliases.items()}
+
+
+def without_full_stop(word: str) -> str:
+    return word.rstrip(". ")
 
 
 def parse_range(text: str) -> tuple[float, float]:

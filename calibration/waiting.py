@@ -8,6 +8,8 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
+from tenacity import RetryCallState
+
 T = TypeVar("T")
 
 
@@ -33,6 +35,16 @@ def within(seconds: float, work: Callable[[], T], meanwhile: Callable[[], object
     if not wait([future], seconds).done:
         raise TimeoutError(f"timed out after {seconds:g} s")
     return future.result()
+
+
+def as_asked(first: float, longest: float) -> Callable[[RetryCallState], float]:
+    """For tenacity: as long as the failure's `retry_after` says, or else twice as long each time."""
+
+    def wait(state: RetryCallState) -> float:
+        asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+        return float(min(longest, first * 2 ** (state.attempt_number - 1)) if asked is None else asked)
+
+    return wait
 
 
 def retry_after(headers: Mapping[str, Any]) -> float | None:

@@ -11,7 +11,8 @@ from calibration.cycles import all_judges
 from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .engine import TASKS, publish, report_crash
+from .artifacts import publish
+from .engine import GRAPH, report_crash
 
 
 @flow(name="canary", on_crashed=[report_crash])
@@ -19,4 +20,5 @@ def canary(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("canary", project, date) as space:
-        return publish("canary", all_judges.cycle(space, Kind.CANARY, judges, if_due, engine=TASKS))
+        outcome = all_judges.cycle(space, Kind.CANARY, judges, if_due, engine=GRAPH)
+        return publish(space, outcome, "canary")

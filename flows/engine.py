@@ -1,87 +1,84 @@
-"""What the flows share: steps as tasks, the fan-out by judge, the artifact, and word of a crash."""
+"""Runs a cycle's steps as a Prefect graph: a subflow for each judge, and a task for each step."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from contextvars import ContextVar, copy_context
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, State, get_run_logger, task
-from prefect.artifacts import create_table_artifact
+from prefect import Flow, State, allow_failure, flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import TaskRunContext
 from prefect.states import Completed, Failed
-from prefect.task_runners import ThreadPoolTaskRunner
 
-from calibration.alerts.wording import interval, on
 from calibration.cycles import follow_up
-from calibration.cycles.delivery import Outcome
-from calibration.cycles.steps import Engine
-from calibration.errors import JudgewatchError
+from calibration.cycles.job import Job, describe
+from calibration.cycles.outcome import Outcome
+from calibration.cycles.steps import Engine, MayFail
 from calibration.judges.cluster import Cluster, answer_chunk
 from calibration.secrets import scrub
+
+from .artifacts import publish
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 JUDGES_AT_ONCE = 8
 
+_last_steps: ContextVar[tuple[State[Any], ...]] = ContextVar("last steps", default=())
+"""Those that the next step follows."""
 
-class _Tasks(Engine):
-    def step(self, function: Callable[P, T], judge: str = "") -> Callable[P, T]:
-        """A step of a cycle as a task. Nothing is cached or persisted: the state is in the store."""
 
-        def scrubbed(*args: P.args, **options: P.kwargs) -> T:
-            # Prefect logs and stores whatever a task raises.
-            try:
-                return function(*args, **options)
-            except Exception as error:
-                if scrub(str(error)) == str(error):
-                    raise
-                known = type(error) if isinstance(error, JudgewatchError) else RuntimeError
-                raise known(scrub(str(error))) from None
-
+class _Graph(Engine):
+    def step(self, function: Callable[P, T], of: str = "") -> Callable[P, T]:
+        """Values pass by Prefect, which would copy and log them. It is told only how each step ended."""
         name = function.__name__.replace("_", " ")
-        as_task: Callable[P, T] = _task(scrubbed, name, f"{name} {judge}".strip())
-        return as_task
 
-    def for_each(self, judges: Sequence[str], work: Callable[[str], T]) -> list[T]:
-        """Each judge's work as a task of its own, side by side."""
+        def run(*args: P.args, **options: P.kwargs) -> T:
+            ended = Future[T]()
 
-        def one_judge(name: str) -> T:
-            return work(name)
+            def work() -> State[Any]:
+                try:
+                    ended.set_result(value := function(*args, **options))
+                except Exception as error:
+                    ended.set_exception(error)
+                    return Failed(message=describe(error))
+                failure = value.failure if isinstance(value, MayFail) else None
+                return Failed(message=scrub(failure)) if failure else Completed()
 
-        with ThreadPoolTaskRunner[Any](JUDGES_AT_ONCE) as runner:
-            futures = [runner.submit(_task(one_judge, "judge", name), {"name": name}) for name in judges]
-            return [future.result() for future in futures]
+            as_task = _task(work, name, f"{of.replace('_', ' ')}: {name}" if of else name)
+            _last_steps.set((as_task(return_state=True, wait_for=_edges()),))
+            return ended.result(timeout=0)
+
+        return run
+
+    def for_each(self, judges: Sequence[str], work: Callable[[str], list[Job]]) -> list[Job]:
+        """Side by side. The step that comes next follows them all."""
+        edges, done = _edges(), dict[str, list[Job]]()
+
+        @flow(name="judge", flow_run_name="{name}", persist_result=False)
+        def one_judge(name: str) -> State[Any]:
+            _last_steps.set(())
+            done[name] = work(name)
+            return publish(done[name][0].space, Outcome.of(done[name]), judge=name)
+
+        def start(name: str) -> State[Any]:
+            return one_judge(name, return_state=True, wait_for=edges)
+
+        with ThreadPoolExecutor(JUDGES_AT_ONCE) as threads:
+            running = [threads.submit(copy_context().run, start, name) for name in judges]
+        states = [one.result() for one in running]
+        for name, state in zip(judges, states, strict=True):
+            if name not in done:
+                raise RuntimeError(f"Prefect did not run {name}: {state.message}")
+        _last_steps.set(tuple(states) or _last_steps.get())
+        return [job for name in judges for job in done[name]]
 
 
-def publish(key: str, outcome: Outcome) -> State[Any]:
-    """Show the results in Prefect, and fail the run if the pipeline did. A bad judge is no such failure."""
-    levels = {(part.judge, part.criterion): part.level for one in outcome.statuses for part in one.parts}
-    rows = [
-        {
-            "judge": result.judge,
-            "version": result.version,
-            "cycle": f"{result.kind.words} {result.period}{on(result.criterion)}",
-            "kappa": interval(result.kappa) if result.kappa else "inconclusive",
-            "n": result.score.n,
-            "level": levels.get((result.judge, result.criterion)) or "unknown",
-        }
-        for result in outcome.results
-    ] + [
-        {
-            "judge": batch.judge,
-            "version": batch.version,
-            "cycle": f"{batch.kind.words} {batch.period}",
-            "files": batch.folder,
-        }
-        for batch in outcome.batches
-    ]
-    if rows:
-        create_table_artifact(rows, key=key)
-    for row in rows:
-        get_run_logger().info(", ".join(map(str, row.values())))
-    return Failed(message="\n".join(outcome.failures)) if outcome.failures else Completed()
+def _edges() -> list[Any]:
+    """A step that failed holds up no other, since the next one stores its failure."""
+    return [allow_failure(state) for state in _last_steps.get()]
 
 
 def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -106,4 +103,4 @@ def _dask_client(address: str, **options: Any) -> Any:
     return Client(address, **options)
 
 
-TASKS = _Tasks(Cluster(_dask_client, _task(answer_chunk, "answer chunk", "answer chunk")))
+GRAPH = _Graph(Cluster(_dask_client, _task(answer_chunk, "answer chunk", "answer chunk")))

@@ -7,7 +7,8 @@ from prefect import State, flow
 from calibration.cycles import follow_up as chores
 from calibration.cycles.startup import guarded
 
-from .engine import TASKS, publish, report_crash
+from .artifacts import publish
+from .engine import GRAPH, report_crash
 
 
 @flow(name="follow-up", on_crashed=[report_crash])
@@ -15,4 +16,5 @@ def follow_up(
     project: str, judges: list[str] | None = None, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("follow-up", project, date) as space:
-        return publish("follow-up", chores.run(space, TASKS, judges))
+        outcome = chores.run(space, GRAPH, judges)
+        return publish(space, outcome, "follow-up")

@@ -11,7 +11,8 @@ from calibration.cycles import all_judges
 from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .engine import TASKS, publish, report_crash
+from .artifacts import publish
+from .engine import GRAPH, report_crash
 
 
 @flow(name="recalibration", on_crashed=[report_crash])
@@ -23,6 +24,5 @@ def recalibration(
     try_fixes: bool = False,
 ) -> State[None]:
     with guarded("recalibration", project, date) as space:
-        return publish(
-            "recalibration", all_judges.cycle(space, Kind.RECALIBRATION, judges, if_due, try_fixes, TASKS)
-        )
+        outcome = all_judges.cycle(space, Kind.RECALIBRATION, judges, if_due, try_fixes, GRAPH)
+        return publish(space, outcome, "recalibration")

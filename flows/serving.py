@@ -12,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from calibration.cycles.startup import begin
-from calibration.cycles.workspace import log
 from calibration.errors import AlreadyRunning, UsageError
+from calibration.logs import log
 from calibration.periods import next_firing
 from calibration.project import Project, read_config
 

@@ -11,7 +11,8 @@ from calibration.cycles import all_judges
 from calibration.cycles.startup import guarded
 from calibration.periods import Kind
 
-from .engine import TASKS, publish, report_crash
+from .artifacts import publish
+from .engine import GRAPH, report_crash
 
 
 @flow(name="spot-check", on_crashed=[report_crash])
@@ -19,4 +20,5 @@ def spot_check(
     project: str, judges: list[str] | None = None, if_due: bool = False, date: datetime.date | None = None
 ) -> State[None]:
     with guarded("spot-check", project, date) as space:
-        return publish("spot-check", all_judges.cycle(space, Kind.SPOT_CHECK, judges, if_due, engine=TASKS))
+        outcome = all_judges.cycle(space, Kind.SPOT_CHECK, judges, if_due, engine=GRAPH)
+        return publish(space, outcome, "spot-check")

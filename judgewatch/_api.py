@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from calibration import project as projects
-from calibration.alerts.published import public_result
 from calibration.commands import audit as audits
 from calibration.cycles import all_judges, follow_up
 from calibration.cycles.startup import guarded
@@ -104,7 +103,7 @@ def audit(
     reader = replace(declared, aliases=spelled, cuts=edges, score_range=bounds, not_applicable=not_applicable)
     lines = audits.thresholds_of([thresholds] if isinstance(thresholds, int | float) else thresholds)
     found = audits.audit(frame, reader, layout, judge_model, lines)
-    return public_result(found.result, found.result.level, found.alerts, kind="audit")
+    return Result.of(found.result, found.result.level, found.alerts, kind="audit")
 
 
 class Judge:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from calibration.alerts.published import Alert, Measure, Result, public_result
-from calibration.cycles import delivery
+from calibration.alerts.published import Alert, Measure, Result
+from calibration.cycles import outcome as cycles
 from calibration.scoring.result import Result as OwnResult
 
 __all__ = ["Alert", "Measure", "Outcome", "Result", "Verdict", "public_outcome"]
@@ -33,12 +33,12 @@ class Verdict:
     verdicts: dict[str, str | None] = field(default_factory=dict, hash=False)
 
 
-def public_outcome(outcome: delivery.Outcome) -> Outcome:
+def public_outcome(outcome: cycles.Outcome) -> Outcome:
     statuses = {status.judge: status for status in outcome.statuses}
 
     def result(one: OwnResult) -> Result:
         status = statuses[one.judge].on(one.criterion) if one.judge in statuses else None
-        return public_result(one, status.level if status else one.level, status.alerts if status else ())
+        return Result.of(one, status.level if status else one.level, status.alerts if status else ())
 
     return Outcome(
         tuple(map(result, outcome.results)), tuple(map(str, outcome.problems)), outcome.exit_status

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import nullcontext
 
 import pytest
 import several
@@ -7,6 +8,7 @@ from hypothesis import settings
 from servers import Provider, Slack
 from team import Team
 
+from calibration.judges.providers.in_process import standing_in
 from calibration.runtime import tune
 from judgewatch.demo.loopback import loopback
 
@@ -35,8 +37,12 @@ def serving(server):
 
 
 @pytest.fixture
-def provider():
-    yield from serving(Provider())
+def provider(request):
+    """Commands that run in this process get their answers directly, unless the test is about the wire."""
+    for server in serving(Provider()):
+        over_http = request.node.get_closest_marker("over_http")
+        with nullcontext() if over_http else standing_in(server.url, server.in_process):
+            yield server
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from calibration.judges.calls import Answer
+from calibration.judges.providers import faults
 from judgewatch.demo.loopback import completion
 
 MODEL = "simulated-2026-01-01"
@@ -47,6 +49,19 @@ class Provider:
         if "<output_a>" in request.prompt:
             return f"Verdict: {'AB'[('is sound' not in request.tag('output_a')) ^ wrong]}"
         return f"Checked item {request.number}.\nVerdict: {['PASS', 'FAIL'][request.number % 2 ^ wrong]}"
+
+    async def in_process(self, endpoint, prompt):
+        """In place of the server and the SDK, for answers that are text or a refusal."""
+        system = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        body = {"model": endpoint.model, "messages": [*system, {"role": "user", "content": prompt.user}]}
+        self.requests.append(request := Request("", {}, {}, body | endpoint.params))
+        said = self.answer(request)
+        said = await said if inspect.isawaitable(said) else said
+        if not isinstance(said, str):
+            assert said.status != 200, "this test needs the mark over_http"
+            raise faults.refusal(endpoint, said.status, said.headers, json.loads(said.text))
+        tokens = {"input_tokens": len(request.prompt) // 4, "output_tokens": len(said) // 4}
+        return Answer(text=said, model=self.served or endpoint.model, finish_reason="stop", **tokens)
 
     async def handle(self, raw):
         if raw.method == "GET":

@@ -7,13 +7,18 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
+from unittest.mock import patch
 
 import duckdb
 import yaml
 from servers import MODEL
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from judgewatch.cli import app
+
+_built = cache(get_command)
 
 FIRST_MONDAY = date(2025, 1, 6)
 PAIRWISE = {"kind": "pairwise", "ties": True}
@@ -94,8 +99,14 @@ class Ran:
         return "\n".join(self.document["errors"])
 
 
+def cli(arguments, **options):
+    """Typer would build every command again for each call."""
+    with patch("typer.testing._get_command", _built):
+        return CliRunner().invoke(app, arguments, **options)
+
+
 def invoke(*arguments):
-    ran = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    ran = cli([*map(str, arguments), "--json"], catch_exceptions=False)
     assert ran.exit_code != 1, ran.stderr
     return Ran(ran.exit_code, json.loads(ran.stdout), ran.stderr)
 
@@ -142,7 +153,7 @@ class Team:
         return invoke(*arguments, "--project", self.root, *(["--date", day] if day else []))
 
     def text(self, *arguments):
-        return CliRunner().invoke(app, [*arguments, "--project", str(self.root)]).stdout
+        return cli([*arguments, "--project", str(self.root)]).stdout
 
     def week(self, week, command="canary", *arguments):
         return self.run(command, *arguments, day=monday(week))

@@ -1,31 +1,15 @@
 """What to do now about a judge. A command is given only if running it would change something. Pure."""
 
-from dataclasses import dataclass
-
 from calibration.alerts import rules, schedule
-from calibration.alerts.alert import Alert, Level, Part, Rule
+from calibration.alerts.alert import Alert, Rule
 from calibration.alerts.diagnosis import Cause, diagnose
+from calibration.alerts.rules.base import Step
 from calibration.alerts.status import Status
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.text import sentence
 
-_COMMANDS = {
-    Kind.CANARY: "canary {}",
-    Kind.SPOT_CHECK: "spot-check {}",
-    Kind.RECALIBRATION: "recalibrate {}",
-    Kind.EXPERT_REVIEW: "follow-up",
-    Kind.OUTSIDE: "labels pull {}",
-}
-
-
-@dataclass(frozen=True)
-class Step:
-    advice: str
-    command: str | None = None
-
-
 NOTHING = Step("Nothing.")
-_ONLY_NEWS = (Rule.TRAFFIC_SHIFT, Rule.CYCLE_MISSED)
 
 
 def next_step(status: Status) -> Step:
@@ -36,10 +20,10 @@ def next_step(status: Status) -> Step:
         return pipeline_step(blocking[-1])
     if part.worst and part.level and part.level.urgent:
         return _quality_step(part, part.worst)
-    if chores := [alert for alert in failures if alert.rule not in _ONLY_NEWS]:
+    if chores := [alert for alert in failures if not rules.PIPELINE[alert.rule].is_only_news]:
         return pipeline_step(chores[-1])
     if not part.level and part.golden_is_unmeasured:
-        return _run("Have it measured on today's golden set.", _COMMANDS[Kind.CANARY].format(part.judge))
+        return Step.rerun("Have it measured on today's golden set.", part.judge, Kind.CANARY)
     if not part.level:
         needs_people = not part.setup.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
         if needs_people:
@@ -67,36 +51,7 @@ def _is_about_old_labels(status: Status, alert: Alert) -> bool:
 
 
 def pipeline_step(alert: Alert) -> Step:
-    scope = alert.scope
-    again = _COMMANDS[scope.kind].format(alert.judge) if scope.kind else "follow-up"
-    match alert.rule, scope.part:
-        case Rule.REVIEW_OVERDUE, _:
-            return _run("Get the missing labels into the project's inbox folder.", "follow-up")
-        case Rule.NO_TRAFFIC, Part.MIX:
-            return Step(
-                "See whether the export stopped. This month's batch speaks only of the rows that came."
-            )
-        case Rule.NO_TRAFFIC, _:
-            return _run("Restore the traffic export, then draw again.", again)
-        case Rule.TRAFFIC_SHIFT, _:
-            return Step("Nothing yet: this month's labels will show whether the judge or the product moved.")
-        case Rule.MODEL_RETIRING, _:
-            return _run("Move to another model, then test it.", f"recalibrate {alert.judge}")
-        case Rule.CYCLE_MISSED, _:
-            return Step("Check that the scheduler stays up. This alert ends by itself after a day.")
-        case Rule.BAD_DATA, Part.CYCLE if alert.criterion:
-            return _run(f"Add label.{alert.criterion} to the golden set, with items of each class.", again)
-        case _, Part.HISTORY:
-            return Step("Restore the store, or carry on with the new history.")
-        case Rule.BAD_DATA, Part.MIX:
-            return Step(
-                "Log its verdicts with the others, or map them in traffic.columns. The next batch will tell."
-            )
-        case _, Part.LABELS:
-            return Step("If the labels are right, the next batch may settle it. If not, correct them.")
-        case _, Part.INBOX:
-            return _run("Correct the labels, and put the file in the inbox folder.", again)
-    return _run("Mend the cause, which `judgewatch check` can test, then run it again.", again)
+    return rules.PIPELINE[alert.rule].advice(alert)
 
 
 def _quality_step(status: Status, worst: Alert) -> Step:
@@ -115,12 +70,12 @@ def _quality_step(status: Status, worst: Alert) -> Step:
     if schedule.awaits_proof(status, kind):
         return _next_result(status, kind, "This version has yet to prove itself.")
     if decision and decision.fix:
-        return _run(
+        return Step.run(
             "Paste the fix from the recalibration or the report into the config. Then test it.",
             f"recalibrate {name}",
         )
     under_a_line = worst.rule in rules.THRESHOLD_RULES
-    if under_a_line and newest and newest.value >= rules.line_of(worst.rule, status.thresholds):
+    if under_a_line and newest and newest.value >= rules.QUALITY[worst.rule].line(status.thresholds):
         return _next_result(status, kind, "Leave it as it is, and see whether the better result holds.")
     if cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE) and kind.on_traffic:
         then = (
@@ -141,30 +96,25 @@ def _quality_step(status: Status, worst: Alert) -> Step:
             "Then change model in the config, so that its results count as a new version's."
         )
     if cause is Cause.RUBRIC_UNCLEAR and not kind.on_traffic:
-        return _run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
+        return Step.run("Sharpen the rubric where people disagree.", f"golden suspects {name}")
     can_add = newest and newest.batch in status.batches_to_add
     if cause is Cause.TRAFFIC_CHANGED and worst.level is not Level.WATCH and can_add:
-        return _run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
+        return Step.run("Add the reviewed items to the golden set, then recalibrate.", f"golden add {name}")
     if worst.level is Level.INVESTIGATE:
         if not (decision and worst.recalibrated):
             by_itself = schedule.due(status, Kind.RECALIBRATION) is schedule.Due.EXTRA
             sooner = " The daily follow-up will do that by itself, or you can now." if by_itself else ""
-            return _run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
+            return Step.run(f"Have it tested for bias, and against people.{sooner}", f"recalibrate {name}")
         if decision.action == "keep":
             still = "It still agrees with people well enough. If the change will do, accept it as it is now."
-            return _run(still, f"baseline accept {name}")
-    if worst.rule is Rule.UNUSUAL_RUN and worst.version != status.version:
-        return _run(
-            "The judge was edited since, so no weekly check can tell. If it does well enough, accept it.",
-            f"baseline accept {name}",
-        )
-    if worst.level is Level.WATCH and worst.rule is not Rule.BIAS:
-        return Step(f"Nothing yet: the next {kind.plain} will tell.")
+            return Step.run(still, f"baseline accept {name}")
+    if own := rules.QUALITY[worst.rule].advice(status.trouble(worst)):
+        return own
     flaws = sorted(status.flaws, key=lambda flaw: not flaw.mitigation)
     remedy = "".join(f" {sentence('or ' + flaw.remedy(status.setup.config))}" for flaw in flaws[:1])
     if not (decision and decision.fixes_tried):
-        return _run(f"Have judgewatch look for a fix.{remedy}", f"recalibrate {name} --try-fixes")
-    return _run(
+        return Step.run(f"Have judgewatch look for a fix.{remedy}", f"recalibrate {name} --try-fixes")
+    return Step.run(
         "No fix was found. Change the model, prompt or rubric, then test the change.",
         f"compare {name}@{status.version} {name}",
     )
@@ -182,8 +132,4 @@ def _next_result(status: Status, kind: Kind, why: str) -> Step:
         return Step(
             f"{why} The next {kind.plain}, on or after {day}, will tell. Running one sooner won't help."
         )
-    return _run(why, _COMMANDS[kind].format(status.judge))
-
-
-def _run(advice: str, command: str) -> Step:
-    return Step(advice, f"judgewatch {command}")
+    return Step.rerun(why, status.judge, kind)

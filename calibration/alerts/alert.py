@@ -5,27 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import UNNAMED
 
 PROJECT = ""
 """In place of a judge's name, on alerts and messages about the whole project."""
-
-
-class Level(StrEnum):
-    OK = "ok"
-    WATCH = "watch"
-    INVESTIGATE = "investigate"
-    RECALIBRATE = "recalibrate"
-    REBUILD = "rebuild"
-
-    @property
-    def rank(self) -> int:
-        return list(Level).index(self)
-
-    @property
-    def urgent(self) -> bool:
-        return self.rank >= Level.INVESTIGATE.rank
 
 
 class Rule(StrEnum):

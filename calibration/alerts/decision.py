@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from calibration.alerts import measure_words
-from calibration.alerts.rules import is_surely_under
+from calibration.alerts.rules.thresholds import is_surely_under
 from calibration.alerts.wording import figure, kappa_name, losses_text
 from calibration.config import Thresholds
 from calibration.scoring.result import Decision, Fix, Result

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 from statistics import fmean
 
-from calibration.alerts.alert import Alert, Level, Rule
+from calibration.alerts.alert import Alert, Rule
 from calibration.alerts.rules import BASELINE_RULES
+from calibration.alerts.rules.unusual_run import is_plainly_another_judge
 from calibration.alerts.status import Status
 from calibration.alerts.trend import CLEAR_FALL, Trend
 from calibration.alerts.wording import month
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scoring.result import Result, edit_of
 from calibration.stats.raters import CLEAR_RUBRIC
 
-BEYOND_DOUBT = 1e-4
-"""The p at which one unusual canary is proof enough."""
 POOLED_BATCHES = 3
 MAY_BE_FINE = 0.80
 """People whose interval reaches this are not yet shown to disagree."""
@@ -170,11 +170,6 @@ def _edit_behind(status: Status, doubts: Sequence[Alert]) -> Result | None:
 
 def _is_unusual(result: Result) -> bool:
     return result.canary.unusual or bool(result.canary.new_models)
-
-
-def is_plainly_another_judge(canary: Result) -> bool:
-    drift = canary.canary.drift
-    return drift is not None and drift.unusual and min(drift.changed.p, drift.worse.p) <= BEYOND_DOUBT
 
 
 def _has_moved(result: Result) -> bool:

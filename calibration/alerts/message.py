@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from calibration.alerts import published
-from calibration.alerts.alert import Level, Rule
+from calibration.alerts.alert import Rule
+from calibration.levels import Level
 
 DETAILS = "Details"
 """The heading of the one section that may name rules and measures as the JSON does. It comes last."""
@@ -108,7 +109,15 @@ class Message:
             return _QUOTED.sub(lambda found: found[0] if is_our_own(found) else "[…]", text)
 
         def cleared(alerts: tuple[published.Alert, ...]) -> tuple[published.Alert, ...]:
-            return tuple(replace(alert, detail=unquoted(alert.detail)) for alert in alerts)
+            return tuple(alert.model_copy(update={"detail": unquoted(alert.detail)}) for alert in alerts)
+
+        def cleared_result(one: published.Result) -> published.Result:
+            texts = {
+                name: unquoted(text) for name in ("reason", "decision_reason") if (text := getattr(one, name))
+            }
+            return one.model_copy(
+                update=texts | {"notes": tuple(map(unquoted, one.notes)), "alerts": cleared(one.alerts)}
+            )
 
         sections = tuple(Section(one.heading, unquoted(one.text)) for one in self.sections)
         if any(one.text != was.text for one, was in zip(sections, self.sections, strict=True)):
@@ -118,13 +127,16 @@ class Message:
             sections=sections,
             files=(),
             alerts=cleared(self.alerts),
-            results=tuple(
-                replace(
-                    one,
-                    reason=one.reason and unquoted(one.reason),
-                    notes=tuple(map(unquoted, one.notes)),
-                    alerts=cleared(one.alerts),
-                )
-                for one in self.results
-            ),
+            results=tuple(map(cleared_result, self.results)),
         )
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """A message that is new in the outbox."""
+
+    id: int
+    message: Message
+    channels: tuple[str, ...]
+    thread: int | None = None
+    """The message that it follows up."""

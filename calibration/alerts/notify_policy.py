@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from calibration.alerts.alert import Alert, Level, Rule
+from calibration.alerts.alert import Alert, Rule
+from calibration.levels import Level
 
 REMINDERS = (timedelta(weeks=4), timedelta(weeks=8), timedelta(weeks=13))
 """The waits before the first reminder, the second, and each later one."""

@@ -1,15 +1,30 @@
-"""Results and alerts as programs get them: from Python, in the commands' JSON, and by webhook."""
+"""Results and alerts as programs get them. One model serves Python, the commands' JSON and the webhook.
+
+Messages store these too, so a new field needs a default, and none is ever renamed.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from calibration.alerts.alert import Alert as OwnAlert
-from calibration.alerts.alert import Level
-from calibration.scoring.result import Result as OwnResult
+from pydantic import BaseModel, ConfigDict
+
+from calibration.alerts import alert
+from calibration.levels import Level
+from calibration.scoring import result as scored
+from calibration.stats.agreement import Interval
 
 
-@dataclass(frozen=True)
-class Measure:
+class _Published(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, from_attributes=True)
+
+    @classmethod
+    def _of(cls, source: object, **others: Any) -> Self:
+        """With the source's attributes of the same names, but for `others`."""
+        same = {name: getattr(source, name) for name in cls.model_fields.keys() - others.keys()}
+        return cls.model_validate(same | others)
+
+
+class Measure(_Published):
     """A figure with its 95% interval, or the `reason` why the data can't support it."""
 
     value: float | None
@@ -18,20 +33,72 @@ class Measure:
     n: int
     flagged: bool
     reason: str | None
-    parts: dict[str, float]
+    parts: dict[str, int | float]
 
 
-@dataclass(frozen=True)
-class Alert:
+class Alert(_Published):
     id: str
     rule: str
     level: str | None
     detail: str
     criterion: str | None = None
 
+    @classmethod
+    def of(cls, own: alert.Alert) -> Self:
+        return cls._of(own, id=str(own.id), criterion=own.criterion or None)
 
-@dataclass(frozen=True)
-class Result:
+
+class Disagreement(_Published):
+    id: str
+    label: str
+    verdict: str
+    reason: str
+
+
+class Comparison(_Published):
+    first: str
+    second: str
+    n: int
+    broken: tuple[str, ...]
+    fixed: tuple[str, ...]
+    p: float
+    worse: bool
+    difference: float
+    low: float
+    high: float
+    criterion: str | None
+    worsens: tuple[str, ...]
+
+    @classmethod
+    def of(cls, own: scored.Comparison) -> Self:
+        worsens = tuple(own.worsens | own.losses)
+        return cls._of(
+            own, **_figures("difference", own.gain), criterion=own.criterion or None, worsens=worsens
+        )
+
+
+class Fix(_Published):
+    config: str
+    gain: float
+    low: float
+    high: float
+    n: int
+    extra_calls: int
+    name: str
+    settings: dict[str, Any]
+    confirmed: bool
+    worsens: tuple[str, ...]
+    cost: float | None
+    cost_before: float | None
+    as_good_for_less: bool
+    more_labels: int | None
+
+    @classmethod
+    def of(cls, own: scored.Fix) -> Self:
+        return cls._of(own, **_figures("gain", own.gain), worsens=tuple(own.worsens))
+
+
+class Result(_Published):
     """An inconclusive result has no kappa, and a `reason`."""
 
     judge: str
@@ -58,52 +125,47 @@ class Result:
     decision: str | None
     criterion: str | None = None
     cost: float | None = None
+    cycle: bool | None = None
+    decision_reason: str | None = None
+    provisional: bool | None = None
+    fix: Fix | None = None
+    fixes: tuple[Fix, ...] = ()
+    comparison: Comparison | None = None
+    disagreements: tuple[Disagreement, ...] = ()
+
+    @classmethod
+    def of(
+        cls, own: scored.Result, level: Level | None, alerts: Iterable[alert.Alert], kind: str | None = None
+    ) -> Self:
+        """`kind` names a result that belongs to no series, and so to no period."""
+        score, kappa, decision = own.score, own.kappa, own.decision
+        return cls._of(
+            own,
+            **{
+                name: getattr(score, name)
+                for name in ("reason", "n", "invalid", "missing", "agreement", "plain_kappa")
+            },
+            version=own.version or None,
+            criterion=own.criterion or None,
+            kind=kind or own.kind,
+            period=None if kind else own.period,
+            cycle=own.cycle and not kind,
+            conclusive=kappa is not None,
+            kappa=kappa and kappa.value,
+            kappa_low=kappa and kappa.low,
+            kappa_high=kappa and kappa.high,
+            level=level,
+            alerts=list(map(Alert.of, alerts)),
+            golden_version=own.asked and own.asked.golden_version,
+            decision=decision and decision.action,
+            decision_reason=decision and decision.why,
+            provisional=decision and decision.provisional,
+            fix=Fix.of(decision.fix) if decision and decision.fix else None,
+            fixes=list(map(Fix.of, own.fixes)),
+            comparison=own.comparison and Comparison.of(own.comparison),
+            disagreements=own.mistakes,
+        )
 
 
-def public_alert(alert: OwnAlert) -> Alert:
-    return Alert(
-        str(alert.id),
-        alert.rule.value,
-        alert.level and alert.level.value,
-        alert.detail,
-        alert.criterion or None,
-    )
-
-
-def public_result(
-    result: OwnResult,
-    level: Level | None,
-    alerts: Iterable[OwnAlert],
-    kind: str | None = None,
-) -> Result:
-    """`kind` names a result that belongs to no series, and so to no period."""
-    kappa = result.kappa
-    return Result(
-        judge=result.judge,
-        version=result.version or None,
-        kind=kind or result.kind.value,
-        period=None if kind else result.period,
-        conclusive=kappa is not None,
-        reason=result.score.reason,
-        n=result.score.n,
-        invalid=result.score.invalid,
-        missing=result.score.missing,
-        agreement=result.score.agreement,
-        kappa=kappa.value if kappa else None,
-        kappa_low=kappa.low if kappa else None,
-        kappa_high=kappa.high if kappa else None,
-        plain_kappa=result.score.plain_kappa,
-        level=level and level.value,
-        alerts=tuple(map(public_alert, alerts)),
-        measures={
-            name: Measure(*(getattr(measure, one.name) for one in fields(Measure)))
-            for name, measure in result.measures.items()
-        },
-        golden_version=result.asked.golden_version if result.asked else None,
-        tokens=result.tokens,
-        cost=result.cost,
-        changes=result.changes,
-        notes=result.notes,
-        decision=result.decision.action if result.decision else None,
-        criterion=result.criterion or None,
-    )
+def _figures(name: str, estimate: Interval) -> dict[str, float]:
+    return {name: estimate.value, "low": estimate.low, "high": estimate.high}

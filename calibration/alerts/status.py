@@ -4,51 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any
+from itertools import takewhile
 
-from calibration.alerts.alert import Alert, Level, Rule, worst_level
+from calibration.alerts.alert import Alert, Rule, worst_level
+from calibration.alerts.history import History
 from calibration.alerts.measure_words import Flaw, flaws
-from calibration.alerts.rules import line_of
-from calibration.config import JudgeConfig, Schedules, Thresholds
+from calibration.alerts.rules import QUALITY
+from calibration.alerts.rules.base import Trouble
+from calibration.alerts.setup import Setup
+from calibration.alerts.trend import Trend
+from calibration.config import Thresholds
+from calibration.levels import Level
 from calibration.periods import Kind, Use, has_fired_twice
-from calibration.scales import UNNAMED
 from calibration.scoring.batch import Batch
 from calibration.scoring.result import Decision, Result
 from calibration.scoring.series import Series
 
 _SEEN_MOST_OFTEN = (Kind.CANARY, Kind.SPOT_CHECK, Kind.EXPERT_REVIEW, Kind.RECALIBRATION, Kind.OUTSIDE)
 _MOST_TELLING = (Rule.MODEL_CHANGED, Rule.DRIFT, Rule.DIP, Rule.DECLINE, Rule.UNUSUAL_RUN, Rule.BIAS)
-
-
-@dataclass(frozen=True)
-class Setup:
-    """All that the rules and the calendar need of today's config. The default is a judge that has left it."""
-
-    version: str | None = None
-    watched: bool = False
-    has_traffic: bool = False
-    has_golden_set: bool = True
-    can_be_called: bool = True
-    auto_recalibrate: bool = False
-    thresholds: Mapping[str, Thresholds] = field(default_factory=lambda: {UNNAMED: Thresholds()})
-    """For each of today's criteria."""
-    schedules: Schedules = field(default_factory=Schedules)
-    definition: Mapping[str, Any] = field(default_factory=dict)
-    """Of today's version, which no run may have stored yet."""
-    adds_context: bool = False
-    golden_file: str | None = None
-    """The version of its golden set's file as it is today."""
-    config: JudgeConfig | None = None
-    """So that advice can offer only what the judge would take."""
-
-    def thresholds_of(self, criterion: str) -> Thresholds:
-        """One that has left the config has the usual ones."""
-        return self.thresholds.get(criterion) or Thresholds()
-
-    def watches(self, kind: Kind | None) -> bool:
-        return self.watched and (
-            kind is None or (self.has_traffic if kind.on_traffic else self.can_be_called)
-        )
 
 
 @dataclass(frozen=True)
@@ -61,13 +34,27 @@ class Status:
     alerts: tuple[Alert, ...]
     """The open ones."""
     results: tuple[Result, ...]
-    """In period order: the recent ones and the last few of today's version, and more while it has alerts."""
+    """In period order. While it has no alert about its quality, the last few are enough."""
     uses: tuple[Use, ...]
     batches: tuple[Batch, ...]
     batches_to_add: frozenset[int]
     """Those that `golden add` has yet to take."""
     to_adjudicate: Mapping[int, int] = field(default_factory=dict)
     """By batch, the items on which the experts differ, and that are not yet settled."""
+
+    @classmethod
+    def of(cls, history: History, setup: Setup, now: datetime) -> "Status":
+        return cls(
+            history.judge,
+            setup,
+            now,
+            tuple(history.open_alerts),
+            history.results,
+            history.uses,
+            history.batches if setup.has_traffic else (),
+            history.batches_to_add,
+            {number: n for number, sample in history.samples.items() if (n := sample.to_adjudicate)},
+        )
 
     @property
     def version(self) -> str | None:
@@ -116,13 +103,13 @@ class Status:
     def _level(self) -> Level | None:
         """Nothing better than `investigate` is claimed without a recent result of today's version."""
         alerted = worst_level(self.alerts)
-        recent = list(filter(self.is_recent, self.own_results))
-        if alerted and (alerted.urgent or recent):
+        recent = filter(self.is_recent, reversed(self.own_results))
+        if alerted and (alerted.urgent or any(recent)):
             return alerted
         # Labels that were made with the verdicts in sight may only echo them.
         return Level.OK if any(one.kappa and one.kind is not Kind.OUTSIDE for one in recent) else None
 
-    @property
+    @cached_property
     def own_results(self) -> list[Result]:
         """The sound ones that speak of today's judge and today's golden set."""
         return [
@@ -163,7 +150,7 @@ class Status:
 
     def is_recent(self, result: Result) -> bool:
         """Of this week or last; people's labels, of this month or last. A slower schedule allows more."""
-        weekly = not result.kind.on_traffic and bool(self.series(Kind.CANARY).results)
+        weekly = not result.kind.on_traffic and any(one.kind is Kind.CANARY for one in self.results)
         pace = Kind.CANARY if weekly else Kind.SPOT_CHECK
         return result.date >= pace.previous_start(self.today) or not has_fired_twice(
             getattr(self.setup.schedules, pace), result.date, self.now
@@ -206,6 +193,16 @@ class Status:
         own = (result for result in reversed(self.latest) if result.version not in self.earlier_versions)
         return list({flaw.in_the_prompt: flaw for result in own for flaw in flaws(result)}.values())
 
+    def trouble(self, alert: Alert) -> Trouble:
+        """Of a part."""
+        newest_first = reversed(self.shown(alert.kind).cycles)
+        under = list(takewhile(lambda one: one.value < self.thresholds.recalibrate, newest_first))
+        canaries = self.series(Kind.CANARY).of(self.version).sound
+        founded = [one.date for one in canaries if one.canary.run == one.canary.baseline]
+        is_carried_over = alert.version != self.version or any(day > alert.opened for day in founded)
+        trend = Trend.of(self.series(alert.kind), self.version)
+        return Trouble(alert, self.thresholds, self.today, trend, len(under), self.flaws, is_carried_over)
+
     def last_batch(self, kind: Kind) -> Batch | None:
         return next((batch for batch in reversed(self.batches) if batch.kind is kind), None)
 
@@ -215,7 +212,7 @@ class Status:
 
         def weight(alert: Alert) -> tuple[int, ...]:
             newest = self.shown(alert.kind).newest
-            still_bad = bool(newest and newest.value < line_of(alert.rule, self.thresholds))
+            still_bad = bool(newest and newest.value < QUALITY[alert.rule].line(self.thresholds))
             telling = _MOST_TELLING.index(alert.rule) if alert.rule in _MOST_TELLING else 0
             is_todays = alert.version == self.version
             return alert.rank, still_bad, is_todays, -telling, -_SEEN_MOST_OFTEN.index(alert.kind), alert.id

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from calibration.alerts import rules, schedule, trouble
-from calibration.alerts.advice import NOTHING, Step, next_step, pipeline_step
-from calibration.alerts.alert import Alert, Level, Part, Rule
+from calibration.alerts import rules
+from calibration.alerts.account import Account, tally
+from calibration.alerts.advice import NOTHING, next_step, pipeline_step
+from calibration.alerts.alert import Alert, Part
 from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
 from calibration.alerts.message import ADVICE, Section
+from calibration.alerts.rules.base import Step
 from calibration.alerts.status import Status
-from calibration.alerts.trend import Trend
 from calibration.alerts.wording import on_criterion
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scoring.result import Result
 from calibration.text import count, sentence, shorten
@@ -21,16 +23,6 @@ HEADLINES = {
     Level.INVESTIGATE: "it has changed",
     Level.RECALIBRATE: "its scores are in doubt",
     Level.REBUILD: "don't rely on its scores",
-}
-FAILURES = {
-    Rule.JUDGE_FAILED: "a run failed",
-    Rule.BAD_DATA: "some data can't be used",
-    Rule.BAD_CONFIG: "the config can't be read",
-    Rule.CYCLE_MISSED: "a scheduled check was missed",
-    Rule.NO_TRAFFIC: "there is too little new traffic to review",
-    Rule.REVIEW_OVERDUE: "people's labels are overdue",
-    Rule.MODEL_RETIRING: "its model is about to be retired",
-    Rule.TRAFFIC_SHIFT: "production looks different this month",
 }
 
 
@@ -82,18 +74,11 @@ def subject_of(alert: Alert) -> str:
     """What an alert says, in a few plain words."""
     if not alert.level:
         return _in_brief(alert)
-    words = {
-        Rule.UNUSUAL_RUN: "one run gave unusual verdicts",
-        Rule.DRIFT: "its verdicts had changed",
-        Rule.MODEL_CHANGED: "its provider served another model",
-        Rule.BIAS: "it had a bias",
-    }
-    where = "live traffic" if alert.kind.on_traffic else "the known cases"
-    return words.get(alert.rule, f"it fell short on {where}") + on_criterion(alert.criterion)
+    return rules.QUALITY[alert.rule].subject(alert.kind) + on_criterion(alert.criterion)
 
 
 def _in_brief(failure: Alert) -> str:
-    return FAILURES[failure.rule] + on_criterion(failure.criterion)
+    return rules.PIPELINE[failure.rule].headline + on_criterion(failure.criterion)
 
 
 def _aside(failure: Alert) -> str:
@@ -112,16 +97,14 @@ def _on_quality(judge: Status, part: Status) -> Story:
         return Story(_why_unknown(part), "not measured", step, part.criterion, what_happened=earlier)
     if not worst:
         return Story(_all_well(judge), "all is well", step)
-    trend = Trend.of(part.series(worst.kind), part.version)
-    unproven = worst.rule in rules.THRESHOLD_RULES and schedule.awaits_proof(part, worst.kind)
-    shown = trouble.Trouble(part, worst, trend, unproven)
+    shown = Account(part, worst)
     return Story(
         shown.summary,
         HEADLINES[level],
         step,
         worst.criterion,
         sure=shown.how_sure,
-        diagnosis=None if shown.is_mending or unproven else diagnose(judge),
+        diagnosis=None if shown.is_mending or shown.is_unproven else diagnose(judge),
         flaws=" ".join(sentence(flaw.symptom) for flaw in part.flaws if flaw.symptom not in shown.summary),
         clears=shown.what_clears_it,
     )
@@ -152,7 +135,7 @@ def _all_well(judge: Status) -> str:
         return f"{judge.judge} agrees with your reviewers on all {len(parts)} criteria."
     recent = [one for one in _blind(parts[0]) if parts[0].is_recent(one)]
     last = max(recent, key=lambda one: (one.date, one.kind is Kind.CANARY, one.id))
-    return f"{judge.judge} agrees with your reviewers. {sentence(trouble.tally(last))}"
+    return f"{judge.judge} agrees with your reviewers. {sentence(tally(last))}"
 
 
 def _why_unknown(part: Status) -> str:

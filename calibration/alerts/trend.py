@@ -13,6 +13,8 @@ from calibration.scoring.series import Series
 CLEAR_FALL = 0.10
 ABOUT_THE_SAME = 0.05
 LAST_FEW = 5
+REMEMBERED = 78
+"""A year and a half of weekly checks."""
 
 _value = attrgetter("value")
 
@@ -31,7 +33,7 @@ class Trend:
         """Up to a version's newest result, or else any version's. None if there is no kappa."""
         if not (now := series.of(version).newest or series.newest):
             return None
-        results = _comparable([*series.before(now).conclusive, now])
+        results = _comparable([*series.before(now).conclusive, now][-REMEMBERED:])
         before = _usual_before_the_fall(results)
         if not before or round(before.value - now.value, 9) < CLEAR_FALL:
             return cls((), results)

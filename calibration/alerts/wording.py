@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping
 from datetime import date
 
-from calibration.alerts import measure_words, rules
-from calibration.alerts.alert import Rule
-from calibration.config import JudgeConfig, Thresholds
+from calibration.alerts import measure_words
+from calibration.config import Thresholds
 from calibration.periods import Kind
 from calibration.scoring.result import Comparison, Decision, Fix, Result
 from calibration.stats.agreement import Interval
+from calibration.stats.drift_tests import Drift
 from calibration.stats.leniency import most_missed
 from calibration.stats.measure import Measure
-from calibration.text import count, sentence
+from calibration.text import count
 
 OUTSIDE_CAVEAT = (
     "These labels were made elsewhere, and are neither random nor blind: people label what looks wrong."
@@ -43,8 +43,15 @@ def gain(estimate: Interval) -> str:
 def measure_text(measure: Measure) -> str:
     if measure.value is None:
         return f"not measurable: {measure.reason}"
-    beside = "".join(f", {name} {value:.2f}" for name, value in measure.parts.items())
-    return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f}), n = {measure.n:,}{beside}"
+    return ", ".join([measure_figures(measure), f"n = {measure.n:,}", *measure_parts(measure)])
+
+
+def measure_figures(measure: Measure) -> str:
+    return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+
+
+def measure_parts(measure: Measure) -> list[str]:
+    return [f"{name} {value:.2f}" for name, value in measure.parts.items()]
 
 
 def pass_rates(result: Result) -> list[str]:
@@ -184,55 +191,16 @@ def smallest_fall(fall: float) -> str:
     return f"this golden set and this judge's noise show a fall in kappa of about {fall:.2f} within 8 weeks"
 
 
-def finding(
-    rule: Rule, opener: Result, now: Result, thresholds: Thresholds, config: JudgeConfig | None
-) -> str:
-    """Why a result opened an alert, and what its series' newest result says."""
-    where = _where(opener)
-    kappa = figure(opener.value, thresholds) if opener.kappa else ""
-    name = sentence(kappa_name(opener))[:-1]
-    later = now is not opener and now.kappa
-    since = (
-        f" The latest {kappa_name(now)} is {figure(now.value, thresholds)}, in {_where(now)}."
-        if later
-        else ""
+def drift_text(drift: Drift | None) -> str:
+    if not drift:
+        return ""
+    return (
+        f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
+        f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
     )
-    moved = ""
-    pooled = opener.canary.pooled if rule is Rule.DRIFT else None
-    if opener.kind is Kind.CANARY and (drift := pooled or opener.canary.drift):
-        moved = (
-            f"{drift.changed.effect:+.0f} changed verdicts (p = {drift.changed.p:.2g}) and "
-            f"{drift.worse.effect:+.0f} errors (p = {drift.worse.p:.2g}) beyond the baseline's noise"
-        )
-    match rule:
-        case Rule.DIP:
-            caveat = f" {OUTSIDE_CAVEAT}" if opener.kind is Kind.OUTSIDE else ""
-            return f"{name} was {kappa} in {where}, under {thresholds.recalibrate:.2f}.{since}{caveat}"
-        case Rule.UNUSUAL_RUN:
-            return f"One unusual run, in {where}: {moved}.{since}"
-        case Rule.DRIFT if pooled:
-            span = f"the {pooled.runs} cycles up to {where}"
-            return f"The same items get different verdicts over {span}. In each: {moved}.{since}"
-        case Rule.DRIFT:
-            return f"The same items get different verdicts again in {where}: {moved}.{since}"
-        case Rule.DECLINE:
-            return f"{name} fell over three cycles by more than noise, to {kappa} in {where}.{since}"
-        case Rule.MODEL_CHANGED:
-            models = ", ".join(opener.canary.new_models)
-            return f"Since {where} the provider serves {models}, which the baseline never saw."
-        case Rule.BELOW_RECALIBRATE:
-            verb = "is" if now.kappa and now.value < thresholds.recalibrate else "was"
-            repeated = opener.kind is Kind.CANARY and not rules.is_surely_under(thresholds, opener)
-            how = "on the golden set" if repeated else "beyond noise"
-            return f"{name} {verb} under {thresholds.recalibrate:.2f} {how}: {kappa} in {where}.{since}"
-        case Rule.BELOW_REBUILD:
-            verb = "has" if now.kappa and now.value < thresholds.rebuild else "had"
-            return f"{name} {verb} stayed under {thresholds.rebuild:.2f}: {kappa} in {where}.{since}"
-    flagged = now if now.flagged else opener
-    found = ", ".join(f"{key} {flagged.measures[key].value:.2f}" for key in flagged.flagged)
-    flaws = (sentence(f"{flaw.symptom}: {flaw.remedy(config)}") for flaw in measure_words.flaws(flagged))
-    return " ".join([f"Flagged in {_where(flagged)}: {found}.", *flaws])
 
 
-def _where(result: Result) -> str:
-    return f"{result.kind.words} {result.period}" if result.version else "this audit"
+def on_the_same_cases(result: Result) -> str:
+    """What a golden set's kappa says of other items, however often it is measured."""
+    span = f"anywhere from {result.estimate.low:.2f} to {result.estimate.high:.2f}"
+    return f"on the same cases each time. On others like them it could score {span}."

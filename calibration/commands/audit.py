@@ -11,22 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from calibration.alerts import rules, wording
-from calibration.alerts.alert import Alert, Level, Scope, worst_level
+from calibration.alerts import rules
+from calibration.alerts.alert import Alert, Scope, worst_level
+from calibration.alerts.rules.base import Evidence
 from calibration.config import Origin, Thresholds, VerdictConfig
 from calibration.errors import DataError, NoTraffic, UsageError
 from calibration.inputs.verdict_table import Case, Layout, Verdicts, read_verdicts
 from calibration.judges import rewrite
 from calibration.judges.parsing.reader import read_verdict
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import INVALID, NOT_APPLICABLE, Answers, Scale, majority
 from calibration.scoring import scorer
 from calibration.scoring.bias_audit import MAX_SLICES, written_by
-from calibration.scoring.result import Result, Score
+from calibration.scoring.judged import MAX_INVALID, MAX_MISSING
+from calibration.scoring.result import Result
+from calibration.sources.as_tables import to_audit
 from calibration.sources.reading import Source
-from calibration.stats import agreement, bias_measures, leniency, raters
+from calibration.stats import bias_measures, raters
 from calibration.stats.agreement import Floats, Tally
-from calibration.stats.measure import Tested, flag, kappa_measure, unmeasurable
+from calibration.stats.measure import Tested, kappa_measure, unmeasurable
 from calibration.stats.win_rates import Comparisons, win_rates
 from calibration.text import count, fold, shorten
 
@@ -72,10 +76,10 @@ def audit(
     missing = sum(one.count for one in readings if scale.applicable(one.labels) and not one.answers)
     unlabelled = sum(one.count for one in readings if not one.labels)
 
-    reason = agreement.why_undefined(tally)
-    if missing > scorer.MAX_MISSING * (tally.n + missing):
+    reason = None
+    if missing > MAX_MISSING * (tally.n + missing):
         reason = f"{missing:,} of {tally.n + missing:,} labelled rows have no verdict; fill or remove them"
-    elif invalid > scorer.MAX_INVALID * tally.n:
+    elif invalid > MAX_INVALID * tally.n:
         odd = next(
             c.judge for c, r in zip(verdicts.cases, readings, strict=True) if INVALID in (r.answers or ())
         )
@@ -87,16 +91,13 @@ def audit(
             f"people found {count(set_aside, 'row')} not applicable, and kappa is taken over the rest"
         )
     notes += [*verdicts.notes, *_oddities(scale, verdicts)]
-    score = Score(scale, tally.n, invalid, missing, reason)
-    result = Result(
-        layout.judge, "", Kind.RECALIBRATION, date.today(), score, notes=tuple(filter(None, notes))
-    )
-    if reason:
+    subject = scorer.Subject(layout.judge, "", Kind.RECALIBRATION, date.today())
+    result = scorer.score(subject, scale, tally, invalid, missing, reason, list(filter(None, notes)))
+    if not result.kappa:
         return Audit(result, ())
 
     family = rewrite.family(judge_model) if judge_model else None
-    found = leniency.table_measures(scale, tally)
-    found |= raters.rater_measures(
+    found = raters.rater_measures(
         scale, verdicts.raters, _counts(scored, lambda one: (one.answers, one.votes))
     )
     if layout.swapped:
@@ -110,7 +111,7 @@ def audit(
         lambda one: ((one.answers or "?")[0], one.rerun),
     )
     found["rerun_agreement"] = bias_measures.rerun_agreement(repeats)
-    return _judged(replace(scorer.with_kappa(result, tally), measures=flag(found), cycle=True), thresholds)
+    return _judged(replace(scorer.with_measures(result, found), cycle=True), thresholds)
 
 
 def thresholds_of(given: Sequence[object]) -> Thresholds:
@@ -136,7 +137,7 @@ def audit_source(
     origin = origin.model_copy(update={"columns": {ours: theirs for ours, theirs in given.items() if theirs}})
     layout = replace(layout, judge="verdict", humans=("label",), rater="rater", time=layout.time or "time")
     try:
-        found = audit(Source(origin, Path()), scale, layout, judge_model, thresholds)
+        found = audit(to_audit(Source(origin, Path())), scale, layout, judge_model, thresholds)
     except NoTraffic as error:
         raise DataError(str(error)) from None
     return replace(found, result=replace(found.result, judge=str(origin.score or given["verdict"])))
@@ -285,7 +286,7 @@ def _judged(result: Result, thresholds: Thresholds) -> Audit:
             result.judge,
             rule,
             Scope.of(result.kind),
-            wording.finding(rule, result, result, thresholds, None),
+            rules.QUALITY[rule].detail(Evidence(result, result, thresholds)),
             result.date,
             rules.level_of(rule, result.kind),
             id=number,

@@ -6,20 +6,22 @@ from datetime import date
 from pathlib import Path
 
 from calibration.alerts import notify_policy, wording
-from calibration.alerts.alert import PROJECT, Alert, Level, Part, Rule, Scope
+from calibration.alerts.alert import PROJECT, Alert, Part, Rule, Scope
 from calibration.alerts.rules import BASELINE_RULES
 from calibration.alerts.status import Status
-from calibration.cycles import batch_results, inbox, outside_labels, statuses
-from calibration.cycles.delivery import Outcome, deliver
+from calibration.cycles import batch_results, label_import, outside_labels, statuses
 from calibration.cycles.job import Job, Problem, watch
-from calibration.cycles.ledger import ledger
-from calibration.cycles.renames import current_judge
-from calibration.cycles.startup import lost_history, reconcile
+from calibration.cycles.ledger import Ledger
+from calibration.cycles.outcome import Outcome, deliver
+from calibration.cycles.startup import lost_history
+from calibration.cycles.versions import current_judge
 from calibration.cycles.workspace import Workspace
 from calibration.errors import DataError, UsageError
+from calibration.levels import Level
 from calibration.notify import outbox
 from calibration.periods import Kind
-from calibration.store import alerts, deliveries, runs
+from calibration.scoring.baseline import Reset
+from calibration.store import deliveries
 
 
 def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = None) -> Outcome:
@@ -27,13 +29,13 @@ def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = N
     reading, judges = Job(space, PROJECT, Scope(Part.INBOX)), set[str]()
     for path in paths:
         try:
-            judges |= inbox.import_file(reading, path, judge)
+            judges |= label_import.import_file(reading, path, judge)
         except DataError as error:
             reading.fail(UsageError(str(error)))
     jobs = [reading]
     for name in (name for name in space.project.judges() if name in judges):
         with watch(space, name, Scope(Part.CHORES)) as job:
-            job.results += batch_results.settle(space, name)
+            job.results += batch_results.score_batches(space, name)
         jobs.append(job)
     return deliver(space, jobs, needs_level=False)
 
@@ -48,7 +50,7 @@ def pull_labels(space: Workspace, names: list[str] | None, since: date | None) -
     for name in chosen:
         with watch(space, name, Scope.of(Kind.OUTSIDE)) as job:
             outside_labels.pull(job, since)
-            job.results += batch_results.settle(space, name)
+            job.results += batch_results.score_batches(space, name)
         jobs.append(job)
     return deliver(space, jobs, needs_level=False)
 
@@ -76,12 +78,18 @@ def list_alerts(space: Workspace, resolved_too: bool) -> list[Alert]:
 def silence(space: Workspace, number: int, until: date, reason: str) -> Alert:
     if not reason.strip():
         raise UsageError("a silence needs a reason")
-    reconcile(space)
-    with space.store.writing() as db:
-        alert = next((alert for alert in alerts.open_alerts(db) if alert.id == number), None)
+    statuses.reconcile(space)
+    every = (alert for history in space.known.histories.values() for alert in history.open_alerts)
+    if not (judges := [alert.judge for alert in every if alert.id == number]):
+        raise UsageError(f"there is no open alert {number}. See: judgewatch alerts list")
+
+    def decide(ledger: Ledger) -> Alert:
+        alert = next((alert for alert in ledger.open if alert.id == number), None)
         if alert is None:
-            raise UsageError(f"there is no open alert {number}. See: judgewatch alerts list")
-        return alerts.save(db, replace(alert, silenced_until=until, silence_reason=reason))
+            raise UsageError(f"alert {number} has just been resolved")
+        return ledger.save(replace(alert, silenced_until=until, silence_reason=reason))
+
+    return space.decide_quietly(judges[0], decide)
 
 
 def still_reminding(space: Workspace, judge: str) -> list[Alert]:
@@ -101,14 +109,20 @@ def accept_baseline(space: Workspace, name: str) -> tuple[list[Alert], list[str]
     job = Job(space, name, Scope.of(Kind.CANARY))
     with job.held:
         job.lock_calls()
+        space.load(name)
         version = current_judge(space, name).version
-        reconcile(space)
-        with ledger(space, name) as book:
-            resolved = list(filter(superseded, book.open))
-            runs.reset_baseline(book.db, name, version)
-            book.resolve(superseded, "A person accepted a new baseline.")
-            parts = book.status().parts
-    return resolved, list(filter(None, map(_too_poor_to_accept, parts)))
+        statuses.reconcile(space)
+        with space.store.reading() as db:
+            reset = Reset(version, after_run=db.next_id("runs") - 1)
+
+        def accept(ledger: Ledger) -> list[Alert]:
+            resolved = list(filter(superseded, ledger.open))
+            ledger.change(resets=(*ledger.history.resets, reset))
+            ledger.resolve(superseded, "A person accepted a new baseline.")
+            return resolved
+
+        resolved = space.decide(name, accept)
+    return resolved, list(filter(None, map(_too_poor_to_accept, space.status(name).parts)))
 
 
 def _too_poor_to_accept(part: Status) -> str | None:

@@ -11,25 +11,23 @@ from calibration.alerts import wording
 from calibration.alerts.alert import PROJECT
 from calibration.alerts.message import Message
 from calibration.config import SLACK, Channel, JudgeConfig
-from calibration.cycles import retirement
+from calibration.cycles import drawing, retirement
 from calibration.cycles.golden_set import checked_golden
 from calibration.cycles.workspace import Workspace
 from calibration.errors import ConfigError, JudgewatchError, NoTraffic
 from calibration.inputs.golden import GoldenSet
 from calibration.inputs.items import Item, excerpt, keyed, render
 from calibration.judges import runner
-from calibration.judges.calls import Answer, CallFailed
+from calibration.judges.calls import Answer
 from calibration.judges.judge import Judge, params_of, runs_elsewhere
 from calibration.judges.pace import paces
 from calibration.notify import channels
 from calibration.notify.sending import Envelope, NotSent
 from calibration.periods import Kind, next_firing
 from calibration.project import IDLE
-from calibration.review import sampling
 from calibration.scales import INVALID, about, listed
 from calibration.scoring import passes
 from calibration.secrets import secret_address
-from calibration.store import results
 from calibration.text import count, either
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
@@ -143,8 +141,9 @@ def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Find
             yield Finding(
                 name, WARNING, f"{other} has the same traffic, but only one judge gave those verdicts"
             )
+    sampler = drawing.sampler(space, name)
     try:
-        sample = sampling.draw(space, judge, Kind.SPOT_CHECK)
+        sample = sampler.draw(Kind.SPOT_CHECK)
     except JudgewatchError as error:
         broken = error.exit_status == 2
         yield Finding(name, FAILED, str(error), 2) if broken else Finding(name, WARNING, str(error))
@@ -152,7 +151,7 @@ def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Find
         batch, items = sample.batch, sample.items
         drawn += [Item(one.id, one.fields) for one in items]
         rows = count(batch.rows, "row")
-        unread = sampling.on_unread_columns(space, judge)
+        unread = sampler.on_unread_columns()
         notes = [note for note in batch.notes if note not in unread]
         yield Finding(name, OK, "; ".join([f"traffic has {rows} to draw from", *notes]))
         yield from (Finding(name, WARNING, f"in the traffic, {note}") for note in unread)
@@ -187,8 +186,7 @@ def _calls(judge: Judge, golden: GoldenSet) -> Generator[Finding, None, int]:
 
 
 def _smallest_falls(space: Workspace, judge: Judge) -> Iterator[Finding]:
-    with space.store.reading() as db:
-        canaries = results.series(db, judge.name, Kind.CANARY).of(judge.version)
+    canaries = space.history(judge.name).series(Kind.CANARY).of(judge.version)
     for criterion in judge.criteria:
         last = canaries.on(criterion).newest
         if last and (fall := last.canary.smallest_fall):
@@ -234,11 +232,10 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet, yearly: int) -> Ite
             else "is not named in replies"
         )
         yield Finding(name, WARNING, f"model {judge.config.model} {served}")
-    try:
-        if soon := retirement.retiring(judge, space.today):
-            yield Finding(name, WARNING, soon)
-    except (CallFailed, TimeoutError):
+    if not (notice := retirement.notice(judge, space.today)):
         yield Finding(name, OK, "the provider doesn't say when it will retire the model")
+    elif notice.warning:
+        yield Finding(name, WARNING, notice.warning)
 
 
 def _channel(name: str, channel: Channel, send_test: bool) -> Finding:

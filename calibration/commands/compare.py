@@ -8,20 +8,21 @@ from calibration.cycles import earlier_versions
 from calibration.cycles.caller import Caller
 from calibration.cycles.golden_set import checked_golden
 from calibration.cycles.job import Job
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError, suggest
 from calibration.inputs.golden import GoldenSet
 from calibration.inputs.items import Item, columns_for, keyed
 from calibration.judges import rewrite
+from calibration.judges.calls import Run
 from calibration.judges.judge import Judge
+from calibration.logs import log
 from calibration.scales import Scale
-from calibration.scoring import passes, scorer
+from calibration.scoring import comparison, passes, run_results, scorer
 from calibration.scoring.bias_audit import natural_measures
+from calibration.scoring.judged import Judged
 from calibration.scoring.passes import Pass
 from calibration.scoring.result import Comparison, Recalibration, Result
-from calibration.scoring.scorer import Judged
-from calibration.stats.measure import flag
-from calibration.store import erase, runs, versions
+from calibration.store import runs
 
 PURPOSE = "compare"
 
@@ -65,8 +66,7 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
     if not (owner := next((judge for judge in judges if judge.config.watched), None)):
         raise UsageError(f"neither {' nor '.join(references)} has a golden_set to compare them on")
     golden = checked_golden(space, owner)
-    with space.store.reading() as db:
-        forgotten = erase.forgotten(db, judges[1].name)
+    forgotten = space.history(judges[1].name).forgotten
     examples = judges[0].example_ids | judges[1].example_ids
     items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].form)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
@@ -91,7 +91,7 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
     names = [f"{side.judge.name}@{side.version}" for side in sides]
     pairs = list(zip(*scored, strict=True))
     comparisons = {
-        name: scorer.comparison(names, judged[0][name], judged[1][name], len(shared))
+        name: comparison.compare(names, judged[0][name], judged[1][name], len(shared))
         if all(one.kappa for one in pair)
         else None
         for name, pair in zip(shared, pairs, strict=True)
@@ -102,12 +102,13 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
 def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item]) -> _Side:
     _, _, prefix = reference.partition("@")
     if prefix:
+        history = space.history(judge.name)
         with space.store.reading() as db:
-            known = sorted({use.version for use in versions.uses(db, judge.name)} | {judge.version})
+            known = sorted({use.version for use in history.uses} | {judge.version})
             if len(matching := [version for version in known if version.startswith(prefix)]) != 1:
                 raise UsageError(f'{judge.name} has no one version "{prefix}"; {suggest(prefix, known)}')
-            if found := earlier_versions.judged_by(db, judge.name, matching[0], items):
-                model = versions.definition(db, judge.name, matching[0]).get("model")
+            if found := earlier_versions.judged_by(db, history, matching[0], items):
+                model = history.definitions[matching[0]].get("model")
                 # Items that it never saw are left out, and are no failure of the judge's.
                 seen = {name: replace(one, missing=()) for name, one in found.items()}
                 return _Side(judge, matching[0], model and rewrite.family(model), seen)
@@ -129,15 +130,15 @@ def _ask(space: Workspace, judge: Judge, items: Sequence[Item]) -> dict[str, Jud
         job.lock_calls()
         with space.store.writing() as db:
             run = runs.start(db, judge.name, judge.version, PURPOSE, space.today)
-        return Judged.by(asked, Caller(space, judge.name).completed(asked, run))
+        return Judged.by(asked, Caller(space, judge.name).complete(asked, [Run(run)])[0])
 
 
 def _results(space: Workspace, side: _Side, every: Sequence[Judged], golden: GoldenSet) -> list[Result]:
     def result(judged: Judged) -> Result:
-        found = scorer.result_of(
+        found = run_results.result_of(
             space.today, side.judge, judged, Recalibration(judged.run.id, golden.version)
         )
-        measures = flag(natural_measures(judged, side.family), len(every)) if found.kappa else {}
-        return replace(found, version=side.version, measures=measures)
+        found = replace(found, version=side.version, criteria=len(every))
+        return scorer.with_measures(found, natural_measures(judged, side.family)) if found.kappa else found
 
-    return scorer.with_spending(list(map(result, every)), every[0].spent)
+    return run_results.with_spending(list(map(result, every)), every[0].spent)

@@ -9,9 +9,8 @@ from pathlib import Path
 from calibration.alerts.alert import Part, Scope
 from calibration.config import JudgeConfig
 from calibration.cycles import expiry
-from calibration.cycles.delivery import write_report
-from calibration.cycles.inbox import INBOX
 from calibration.cycles.job import Job
+from calibration.cycles.outcome import write_report
 from calibration.cycles.workspace import Workspace
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.inputs import formats
@@ -22,8 +21,9 @@ from calibration.inputs.tables import Columns
 from calibration.notify.report.stopped import REPORT_FILE
 from calibration.periods import Kind
 from calibration.review import clearing
+from calibration.review.clearing import INBOX
 from calibration.scales import Form
-from calibration.store import batches, erase, versions
+from calibration.store import batches, erase
 from calibration.text import column_key
 
 
@@ -40,8 +40,7 @@ class Forgot:
 
 def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
     ids = list(dict.fromkeys(name.strip() for name in ids))
-    with space.store.reading() as db:
-        every = list(dict.fromkeys([*space.project.config.judges, *versions.all_uses(db)]))
+    every = list(dict.fromkeys([*space.project.config.judges, *(one.judge for one in space.known.judges)]))
     if judge and judge not in every:
         raise UsageError(f'no judge "{judge}"; {suggest(judge, every)}')
     if "" in ids:
@@ -55,16 +54,18 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
             locks.enter_context(job.held)
             job.lock_calls()
             job.lock(Kind.SPOT_CHECK)
-        with space.store.writing() as db:
+        with space.rewriting() as db:
             known = erase.known_ids(db, ids)
             erased = erase.forget(db, ids, judge, in_files)
 
             def ids_for(name: str) -> list[str]:
                 return [*ids, *erased.ids.get(name, ())]
 
-            samples = [batches.sample(db, batch) for batch in batches.batches(db, judge)]
+            samples = batches.samples(
+                db, [batch for batch in batches.numbered(db) if judge in (None, batch.judge)]
+            )
             other_judges = [name for name in every if name in erase.judges_holding(db, ids_for(name))]
-        backups = expiry.finish(space)
+        backups = expiry.finish_erasure(space)
     write_report(space, space.root / REPORT_FILE)
 
     named = [

@@ -5,21 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from calibration.cycles.batch_results import has_older_rubric
+from calibration.alerts.history import History
 from calibration.cycles.golden_set import checked_golden
 from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError, suggest
 from calibration.inputs import golden_files
 from calibration.inputs.golden import GoldenSet, golden_columns
-from calibration.inputs.items import WEIGHT, Fields, Item, Labels
+from calibration.inputs.items import WEIGHT, Fields, Item
+from calibration.inputs.labels import Labels
 from calibration.judges.judge import Judge
+from calibration.review.batch_scores import has_older_rubric
 from calibration.review.withdrawn import Withdrawn
 from calibration.scales import about
 from calibration.scoring import weighting
-from calibration.scoring.batch import Batch, Question
+from calibration.scoring.batch import Batch, Question, Sample
 from calibration.scoring.weighting import Reviewed
 from calibration.store import batches, golden_sets
-from calibration.store.database import Db
+from calibration.store.connection import Db
 
 _PRESENT = "they are in the set already"
 
@@ -46,10 +48,12 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
     origin = judge.config.golden_set
     golden = golden.without(lambda item: not item.labelled)
     with space.store.reading() as db:
-        merge = _Merge(judge, golden, _labels_ever(db, judge), golden_sets.labels_written(db, name))
-        for batch, labelled in _reviews(db, judge, period, merge.left_out):
-            merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
-        merge.withdraw(Withdrawn.of(db, judge))
+        history = space.load_from(db, name).history(name)
+        merge = _Merge(judge, golden, _labels_ever(db, judge, history), history.golden_additions)
+        samples = batches.samples(db, history.batches, with_text=True)
+    for batch, labelled in _reviews(samples, judge, period, merge.left_out):
+        merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
+    merge.withdraw(Withdrawn.of(judge, history.golden_additions, samples))
     in_a_file = origin is not None and not origin.source
     path = space.project.path(origin.title if origin and in_a_file else f"golden_sets/{name}.jsonl")
     added = len(merge.new) + (0 if origin else len(golden.items))
@@ -65,7 +69,7 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
         written = golden_files.write_new(
             path, whole, f"it is in {origin.source}" if origin else "there was no file"
         )
-    with space.store.writing() as db:
+    with space.rewriting() as db:
         golden_sets.note_written(db, name, merge.labels_given)
     version = written.version if written.reason else checked_golden(space, judge, record=True).version
     return Added(
@@ -153,10 +157,10 @@ class _Merge:
         )
 
 
-def _labels_ever(db: Db, judge: Judge) -> dict[str, list[Item]]:
+def _labels_ever(db: Db, judge: Judge, history: History) -> dict[str, list[Item]]:
     """By content, an item as it stood in each version of the set, without its text."""
     found = defaultdict(list)
-    for version in {use.version for use in golden_sets.uses(db, judge.name)}:
+    for version in {use.version for use in history.golden_uses}:
         for item in golden_sets.items(db, version):
             if item.labelled:
                 found[item.content(judge.form)].append(replace(item, fields={}))
@@ -164,15 +168,13 @@ def _labels_ever(db: Db, judge: Judge) -> dict[str, list[Item]]:
 
 
 def _reviews(
-    db: Db, judge: Judge, period: str | None, left_out: Counter[str]
+    samples: Sequence[Sample], judge: Judge, period: str | None, left_out: Counter[str]
 ) -> Iterator[tuple[Batch, list[Reviewed]]]:
     """Each batch's items, with their labels on the criteria that are still asked in the same way."""
-    drawn = batches.batches(db, judge.name)
-    if period and period not in (periods := [batch.period for batch in drawn]):
+    if period and period not in (periods := [sample.batch.period for sample in samples]):
         raise UsageError(f'{judge.name} has no batch of "{period}"; {suggest(period, periods)}')
-    for batch in (batch for batch in drawn if period in (None, batch.period)):
-        sample = batches.sample(db, batch)
-        labelled = weighting.reviewed(sample)
+    for sample in (sample for sample in samples if period in (None, sample.batch.period)):
+        batch, labelled = sample.batch, weighting.reviewed(sample)
         if unlabelled := len(sample.items) - len(labelled):
             left_out["they have no label yet, or their reviewers could not tell"] += unlabelled
         usable = set()

@@ -13,8 +13,8 @@ from calibration.inputs.golden import Changes
 from calibration.inputs.items import Item, excerpt
 from calibration.periods import Kind
 from calibration.scales import INVALID, majority
-from calibration.scoring.scorer import Judged
-from calibration.store import golden_sets, results, runs
+from calibration.scoring.judged import Judged
+from calibration.store import golden_sets, runs
 from calibration.text import shorten
 
 RUNS_CONSULTED = 12
@@ -44,8 +44,8 @@ class Suspect:
 def history(space: Workspace, name: str) -> list[Version]:
     """Oldest first, ending with the file as it is now."""
     checked_golden(space, space.judge(name), record=True)
+    uses = space.history(name).golden_uses
     with space.store.reading() as db:
-        uses = golden_sets.uses(db, name)
         sets = [golden_sets.items(db, use.version) for use in uses]
     changes = ["first version", *(str(Changes.between(*pair)) for pair in pairwise(sets))]
     return [
@@ -70,7 +70,7 @@ def suspects(space: Workspace, name: str) -> list[Suspect]:
     items = checked_golden(space, judge, record=True).items
     found: list[Suspect | None] = []
     with space.store.reading() as db:
-        past = [results.series(db, name, kind) for kind in (Kind.CANARY, Kind.RECALIBRATION)]
+        past = [space.history(name).series(kind) for kind in (Kind.CANARY, Kind.RECALIBRATION)]
         load = cache(lambda run: runs.load(db, [run], with_text=True)[0])
         for criterion, scale in judge.scales.items():
             usable = sorted(run for series in past for run in series.on(criterion).runs_on(scale))

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from calibration.scales import MAX_LABELS, NOT_APPLICABLE, as_number
+from calibration.scales import MAX_LABELS, NOT_APPLICABLE, PASS_OR_FAIL, as_number, without_full_stop
 from calibration.sources.score_values import NO, YES
 from calibration.text import either, fold
 
@@ -13,7 +13,7 @@ LONGEST_LABEL = 30
 _FAILURES = ("error", "invalid", "timeout", "null", "nan", "parse_error")
 _MAY_MEAN_EITHER = {"true", "false", "yes", "no", "1", "0"}
 """A judge may have been asked whether an output is bad."""
-_PASS_OR_FAIL = {"kind": "categorical", "labels": ["PASS", "FAIL"]}
+_PASS_OR_FAIL = {"kind": "categorical", "labels": list(PASS_OR_FAIL)}
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ class Guess:
 
 def guess_scale(spellings: Collection[str]) -> Guess | None:
     """None if the values are no grades."""
-    # A scale reads a word with a full stop after it, too.
-    bare = (one.rstrip(". ") for one in spellings)
-    words = {fold(one): one for one in sorted(bare) if one}
+    words = {fold(one): one for one in sorted(map(without_full_stop, spellings)) if one}
     grades = {word: one for word, one in words.items() if word not in (*NOT_APPLICABLE, *_FAILURES)}
     if not (guess := _of_grades(grades)):
         return None

@@ -72,9 +72,14 @@ class Survey:
     doubts: list[str] = field(default_factory=list)
     """What the data could not tell."""
 
+    @property
+    def criteria(self) -> dict[str, str]:
+        """By each score's name, its criterion. A score that stands alone needs no name."""
+        return {name: column_key(name) if len(self.graded) > 1 else UNNAMED for name in self.graded}
+
     def settings(self) -> Settings:
         """The judge's keys."""
-        criteria = {column_key(name): own for name, own in self.graded.items()}
+        criteria = {self.criteria[name]: own for name, own in self.graded.items()}
         grading = {"criteria": criteria} if len(criteria) > 1 else next(iter(criteria.values()))
         return {"provider": "none", **grading, "traffic": self.traffic}
 
@@ -100,17 +105,20 @@ def _of_source(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     _grade(origin, {name: _most_telling(own) for name, own in said.items()}, wanted, found)
     if len(found.graded) == 1:
         found.traffic["score"] = next(iter(found.graded))
-    elif renamed := {column_key(name): name for name in found.graded if column_key(name) != name}:
+    elif renamed := {criterion: name for name, criterion in found.criteria.items() if criterion != name}:
         found.traffic["score"] = renamed
 
 
 def _most_telling(scores: Sequence[Sequence[str]]) -> list[str]:
     """A value of each score. Beside a pass or a category, a number says more unless it is just 0 or 1."""
-    plain = [own[0] if own[-1] in ("0", "1") else own[-1] for own in scores]
-    has_finer_numbers = any(
-        as_number(own[-1]) is not None and (len(own) == 1 or own[-1] not in ("0", "1")) for own in scores
-    )
-    return [own[-1] for own in scores] if has_finer_numbers else plain
+    last_values = [own[-1] for own in scores]
+
+    def is_a_finer_number(values: Sequence[str]) -> bool:
+        return as_number(values[-1]) is not None and (len(values) == 1 or values[-1] not in ("0", "1"))
+
+    if any(map(is_a_finer_number, scores)):
+        return last_values
+    return [own[0] if own[-1] in ("0", "1") else own[-1] for own in scores]
 
 
 def _exporter(path: Path) -> str | None:
@@ -137,11 +145,10 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     labels = [path for path in rest if _is_label(path) and guess_scale(set(rest[path]))]
     if labels and (rater := next((path for path in cells if _last_word(path) in _RATER_WORDS), None)):
         columns["rater"] = rater
-    several = len(found.graded) > 1
-    for name in found.graded:
-        own_labels = [path for path in labels if not several or _words(name) <= _words(path)]
+    for name, criterion in found.criteria.items():
+        own_labels = [path for path in labels if not criterion or _words(name) <= _words(path)]
         own = _verdict_columns(verdicts[name], cells) | _label_columns(own_labels, found)
-        columns |= {dotted(key, column_key(name) if several else UNNAMED): path for key, path in own.items()}
+        columns |= {dotted(key, criterion): path for key, path in own.items()}
 
     found.doubts += _lacking(columns)
     renamed = {ours: theirs for ours, theirs in columns.items() if column_key(ours) != column_key(theirs)}

@@ -30,7 +30,7 @@ from calibration.config.values import (
     path_alone,
 )
 from calibration.errors import ConfigError
-from calibration.scales import UNNAMED, Scale
+from calibration.scales import PASS_OR_FAIL, UNNAMED, Scale
 from calibration.text import column_key, either, fold
 
 MAX_CRITERIA = 12
@@ -39,7 +39,7 @@ MAX_CRITERIA = 12
 class ScaleConfig(Section):
     kind: Literal["pairwise", "categorical", "ordinal"]
     ties: bool = True
-    labels: tuple[str, ...] = ("PASS", "FAIL")
+    labels: tuple[str, ...] = PASS_OR_FAIL
     min: int = 1
     max: int = 5
     not_applicable: str | None = None

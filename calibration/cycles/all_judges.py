@@ -4,8 +4,8 @@ from functools import partial
 
 from calibration.alerts.alert import Scope
 from calibration.cycles import canary, recalibration, spot_check
-from calibration.cycles.delivery import Outcome, deliver
 from calibration.cycles.job import Job, watch
+from calibration.cycles.outcome import Outcome, deliver
 from calibration.cycles.steps import DIRECT, Engine
 from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
@@ -36,10 +36,10 @@ def cycle(
         Kind.RECALIBRATION: partial(recalibration.run, if_due=if_due, try_fixes=try_fixes),
     }[kind]
 
-    def one_judge(name: str) -> Job:
+    def one_judge(name: str) -> list[Job]:
         with watch(space, name, Scope.of(kind)) as job:
             run(job, engine)
-        return job
+        return [job]
 
     jobs = engine.for_each(chosen, one_judge)
     return engine.step(deliver)(space, jobs, needs_level=not drawing and elsewhere != chosen)

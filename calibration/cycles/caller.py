@@ -2,21 +2,19 @@
 
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
 from calibration.cycles.workspace import Workspace
 from calibration.inputs.items import seen
 from calibration.judges import runner
-from calibration.judges.calls import Answer, Call, Reply
+from calibration.judges.calls import Answer, Call, Reply, Run
 from calibration.judges.cluster import Cluster
 from calibration.judges.pace import paces
-from calibration.judges.providers import truncation
-from calibration.notify import outbox
+from calibration.judges.providers import prices, truncation
 from calibration.scoring.passes import Pass
 from calibration.store import runs
-from calibration.store.runs import Run
 
 Answers = dict[tuple[str, str], Answer]
 """A run's, by item key and order."""
@@ -29,38 +27,49 @@ class Caller:
     space: Workspace
     name: str
     cluster: Cluster = field(default_factory=Cluster)
+    paid: list[Answer] = field(default_factory=list)
+    """The tokens and cost of each reply that it has had."""
 
-    def load(self, ids: Sequence[int], with_text: bool = False) -> list[Run]:
-        with self.space.store.reading() as db:
-            return runs.load(db, ids, with_text)
+    def complete(
+        self, one: Pass, begun: Sequence[Run], title: str | None = None, with_text: bool = False
+    ) -> list[Run]:
+        """These runs, with whatever they lacked of a pass."""
+        runs_now = {run.id: Run(run.id, dict(run.replies)) for run in begun}
 
-    def complete(self, one: Pass, begun: Sequence[Run], title: str | None = None) -> None:
-        """Ask for whatever these runs lack of a pass."""
-        calls = [call for run in begun for call in one.lacking(run)]
-        answers = {run.id: dict(run.replies) for run in begun}
-        if calls:
-            self._ask(one, calls, answers, title)
-        for run, own in answers.items():
-            if cut := _cut_short(one, own):
+        def take(reply: Reply) -> None:
+            answer = reply.answer if with_text else replace(reply.answer, text="")
+            runs_now[reply.run].replies[reply.item, reply.order] = answer
+
+        if calls := [call for run in begun for call in one.lacking(run)]:
+            self._ask(one, calls, title or one.purpose, take)
+        for run in runs_now.values():
+            if cut := _cut_short(one, run.replies):
+                run.replies.update(cut)
                 with self.space.store.writing() as db:
-                    runs.correct(db, run, cut)
+                    runs.void(db, run.id, {call: answer.problem for call, answer in cut.items()})
+        return list(runs_now.values())
 
-    def _ask(self, one: Pass, calls: Sequence[Call], answers: dict[int, Answers], title: str | None) -> None:
-        """Each reply is added to its run's `answers`."""
-        outbox.send_early(self.space)
+    @contextmanager
+    def keeping(self) -> Iterator[Callable[[Reply], None]]:
+        with self.space.journal(self.name).keeping() as store:
+
+            def keep(reply: Reply) -> None:
+                store(reply)
+                self.paid.append(prices.total([reply.answer]))
+
+            yield keep
+
+    def _ask(self, one: Pass, calls: Sequence[Call], title: str, take: Callable[[Reply], None]) -> None:
+        self.space.outbox.send_early()
         project = self.space.project
         if scheduler := project.config.dask_address:
             replies = self.cluster.run(scheduler, one.judge, calls, paces(project))
         else:
             replies = runner.run(one.judge, calls, paces(project))
-        with closing(replies), self.space.journal(self.name).keeping() as keep:
-            for reply in _with_progress(replies, len(calls), f"{self.name}: {title or one.purpose}"):
+        with closing(replies), self.keeping() as keep:
+            for reply in _with_progress(replies, len(calls), f"{self.name}: {title}"):
                 keep(reply)
-                answers[reply.run][reply.item, reply.order] = replace(reply.answer, text="")
-
-    def completed(self, one: Pass, run: int, title: str | None = None) -> Run:
-        self.complete(one, self.load([run]), title)
-        return self.load([run])[0]
+                take(reply)
 
 
 def _cut_short(one: Pass, answers: Answers) -> Answers:
@@ -73,7 +82,7 @@ def _cut_short(one: Pass, answers: Answers) -> Answers:
     tokens = {key: answer.input_tokens for (key, _), answer in answers.items() if key in fields}
     cut = set(truncation.at_the_ceiling(tokens, lambda key: prompter(seen(fields[key], judge.reads))))
     return {
-        (key, order): Answer(problem=truncation.cause(tokens[key]))
+        (key, order): replace(answer, verdicts={}, problem=truncation.cause(tokens[key]))
         for (key, order), answer in answers.items()
         if key in cut and answer.verdicts
     }

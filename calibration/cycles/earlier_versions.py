@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 
+from calibration.alerts.history import History
 from calibration.inputs.items import Item, keyed
+from calibration.judges.calls import Run
 from calibration.judges.definitions import may_have_read
 from calibration.judges.judge import orders
-from calibration.periods import Kind
 from calibration.scales import Scale
-from calibration.scoring.scorer import Judged
-from calibration.store import results, runs, versions
-from calibration.store.database import Db
-from calibration.store.runs import Run
+from calibration.scoring.judged import Judged
+from calibration.store import runs
+from calibration.store.connection import Db
 
 
-def judged_by(db: Db, name: str, version: str, items: Sequence[Item]) -> dict[str, Judged]:
+def judged_by(db: Db, history: History, version: str, items: Sequence[Item]) -> dict[str, Judged]:
     """By criterion, from the version's last conclusive run: what it said then, set against today's labels."""
-    kinds = (Kind.CANARY, Kind.RECALIBRATION)
-    conclusive = [
-        result for kind in kinds for result in results.series(db, name, kind).of(version).conclusive
-    ]
-    last = {result.criterion: result for result in sorted(conclusive, key=lambda result: result.id)}
-    definition = versions.definition(db, name, version)
+    asked = [one for one in history.results if one.version == version and one.asked and one.kappa]
+    last = {result.criterion: result for result in sorted(asked, key=lambda result: result.id)}
+    definition = history.definitions.get(version, {})
     order = definition.get("order", "fixed")
     used = {run.id: run for run in runs.load(db, list({one.asked.run for one in last.values() if one.asked}))}
     keyings = [keyed(items, reads) for reads in may_have_read(definition)]

@@ -5,34 +5,34 @@ The store notes that an erasure is unfinished, so that the next follow-up ends o
 
 from datetime import timedelta
 
-from calibration.cycles.ledger import ledger
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.ledger import Ledger
+from calibration.cycles.workspace import Workspace
+from calibration.logs import log
 from calibration.review import clearing
 from calibration.store import batches, erase
 from calibration.text import count
 
 
-def expire(space: Workspace) -> None:
-    """Apply `keep_text_days`."""
+def expire_text(space: Workspace) -> None:
+    """Apply `keep_text_days`, and end any erasure that was cut short."""
     if days := space.project.config.keep_text_days:
-        with space.store.writing() as db:
+        with space.rewriting() as db:
             erased = erase.expire(db, space.today - timedelta(days=days))
         if erased.items or erased.replies:
             log.info(
                 "erased the text of %s and %d replies", count(erased.items, "reviewed item"), erased.replies
             )
-    finish(space)
+    finish_erasure(space)
 
 
-def finish(space: Workspace) -> list[str]:
+def finish_erasure(space: Workspace) -> list[str]:
     """Returns the names of the backups that had to go."""
     with space.store.reading() as db:
         if (touched := erase.unfinished(db)) is None:
             return []
-        samples = [batches.sample(db, batch) for batch in batches.batches(db) if batch.id in touched]
+        samples = batches.samples(db, batches.numbered(db, touched), with_text=True)
     for name in sorted({sample.batch.judge for sample in samples}):
-        with ledger(space, name, announce=False) as book:
-            book.reconcile_all()
+        space.decide_quietly(name, Ledger.reconcile_all)
     clearing.clear(space.root, samples)
     backups = space.store.backups
     for backup in backups:

@@ -1,17 +1,20 @@
 """A judge's golden set, checked and recorded before any call is paid for."""
 
-from calibration.cycles.workspace import Workspace, log
-from calibration.errors import DataError
+from calibration.alerts.history import History
+from calibration.cycles.workspace import Workspace
+from calibration.errors import NoTraffic
 from calibration.inputs import suites
-from calibration.inputs.golden import GoldenSet
-from calibration.inputs.label_cells import misplaced
+from calibration.inputs.golden import GoldenSet, GoldenUse
 from calibration.judges.judge import Judge
+from calibration.logs import log
+from calibration.periods import Kind
 from calibration.review import first_batch
 from calibration.review.withdrawn import Withdrawn
 from calibration.scoring import passes
-from calibration.store import erase, golden_sets, item_texts, settings, versions
-from calibration.store.database import Db
-from calibration.text import column_key, count
+from calibration.scoring.changes import GoldenEdit
+from calibration.store import batches, golden_sets, item_texts, results
+from calibration.store.connection import Db
+from calibration.text import count
 
 
 def checked_golden(
@@ -21,43 +24,55 @@ def checked_golden(
 
     It has passed its suite now or before. `record` makes it the current one.
     """
-    if judge.config.golden_set:
-        whole = space.golden(judge)
-    else:
-        with space.store.reading() as db:
-            whole = first_batch.as_golden(db, judge)
+    whole = space.golden(judge) if judge.config.golden_set else _first_batch(space, judge)
     for warning in whole.warnings():
         log.warning("%s", warning)
-
-    def unrecorded(db: Db) -> bool:
-        return record and [use.version for use in golden_sets.uses(db, judge.name)[-1:]] != [golden.version]
-
-    with space.store.reading() as db:
-        _refuse_strays(space, db, judge, whole)
-        forgotten = erase.forgotten(db, judge.name)
-        golden = whole.without(lambda item: forgotten.holds(item, judge.form))
-        if not as_written and judge.config.golden_set:
-            golden = _without_withdrawn(db, judge, golden)
-        canary = passes.canary(judge, golden).items
-        stamp = f"passed {suites.golden_stamp(golden, judge.scales, canary)}"
-        # A batch passed the traffic's suite, and need have no labels yet.
-        passed = settings.get(db, stamp) or not judge.config.golden_set
-        new = unrecorded(db)
-    if not passed:
-        suites.check_golden(golden, judge.scales, canary)
-    if new:
+    history = space.history(judge.name)
+    golden = whole.without(lambda item: history.forgotten.holds(item, judge.form))
+    # A batch passed the traffic's suite, and need have no labels yet.
+    if judge.config.golden_set:
+        golden = golden if as_written else _without_withdrawn(space, judge, golden)
+        _validate(space, judge, golden)
+    if record and [use.version for use in history.golden_uses[-1:]] != [golden.version]:
         item_texts.keep_ahead(space.store, (item.fields for item in golden.items))
-    if new or not passed:
-        with space.store.writing() as db:
-            settings.keep(db, stamp, golden.version)
-            if unrecorded(db):
-                use = golden_sets.GoldenUse(golden.version, space.today, len(golden.items))
-                golden_sets.add(db, judge.name, use, golden.items)
+        with space.rewriting() as db:
+            use = GoldenUse(golden.version, space.today, len(golden.items))
+            golden_sets.add(db, judge.name, use, golden.items)
     return golden
 
 
-def _without_withdrawn(db: Db, judge: Judge, golden: GoldenSet) -> GoldenSet:
-    withdrawn = Withdrawn.of(db, judge)
+def _withdrawn_labels(space: Workspace, judge: Judge) -> Withdrawn:
+    history = space.history(judge.name)
+    if history.golden_additions:
+        history = space.history(judge.name, [batch.id for batch in history.batches])
+    return Withdrawn.of(judge, history.golden_additions, history.samples.values())
+
+
+def edits_since(db: Db, history: History, kind: Kind, golden: GoldenSet) -> dict[str, GoldenEdit]:
+    """By version, from each golden set that a criterion's last result had."""
+    last = {one.criterion: one.asked.golden_version for one in history.series(kind).conclusive if one.asked}
+
+    def edit(version: str) -> GoldenEdit:
+        old = [item.under_new_names(history.former_names) for item in golden_sets.items(db, version)]
+        return GoldenEdit.between(old, golden.items)
+
+    return {version: edit(version) for version in set(last.values()) - {golden.version}}
+
+
+def _validate(space: Workspace, judge: Judge, golden: GoldenSet) -> None:
+    history, scored = space.history(judge.name), passes.canary(judge, golden).items
+    had = (name for one in history.definitions.values() for name in one.get("criteria", ()))
+    others = (name for config in space.project.config.judges.values() for name in config.criteria)
+    known_criteria = sorted({*had, *history.former_names, *others})
+    strays = [sorted(map(str, golden.strays)), known_criteria] if golden.strays else []
+    stamp = f"passed {suites.golden_stamp(golden, judge.scales, scored, *strays)}"
+    if stamp not in space.known.settings:
+        space.enforce(judge.name, suites.golden_suite(golden, judge.scales, scored, known_criteria))
+        space.decide_quietly(judge.name, lambda ledger: ledger.keep(stamp, golden.version))
+
+
+def _without_withdrawn(space: Workspace, judge: Judge, golden: GoldenSet) -> GoldenSet:
+    withdrawn = _withdrawn_labels(space, judge)
     if n := sum(len(withdrawn.on(item)) for item in golden.items):
         remedy = f"judgewatch golden add {judge.name} brings the file up to date"
         log.warning(
@@ -66,20 +81,16 @@ def _without_withdrawn(db: Db, judge: Judge, golden: GoldenSet) -> GoldenSet:
     return golden.revised(withdrawn.taken_from)
 
 
-def _refuse_strays(space: Workspace, db: Db, judge: Judge, golden: GoldenSet) -> None:
-    """Labels may stay for a criterion that the judge once had, or that another judge has."""
-    if not golden.strays:
-        return
-    former = (
-        name for one in versions.definitions(db, judge.name).values() for name in one.get("criteria", ())
-    )
-    others = (name for config in space.project.config.judges.values() for name in config.criteria)
-    renamed = versions.former_names(db, judge.name)
-    known = set(map(column_key, filter(None, [*former, *renamed, *others])))
-    problems = [
-        f"{golden.file} row {row}: {misplaced(place, judge.criteria)}"
-        for place, row in golden.strays.items()
-        if column_key(place.criterion) not in known
-    ]
-    if problems:
-        raise DataError.listing(f"{golden.file} can't be used as a golden set:", problems)
+def _first_batch(space: Workspace, judge: Judge) -> GoldenSet:
+    with space.store.reading() as db:
+        history = space.load_from(db, judge.name).history(judge.name)
+        measured, usable = results.measured_batches(db, judge.name), batches.with_text(db, judge.name)
+        if not (batch := first_batch.serving(judge, history.batches, measured, usable)):
+            raise NoTraffic(
+                f"{judge.name} has no golden set yet. Its first canary or spot-check draws one from traffic."
+            )
+        (sample,) = batches.samples(db, [batch], with_text=True)
+        # keep_text_days erases a batch, but leaves the items that a golden set has.
+        last = history.golden_uses[-1:] if any(one.erased for one in sample.items) else ()
+        kept = [item for use in last for item in golden_sets.items(db, use.version)]
+    return first_batch.as_golden(judge, sample, kept)

@@ -10,8 +10,7 @@ from datetime import datetime, timedelta
 from filelock import FileLock, Timeout
 
 from calibration.alerts.alert import Rule, Scope
-from calibration.cycles.ledger import ledger
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.workspace import Workspace
 from calibration.errors import (
     AlreadyRunning,
     DataError,
@@ -21,6 +20,7 @@ from calibration.errors import (
     Stuck,
     UsageError,
 )
+from calibration.logs import log
 from calibration.project import keep_state, kept_state
 from calibration.scoring.batch import Batch
 from calibration.scoring.result import Result
@@ -92,8 +92,7 @@ class Job:
             return
         rule = next((rule for kind, rule in _RULES.items() if isinstance(error, kind)), Rule.JUDGE_FAILED)
         try:
-            with ledger(self.space, self.name) as book:
-                book.raise_(rule, self.scope, message)
+            self.space.decide(self.name, lambda ledger: ledger.raise_(rule, self.scope, message))
         except StoreError as trouble:
             self.fail(trouble)
 

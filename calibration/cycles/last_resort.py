@@ -3,7 +3,6 @@
 A file for each topic remembers that people were told, so that they hear once, and again when it is over.
 """
 
-import logging
 import os
 import time
 import uuid
@@ -14,12 +13,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from calibration import project as projects
-from calibration.alerts.alert import PROJECT, Level
+from calibration.alerts.alert import PROJECT
 from calibration.alerts.message import ADVICE, Message, Section
 from calibration.alerts.notify_policy import REMINDERS
 from calibration.codec import dump, load
 from calibration.config import Channel, Destinations
 from calibration.errors import ConfigError
+from calibration.levels import Level
+from calibration.logs import log
 from calibration.notify import channels
 from calibration.notify.report.stopped import REPORT_FILE, say_stopped
 from calibration.notify.sending import Envelope, NotSent
@@ -31,8 +32,6 @@ STORE, CONFIG = "store", "config"
 DESTINATIONS = "slack.json"
 DEATHS_TOLD = 2
 """One killed run is made good by the next. Two in a row may be the start of all."""
-
-log = logging.getLogger("judgewatch")
 
 
 def remember(root: Path, destinations: Destinations) -> None:

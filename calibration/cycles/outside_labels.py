@@ -1,31 +1,30 @@
 """Labels made elsewhere. They give each month a result, unless they count for a batch."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 
 from calibration.alerts.alert import Scope
-from calibration.alerts.wording import OUTSIDE_CAVEAT
+from calibration.cycles import drawing
 from calibration.cycles.job import Job
-from calibration.cycles.ledger import Ledger, ledger
-from calibration.cycles.renames import current_judge
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.ledger import Ledger
+from calibration.cycles.steps import Engine
+from calibration.cycles.versions import current_judge
+from calibration.cycles.workspace import Workspace
 from calibration.errors import DataError, NoTraffic, UsageError
 from calibration.inputs import traffic_labels
-from calibration.inputs.items import Item, Labels
-from calibration.inputs.traffic_labels import Labelled, Labelling
-from calibration.judges.judge import Judge
+from calibration.inputs.labels import Label
+from calibration.inputs.traffic_labels import LabelledRow, TrafficLabels
 from calibration.periods import Kind
-from calibration.review import adoption, sampling
+from calibration.review import adoption, outside_scores, sampling
+from calibration.review.sampling import Sampler
 from calibration.scales import about
-from calibration.scoring import scorer, weighting
-from calibration.scoring.batch import OwnIdLabel, Question
-from calibration.scoring.result import Result, Score
+from calibration.scoring.result import Result
 from calibration.secrets import quoted
-from calibration.stats.agreement import why_undefined
-from calibration.stats.measure import flag
-from calibration.store import alerts, batches, erase, results, settings
+from calibration.store import batches
+from calibration.store.connection import real_time
 from calibration.text import count
 
 KIND = Kind.OUTSIDE
@@ -34,197 +33,140 @@ PULLED = "pulled "
 """Before a judge's name, the setting that has the day on which its labels were last pulled."""
 
 
+@dataclass(frozen=True)
+class Read:
+    sampler: Sampler
+    found: TrafficLabels | None
+    """None if the traffic has no place for labels."""
+
+
 def pull(job: Job, since: date | None = None) -> None:
     """By hand. It gives the result of every month that has one, changed or not."""
-    judge = current_judge(job.space, job.name)
+    current_judge(job.space, job.name)
     job.lock(KIND)
-    found = _read(job.space, judge, since)
-    job.results += _take(job.space, judge, found, by_hand=True) if found else []
-    if not (job.results or (found and any(item.votes for item in found.items))):
+    sampler = drawing.sampler(job.space, job.name)
+    found = _read(sampler, since)
+    job.results += record(job.space, Read(sampler, found), by_hand=True) if found else []
+    if not (job.results or (found and any(row.labels for row in found.items))):
         causes = "".join(f" {note}." for note in found.notes) if found else ""
         raise UsageError(
             f"the traffic has no labels.{causes} Map them with traffic.columns.label, or check traffic.score."
         )
 
 
-def pull_lately(job: Job) -> None:
-    """Unattended: all that there is at first, and from then on the last months. No labels is no fault."""
-    space, judge = job.space, current_judge(job.space, job.name)
+def pull_lately(job: Job, engine: Engine) -> None:
+    """Unattended. No labels is no fault."""
     job.lock(KIND)
-    with space.store.reading() as db:
-        last = settings.get(db, PULLED + judge.name)
-        failing = any(
-            alert.scope == job.scope and not alert.level for alert in alerts.open_alerts(db, judge.name)
-        )
+    read = engine.step(read_lately, KIND)(job.space, job.name)
+    job.results += engine.step(record, KIND)(job.space, read)
+
+
+def read_lately(space: Workspace, name: str) -> Read:
+    """All that there is at first, and from then on the last months."""
+    traffic = current_judge(space, name).config.traffic
+    sampler, last = drawing.sampler(space, name), space.known.settings.get(PULLED + name)
+    since = KIND.start(min(space.today, date.fromisoformat(last)) - RECENT) if last else None
     try:
-        found = _read(
-            space, judge, KIND.start(min(space.today, date.fromisoformat(last)) - RECENT) if last else None
-        )
+        return Read(sampler, _read(sampler, since))
     except NoTraffic:
-        found = None
+        return Read(sampler, None)
     except DataError:
         # Broken traffic is for the spot-check to tell, unless labels are expected there.
-        if last or (judge.config.traffic and judge.config.traffic.has_labels):
+        if last or (traffic and traffic.has_labels):
             raise
-        found = None
-    if found:
-        job.results += _take(space, judge, found)
-    elif failing:
-        with ledger(space, judge.name) as book:
-            book.succeeded(job.scope)
+        return Read(sampler, None)
 
 
-def import_by_id(space: Workspace, name: str, labels: Sequence[OwnIdLabel]) -> list[Result]:
+def import_by_id(space: Workspace, name: str, labels: Sequence[Label]) -> list[Result]:
     """All or none. An id that several batches or months have belongs to the last."""
-    judge = current_judge(space, name)
-    with space.store.reading() as db:
-        drawn = {id_ for id_, _ in batches.drawn_before(db, name)}
-        earlier = {(one.id, one.criterion, one.rater) for one in batches.outside_labels(db, name)}
-
-    def is_for_its_batch(label: OwnIdLabel) -> bool:
-        """A rater's label that was imported before the draw stays outside, however often it comes again."""
-        return label.id in drawn and (label.id, label.criterion, label.rater) not in earlier
-
-    others = [one for one in labels if not is_for_its_batch(one)]
-    found = _read(space, judge, None, others) if others else None
-    months = {item.id: item.month.period for item in (found.items if found else ())}
-    if unknown := sorted({one.id for one in others} - months.keys()):
+    current_judge(space, name)
+    sampler = drawing.sampler(space, name)
+    drawn, earlier = sampler.earlier.ids, {one.key for one in sampler.earlier.imported}
+    # A rater's label that was imported before the draw stays outside, however often it comes again.
+    for_batches = [one for one in labels if one.item in drawn and one.key not in earlier]
+    others = [one for one in labels if one.item not in drawn or one.key in earlier]
+    found = _read(sampler, None, others) if others else None
+    months = {row.id: row.month.period for row in (found.items if found else ())}
+    if unknown := sorted({one.item for one in others} - months.keys()):
         examples = quoted(", ".join(unknown[:5]), 120)
         raise DataError(
             f"{count(len(unknown), 'id')} (such as {examples}) are in no batch of {name}, nor in its traffic"
         )
+    given, now = [(one.item, None, [one]) for one in for_batches], real_time()
+
+    def adopt(ledger: Ledger) -> None:
+        _answer(ledger, adoption.adopt(list(ledger.history.samples.values()), given, imported_at=now))
+
+    space.decide_quietly(name, adopt, sampler.earlier.batches_with({one.item for one in for_batches}))
     with space.store.writing() as db:
-        adoption.adopt(db, name, [(one.id, None, [one]) for one in filter(is_for_its_batch, labels)])
-        batches.keep_outside_labels(db, name, [replace(one, period=months[one.id]) for one in others])
-    return _take(space, judge, found, by_hand=True) if found else []
+        batches.keep_outside_labels(db, name, [replace(one, period=months[one.item]) for one in others])
+    return record(space, Read(sampler, found), by_hand=True) if found else []
 
 
-def _read(
-    space: Workspace, judge: Judge, since: date | None, new: Sequence[OwnIdLabel] = ()
-) -> Labelling | None:
-    """The traffic's own labels, with those that were imported for it."""
-    with space.store.reading() as db:
-        request = sampling.request_for(space, db, judge)
-        stored = batches.outside_labels(db, judge.name)
-        # Those that had a label are read even if they have none now, since it may have been withdrawn.
-        ids = {one.id for one in (*stored, *new)} | batches.labelled_elsewhere(db, judge.name)
-        forgotten = erase.forgotten(db, judge.name).ids
-    request = replace(
-        request, start=since or sampling.earliest(request, space.today), end=space.today + timedelta(days=1)
-    )
-    found = traffic_labels.read(request, ids)
-    if found is None:
-        return None
-    by_month = {(item.id, item.month.period): item for item in found.items}
-    latest = {item.id: item for item in found.items}
-    imported = [(one, by_month.get((one.id, one.period))) for one in stored]
-    imported += [(one, latest.get(one.id)) for one in new]
-    for one, item in imported:
-        if item and one.criterion in judge.scales:
-            votes = item.votes.pop(one.criterion, {}) | {one.rater: one.label or ""}
-            options = judge.scales[one.criterion].options
-            if standing := {rater: label for rater, label in votes.items() if label in options}:
-                item.votes[one.criterion] = standing
-    return replace(found, items=[item for item in found.items if item.id not in forgotten])
+def record(space: Workspace, read: Read, by_hand: bool = False) -> list[Result]:
+    holding = read.sampler.earlier.batches_with({row.id for row in read.found.items} if read.found else ())
+    return space.decide(read.sampler.judge.name, partial(decide, read, by_hand), holding)
 
 
-def _take(space: Workspace, judge: Judge, found: Labelling, by_hand: bool = False) -> list[Result]:
-    with ledger(space, judge.name) as book:
-        given = [(item.id, item.month, _labels_of(item)) for item in found.items]
-        drawn = adoption.adopt(book.db, judge.name, given, judge.config.review.blind_in_tool)
-        moved = adoption.moved_to_batches(book.db, judge.name, drawn)
-        rest = [item for item in found.items if (item.id, item.month) not in moved]
-        scored = list(_score(space.today, judge, found, rest))
-        if by_hand:
-            _explain(judge.name, scored, len(drawn))
-            _explain_sighted(book, judge, rest)
-        book.succeeded(Scope.of(KIND))
-        settings.keep(book.db, PULLED + judge.name, str(space.today))
-        same, new = _record(book, scored, timed=all(month.period for month in found.mixes))
+def decide(read: Read, by_hand: bool, ledger: Ledger) -> list[Result]:
+    judge, found = read.sampler.judge, read.found
+    ledger.succeeded(Scope.of(KIND))
+    if not found:
+        return []
+    given = [(row.id, row.month, row.labels) for row in found.items]
+    adopted = adoption.adopt(list(ledger.history.samples.values()), given, judge.config.review.blind_in_tool)
+    _answer(ledger, adopted)
+    moved = adoption.moved_to_batches(ledger.history.results, adopted.drawn)
+    rest = [row for row in found.items if (row.id, row.month) not in moved]
+    scored = list(outside_scores.results_of(ledger.today, judge, found, rest))
+    if by_hand:
+        ledger.remarks += _explained(read.sampler, scored, len(adopted.drawn), rest)
+    ledger.keep(PULLED + judge.name, str(ledger.today))
+    is_timed = all(month.period for month in found.mixes)
+    same, changed = outside_scores.against(ledger.history.series(KIND), scored, is_timed)
+    new = ledger.record(changed) if changed else []
     return sorted([*same, *new], key=lambda result: result.period) if by_hand else new
 
 
-def _explain(name: str, scored: Sequence[Result], drawn: int) -> None:
+def _read(sampler: Sampler, since: date | None, new: Sequence[Label] = ()) -> TrafficLabels | None:
+    """The traffic's own labels, with those that were imported for it."""
+    request, stored, today = sampler.request(), sampler.earlier.imported, sampler.today
+    request = replace(
+        request, start=since or sampling.earliest(request, today), end=today + timedelta(days=1)
+    )
+    # Those that had a label are read even if they have none now, since it may have been withdrawn.
+    ids = {*(one.item for one in (*stored, *new)), *sampler.earlier.labelled_elsewhere}
+    if (found := traffic_labels.read(request, ids)) is None:
+        return None
+    found = outside_scores.with_imported(found, sampler.judge, stored, new)
+    return replace(found, items=[row for row in found.items if row.id not in sampler.history.forgotten.ids])
+
+
+def _answer(ledger: Ledger, adopted: adoption.Adopted) -> None:
+    for number, answers in adopted.answers.items():
+        ledger.answer(ledger.history.samples[number], answers)
+
+
+def _explained(
+    sampler: Sampler, scored: Sequence[Result], adopted: int, rest: Sequence[LabelledRow]
+) -> list[tuple[int, str]]:
     """Where the labels went that gave no result here."""
-    for result in scored:
-        if result.score.n and not result.kappa:
-            why = about(result.criterion, f"no kappa, since {result.score.reason}")
-            log.warning("%s %s: %s", name, result.period, why)
-    if drawn:
-        log.info("%s: the labels of %s count for their batch", name, count(drawn, "drawn item"))
-
-
-def _explain_sighted(book: Ledger, judge: Judge, items: Sequence[Labelled]) -> None:
-    drawn = {own_id for own_id, _ in batches.drawn_before(book.db, judge.name)}
-    if not judge.config.review.blind_in_tool and (n := sum(one.id in drawn for one in items if one.votes)):
-        log.info(
-            "%s: the labels of %s don't count for their batch, since the verdicts may have been in sight. "
-            "If your tool hides them, set review.blind_in_tool",
-            judge.name,
-            count(n, "drawn item"),
+    name, drawn = sampler.judge.name, sampler.earlier.ids
+    remarks = [
+        (
+            logging.WARNING,
+            f"{name} {one.period}: " + about(one.criterion, f"no kappa, since {one.score.reason}"),
         )
-
-
-def _labels_of(item: Labelled) -> list[OwnIdLabel]:
-    return [
-        OwnIdLabel(item.id, criterion, rater, label, made=item.days.get(rater))
-        for criterion, votes in item.votes.items()
-        for rater, label in votes.items()
+        for one in scored
+        if one.score.n and not one.kappa
     ]
-
-
-def _score(today: date, judge: Judge, found: Labelling, items: Sequence[Labelled]) -> Iterator[Result]:
-    """For each month, of the version with the most labels in it."""
-    by_month = defaultdict(list)
-    for item in (item for item in items if item.votes):
-        labels = {criterion: Labels(votes=votes) for criterion, votes in item.votes.items()}
-        by_month[item.month].append(weighting.Reviewed(Item(item.id, {}, labels), item.verdicts, chance=1.0))
-    fullest = {
-        month.period: month
-        for month in sorted(found.mixes, key=lambda one: (len(by_month[one]), one.version))
-    }
-    for period, month in sorted(fullest.items()):
-        day = date.fromisoformat(f"{period}-01") if period else KIND.previous_start(today)
-        notes = (OUTSIDE_CAVEAT, *found.notes)
-        if not period:
-            notes += ("the rows have no time, so they count for last month",)
-        for criterion, scale in judge.scales.items():
-            question = Question(criterion, scale, "", found.mixes[month][criterion])
-            counted = weighting.counting(question, by_month[month])
-            counts = weighting.tally(question, counted)
-            score = Score(scale, counts.n, reason=why_undefined(counts))
-            result = Result(
-                judge.name,
-                month.version,
-                KIND,
-                day,
-                score,
-                notes=notes,
-                criterion=criterion,
-                criteria=len(judge.criteria),
-            )
-            if score.reason:
-                yield result
-            else:
-                yield replace(
-                    scorer.with_kappa(result, counts),
-                    measures=flag(weighting.measures(question, counted), result.criteria),
-                )
-
-
-def _record(book: Ledger, scored: Sequence[Result], timed: bool) -> tuple[list[Result], list[Result]]:
-    """The stored results that still stand, and the new ones. Rows with no time count once, not each month.
-
-    One with no kappa is stored only to take the place of one whose labels were withdrawn.
-    """
-    same, changed = [], []
-    stored = results.series(book.db, book.judge, KIND)
-    for result in scored:
-        rivals = [
-            one for one in stored.on(result.criterion).conclusive if one.period == result.period or not timed
-        ]
-        if earlier := next((one for one in rivals if one.score.tally == result.score.tally), None):
-            same.append(earlier)
-        elif result.kappa or any(one.period == result.period for one in rivals):
-            changed.append(result)
-    return same, book.record(changed) if changed else []
+    if adopted:
+        remarks.append(
+            (logging.INFO, f"{name}: the labels of {count(adopted, 'drawn item')} count for their batch")
+        )
+    sighted = sum(row.id in drawn for row in rest if row.labels)
+    if sighted and not sampler.judge.config.review.blind_in_tool:
+        why = "since the verdicts may have been in sight. If your tool hides them, set review.blind_in_tool"
+        which = f"the labels of {count(sighted, 'drawn item')}"
+        remarks.append((logging.INFO, f"{name}: {which} don't count for their batch, {why}"))
+    return remarks

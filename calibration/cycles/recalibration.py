@@ -1,57 +1,71 @@
-"""The quarterly recalibration: plan, ask, measure, look for a fix, decide."""
+"""The quarterly recalibration: the whole golden set, the bias audit, a search for a fix, and a decision."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from calibration.alerts import decision
+from calibration.alerts.history import History
 from calibration.alerts.status import Status
-from calibration.cycles import earlier_versions, experts, statuses
+from calibration.cycles import drawing, earlier_versions, experts
+from calibration.cycles.bare_workspace import Draft, announced
 from calibration.cycles.caller import Caller
-from calibration.cycles.golden_set import checked_golden
+from calibration.cycles.golden_set import checked_golden, edits_since
 from calibration.cycles.job import Job, Problem
-from calibration.cycles.ledger import ledger
+from calibration.cycles.ledger import Ledger
 from calibration.cycles.steps import Engine, cleared_to_run, may_be_called
+from calibration.cycles.trials import StoredTrials
 from calibration.cycles.workspace import Workspace
 from calibration.errors import UsageError
-from calibration.judges.judge import Judge
+from calibration.judges.calls import Answer, Run
+from calibration.judges.providers import prices
 from calibration.periods import Kind
 from calibration.repair import finder
 from calibration.repair.case import Case
 from calibration.repair.finder import Search
-from calibration.review import sampling
 from calibration.scales import about
-from calibration.scoring import bias_audit, passes, scorer
-from calibration.scoring.batch import Batch, Sample
+from calibration.scoring import bias_audit, passes
+from calibration.scoring.batch import Batch
+from calibration.scoring.changes import GoldenEdit
 from calibration.scoring.passes import Pass
-from calibration.scoring.result import Comparison, Recalibration, Result
-from calibration.scoring.scorer import Judged
-from calibration.stats.measure import flag
-from calibration.store import results, runs, versions
-from calibration.store.database import Db
-from calibration.store.runs import Run
+from calibration.scoring.recalibration_results import Earlier, Plan, results_of
+from calibration.scoring.result import Recalibration, Result
+from calibration.scoring.run_results import all_fail, fault_of, with_spending
+from calibration.store import runs
+from calibration.store.connection import Db
 
 KIND = Kind.RECALIBRATION
 RESUMABLE_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Plan:
-    passes: Sequence[Pass]
-    """The whole golden set comes first."""
-    runs: Sequence[int]
-    """One for each pass."""
-    golden_version: str
-    golden_file: str
-    requests: int
+class Loaded:
+    plan: Plan
+    runs: Sequence[Run]
+    """One for each pass, as far as it has come."""
+    calls_left: int
+    """For fixes."""
+    spent: Answer
+    edits: Mapping[str, GoldenEdit]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    runs: Sequence[Run]
+    failure: str | None
+
+
+@dataclass(frozen=True)
+class Searched:
+    by_criterion: Mapping[str, Search]
 
     @property
-    def judge(self) -> Judge:
-        return self.passes[0].judge
+    def untried(self) -> list[str]:
+        return [about(name, why) for name, search in self.by_criterion.items() for why in search.untried]
 
-    def judged(self, whole: Run) -> dict[str, Judged]:
-        """By criterion, in the order that production uses."""
-        return Judged.by(self.passes[0], whole, self.judge.orders)
+    @property
+    def failure(self) -> str | None:
+        return "; ".join(self.untried) or None
 
 
 def run(
@@ -60,163 +74,132 @@ def run(
     """If it is `automatic`, nobody is watching the terminal for its decision."""
     space, name = job.space, job.name
     if not may_be_called(job, by_hand=not if_due):
-        experts.catch_up(job, even_if_early=True)
+        experts.catch_up(job, engine, even_if_early=True)
         return
     job.lock_calls()
-    if planned := engine.step(plan, name)(space, name, if_due):
-        caller = Caller(space, name, engine.cluster)
-        engine.step(ask, name)(caller, planned)
-        scored = engine.step(measure, name)(space, planned)
-        searches = engine.step(find_fixes, name)(caller, planned, scored, try_fixes)
-        scored, batch = engine.step(decide, name)(space, planned, scored, searches, automatic)
-        job.results += scored
-        job.batches += [batch] if batch else []
-        job.problems += [
-            Problem(name, about(one, why), 4) for one, own in searches.items() for why in own.untried
-        ]
+    if not (loaded := engine.step(load, KIND)(space, name, if_due)):
+        return
+    caller = Caller(space, name, engine.cluster)
+    gathered = engine.step(ask, KIND)(caller, loaded)
+    scored = engine.step(measure, KIND)(space, loaded, gathered)
+    searched = engine.step(find_fixes, KIND)(caller, loaded, gathered, scored, try_fixes)
+    turn = engine.step(experts.ask_experts, KIND)(space, name) if searched.by_criterion else experts.Turn()
+    scored = with_spending(scored, prices.spent([loaded.spent, *caller.paid]))
+    draft = engine.step(decide, KIND)(space, loaded, scored, searched, turn, automatic)
+    results, batches = engine.step(space.commit, KIND)(draft)
+    job.results += results
+    job.batches += batches
+    job.problems += [Problem(name, why, 4) for why in searched.untried]
 
 
-def plan(space: Workspace, name: str, if_due: bool = False) -> Plan | None:
+def load(space: Workspace, name: str, if_due: bool = False) -> Loaded | None:
     judge, today = space.judge(name), space.today
-    if not (status := cleared_to_run(space, name, KIND, if_due)):
+    if not (status := cleared_to_run(space, name, KIND, if_due)) or (status.awaits_labels and if_due):
         return None
     if status.awaits_labels:
-        if if_due:
-            return None
         raise UsageError(
             f"{name} has no golden set, and its first batch has no kappa yet. Have that labelled first."
         )
     golden = checked_golden(space, judge, record=True)
-    whole, *audit = passes.recalibration(judge, golden)
+    every, history = passes.recalibration(judge, golden), space.history(name)
     # Replies from before a red flag say nothing of the judge that raised it.
     flagged = [alert.opened for alert in status.alerts if alert.is_red_flag]
     since = min(today, max(KIND.start(today), today - RESUMABLE_FOR, *flagged))
     with space.store.writing() as db:
         first = runs.resume_or_start(db, name, judge.version, KIND, today, since)
-        ids = [first, *(runs.child(db, first, one.purpose, one.judge.version) for one in audit)]
-        needed = sum(map(Pass.requests, [whole, *audit], runs.load(db, ids)))
+        ids = [first, *(runs.child(db, first, one.purpose, one.judge.version) for one in every[1:])]
+        begun = runs.load(db, ids, with_text=True)
+        spent = runs.spent_since(db, [first, *runs.children(db, first)], None)
+        earlier, edits = (
+            _last_version(db, history, every[0], KIND.period(today)),
+            edits_since(db, history, KIND, golden),
+        )
+    needed = sum(map(Pass.requests, every, begun))
     passes.within_budget(judge, needed)
-    return Plan([whole, *audit], ids, golden.version, golden.file_version, needed)
+    detail = Recalibration(first, golden.version, golden_file=golden.file_version)
+    plan = Plan(every, detail, history.series(Kind.CANARY).of(judge.version), earlier)
+    return Loaded(plan, begun, judge.config.max_calls - needed, spent, edits)
 
 
-def ask(caller: Caller, plan: Plan) -> None:
-    (whole, *audit), (first, *others) = plan.passes, plan.runs
-    if not scorer.all_fail(plan.judged(caller.completed(whole, first))):
-        for one, run in zip(audit, caller.load(others), strict=True):
-            caller.complete(one, [run])
+def ask(caller: Caller, loaded: Loaded) -> Gathered:
+    """The bias audit is not paid for if the golden set gives no kappa."""
+    (whole, begun), *audit = zip(loaded.plan.passes, loaded.runs, strict=True)
+    (run,) = caller.complete(whole, [begun], with_text=True)
+    judged = loaded.plan.judged(run)
+    if all_fail(judged):
+        return Gathered([run, *loaded.runs[1:]], fault_of(judged))
+    audit = [(one, caller.complete(one, [own])[0]) for one, own in audit]
+    return Gathered([run, *(own for _, own in audit)], fault_of(judged) or bias_audit.outage(audit))
 
 
-def measure(space: Workspace, plan: Plan) -> list[Result]:
-    """Each criterion's kappa, bias audit and comparison with the version before. Nothing is stored yet."""
-    judge, (first, *others) = plan.judge, plan.runs
-    with space.store.reading() as db:
-        every = plan.judged(runs.load(db, [first], with_text=True)[0])
-        audit = list(zip(plan.passes[1:], runs.load(db, others), strict=True))
-        canaries = results.series(db, judge.name, Kind.CANARY).of(judge.version)
-        comparisons = _against_last_version(db, plan, every, KIND.period(space.today))
-    outage = bias_audit.outage(audit)
-    detail = Recalibration(first, plan.golden_version, golden_file=plan.golden_file)
-    unread = judge.on_unread_columns(plan.passes[0].items)
-
-    def measured(judged: Judged) -> Result:
-        result = scorer.result_of(space.today, judge, judged, detail)
-        if not result.kappa:
-            return result
-        if outage:
-            return scorer.inconclusive(result, outage).with_detail(resumable=True)
-        found = bias_audit.all_measures(plan.passes[0], judged, audit, canaries.on(judged.criterion).newest)
-        mistakes = judged.with_reasons(judged.mistakes()[: scorer.MISTAKES_KEPT])
-        result = replace(result, measures=flag(found, result.criteria), mistakes=mistakes)
-        return result.with_detail(comparison=comparisons.get(judged.criterion)).with_notes(*unread)
-
-    return list(map(measured, every.values()))
+def measure(space: Workspace, loaded: Loaded, gathered: Gathered) -> list[Result]:
+    return results_of(loaded.plan, gathered.runs, space.today)
 
 
-def find_fixes(caller: Caller, plan: Plan, scored: Sequence[Result], paid: bool) -> dict[str, Search]:
-    """By criterion. They share max_calls. Unless `paid`, only the fixes that cost no call are tried."""
-    today = plan.judged(caller.load(plan.runs[:1], with_text=True)[0])
-    left, found = plan.judge.config.max_calls - plan.requests, {}
+def find_fixes(
+    caller: Caller, loaded: Loaded, gathered: Gathered, scored: Sequence[Result], paid: bool
+) -> Searched:
+    """The criteria share max_calls. Unless `paid`, only the fixes that cost no call are tried."""
+    whole = gathered.runs[0]
+    trials, today = StoredTrials(caller, whole.id), loaded.plan.judged(whole)
+    left, found = loaded.calls_left, {}
     for result in (result for result in scored if result.kappa):
-        case = Case(caller, plan.judge, today, result, left)
+        case = Case(caller.space.project, trials, loaded.plan.judge, today, result, left)
         found[result.criterion], left = finder.search(case, paid), case.calls_left
-    return found
+    return Searched(found)
 
 
 def decide(
-    space: Workspace, plan: Plan, scored: Sequence[Result], searches: Mapping[str, Search], automatic: bool
-) -> tuple[list[Result], Batch | None]:
-    """Ask the experts if it is their turn, and store the results with their decisions and alerts."""
-    sample, conclusive = None, any(result.kappa for result in scored)
-    if conclusive:
-        turn = _ask_experts(space, plan.judge.name)
-        sample = turn.sample
-        scored = [turn.decided(one, searches[one.criterion]) if one.kappa else one for one in scored]
-    with ledger(space, plan.judge.name) as book:
-        for alert in book.open if conclusive else ():
-            book.save(replace(alert, recalibrated=True))
-        book.note_run(scored)
-        spent = runs.spent_since(book.db, [plan.runs[0], *runs.children(book.db, plan.runs[0])], None)
-        stored = book.record(scorer.with_spending(scored, spent))
-        if conclusive and (automatic or sample):
-            book.to_report = stored
-        return stored, sampling.hand_out(book, sample) if sample else None
+    space: Workspace,
+    loaded: Loaded,
+    scored: Sequence[Result],
+    searched: Searched,
+    turn: experts.Turn,
+    automatic: bool,
+) -> Draft[tuple[list[Result], list[Batch]]]:
+    """The results with their decisions and alerts, and the experts' batch if it is new."""
+    is_conclusive = any(result.kappa for result in scored)
+
+    def record(ledger: Ledger) -> tuple[list[Result], list[Batch]]:
+        status, searches = ledger.status, searched.by_criterion
+        decided = [
+            _decided(one, searches[one.criterion], turn, status) if one.kappa else one for one in scored
+        ]
+        for alert in ledger.open if is_conclusive else ():
+            ledger.save(replace(alert, recalibrated=True))
+        ledger.note_run(decided)
+        stored = ledger.record(decided, loaded.edits)
+        if is_conclusive and (automatic or turn.new):
+            ledger.untold.awaited = stored
+        return stored, [drawing.hand_out(turn.new, ledger)] if turn.new else []
+
+    return space.draft(loaded.plan.judge.name, announced(record))
 
 
-def _against_last_version(
-    db: Db, plan: Plan, judged: Mapping[str, Judged], period: str
-) -> dict[str, Comparison | None]:
-    """By criterion, in a version's first quarter."""
-    judge = plan.judge
-    if any(one.period != period for one in results.series(db, judge.name, KIND).of(judge.version).conclusive):
-        return {}
-    older = [use.version for use in reversed(versions.uses(db, judge.name)) if use.version != judge.version]
-    for version in older:
-        before = earlier_versions.judged_by(db, judge.name, version, plan.passes[0].items)
-        if shared := [
-            name
-            for name in judged
-            if name in before and before[name].scale.labels == judged[name].scale.labels
-        ]:
-            return {
-                name: scorer.comparison((version, judge.version), before[name], judged[name], len(shared))
-                for name in shared
-            }
-    return {}
+def _last_version(db: Db, history: History, whole: Pass, period: str) -> Earlier | None:
+    """To compare with, in a version's first quarter."""
+    judge = whole.judge
+    if any(one.period != period for one in history.series(KIND).of(judge.version).conclusive):
+        return None
+    for version in (use.version for use in reversed(history.uses) if use.version != judge.version):
+        before = earlier_versions.judged_by(db, history, version, whole.items)
+        alike = {
+            name: before[name]
+            for name, scale in judge.scales.items()
+            if name in before and before[name].scale.labels == scale.labels
+        }
+        if alike:
+            return Earlier(version, alike)
+    return None
 
 
-@dataclass(frozen=True)
-class _ExpertsTurn:
-    status: Status
-    batch: Batch | None
-    sample: Sample | None = None
-    """If the batch is new."""
-    why_none: str = ""
-
-    def decided(self, result: Result, search: Search) -> Result:
-        part, batch = self.status.on(result.criterion), self.batch
-        ours = (
-            batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
-        )
-        back = part.series(experts.KIND).of_batch(batch.id) if batch and ours else None
-        labelled = back if back and back.kappa else None
-        verdict = decision.decide(result, part.thresholds, labelled, search.best, search.thorough)
-        if not labelled:
-            why_not = "the experts' batch holds another version's verdicts" if batch else self.why_none
-            verdict = decision.resting_on(verdict, ours, why_not)
-        return result.with_detail(decision=verdict, fixes=search.fixes).with_notes(
-            *search.untried, *search.notes
-        )
-
-
-def _ask_experts(space: Workspace, name: str) -> _ExpertsTurn:
-    """Experts get one batch a quarter, and another after a red flag unless one is still out."""
-    status = statuses.one(space, name)
-    batch = experts.this_quarters(status)
-    red_flag = any(alert.is_red_flag for alert in status.alerts)
-    if not status.setup.has_traffic or (batch and not (red_flag and batch.scored_through is not None)):
-        return _ExpertsTurn(status, batch, why_none="the judge has no traffic configured")
-    drawn = experts.draw(space, name)
-    if isinstance(drawn, str):
-        return _ExpertsTurn(status, batch, why_none=drawn)
-    sampling.write_batch(space, drawn)
-    return _ExpertsTurn(status, drawn.batch, drawn)
+def _decided(result: Result, search: Search, turn: experts.Turn, status: Status) -> Result:
+    part, batch = status.on(result.criterion), turn.batch
+    is_ours = batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
+    back = part.series(experts.KIND).of_batch(batch.id) if batch and is_ours else None
+    labelled = back if back and back.kappa else None
+    verdict = decision.decide(result, part.thresholds, labelled, search.best, search.thorough)
+    if not labelled:
+        why_not = "the experts' batch holds another version's verdicts" if batch else turn.why_none
+        verdict = decision.resting_on(verdict, is_ours, why_not)
+    return result.with_detail(decision=verdict, fixes=search.fixes).with_notes(*search.untried, *search.notes)

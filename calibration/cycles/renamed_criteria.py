@@ -11,8 +11,8 @@ from calibration.judges.definitions import criteria_of, following_name
 from calibration.judges.judge import Judge
 from calibration.scales import MAX_LABELS, Scale
 from calibration.stats.agreement import MIN_ITEMS, Tally, kappa
-from calibration.store import golden_sets, versions
-from calibration.store.database import Db
+from calibration.store import golden_sets
+from calibration.store.connection import Db
 
 SAME_LABELS = 0.8
 """As a kappa."""
@@ -30,8 +30,8 @@ def best_pairs(fits: Mapping[tuple[str, str], Any]) -> dict[str, str]:
 
 def renames(space: Workspace, db: Db, judge: Judge, with_history: set[str]) -> dict[str, str]:
     """A name with no history takes that of one that has left the config, by its definition or its labels."""
-    stored = versions.definitions(db, judge.name)
-    every = [criteria_of(stored[use.version]) for use in versions.uses(db, judge.name)]
+    history = space.load_from(db, judge.name).history(judge.name)
+    every = [criteria_of(history.definitions[use.version]) for use in history.uses]
     had = {name: own for criteria in every for name, own in criteria.items()}
     has = criteria_of(judge.definition)
     pairs = [
@@ -64,8 +64,8 @@ def _kappa(labels: Sequence[tuple[tuple[str, ...], tuple[str, ...]]]) -> float |
 
 def _then_and_now(space: Workspace, db: Db, judge: Judge) -> list[tuple[Item, Item]]:
     """The golden items as they were last used, and as they are."""
-    former = versions.former_names(db, judge.name)
-    last = golden_sets.uses(db, judge.name)[-1:]
+    history = space.history(judge.name)
+    former, last = history.former_names, history.golden_uses[-1:]
     then = {
         item.id: item.under_new_names(former) for use in last for item in golden_sets.items(db, use.version)
     }

@@ -1,21 +1,19 @@
-"""Keeps each history with its judge: through a rename, a new version, and the step from the starter."""
+"""Keeps each history with its judge: through a rename, and the step from the starter."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
-from calibration.alerts.alert import Rule
-from calibration.cycles import renamed_criteria, statuses
-from calibration.cycles.ledger import ledger
+from calibration.alerts.history import History
+from calibration.cycles import renamed_criteria
+from calibration.cycles.ledger import RECONCILED, Ledger
 from calibration.cycles.renamed_criteria import best_pairs
-from calibration.cycles.workspace import Workspace, log
+from calibration.cycles.workspace import Workspace
 from calibration.errors import JudgewatchError
-from calibration.judges.definitions import describe_change
+from calibration.judges.definitions import called, criteria_of
 from calibration.judges.judge import Judge, golden_of
 from calibration.judges.starter import is_starter
-from calibration.store import batches, golden_sets, settings, versions
-from calibration.store.database import Db
+from calibration.logs import log
+from calibration.store import renaming
 
 GOLDEN_PATHS = "golden paths"
 """The setting that has each judge's golden set, as the last run's config had it."""
@@ -23,78 +21,39 @@ GOLDEN_PATHS = "golden paths"
 
 def follow_config(space: Workspace) -> None:
     """Hand a renamed judge or criterion its history, and drop the history of a starter that was replaced."""
-    with space.store.reading() as db:
-        renames, starters = _renames(space, db), _replaced_starters(space, db)
-        known = {renames.get(name, name): own for name, own in versions.criteria_with_history(db).items()}
+    renames, starters = _renames(space), _replaced_starters(space)
     for old, new in renames.items():
         space.journal(old).recover()
-        with space.store.writing() as db:
-            versions.rename_judge(db, old, new)
-            note_config(space, db)
+        with space.rewriting() as db:
+            renaming.rename_judge(db, old, new)
+            db.keep_settings({GOLDEN_PATHS: json.dumps(_golden_paths(space))})
         log.warning("%s was renamed to %s, and keeps its history", old, new)
     for name in starters - renames.keys():
         _drop_starter(space, name)
     for name, config in space.project.config.judges.items():
-        had, has = known.get(name, set()), set(config.measured)
-        if had - has and has - had and (judge := space.judge_if_whole(name)):
-            _follow_criteria(space, judge, had)
+        had = {one for own in space.known.history(name).definitions.values() for one in criteria_of(own)}
+        if had - config.measured.keys() and (judge := space.judge_if_whole(name)):
+            _follow_criteria(space, judge)
 
 
-def _follow_criteria(space: Workspace, judge: Judge, with_history: set[str]) -> None:
+def note_config(space: Workspace, ledger: Ledger) -> list[str]:
+    """Returns the judges that are still in the config, but have lost all their data since the last run."""
+    before = json.loads(ledger.settings.get(GOLDEN_PATHS, "{}"))
+    ledger.keep(GOLDEN_PATHS, json.dumps(_golden_paths(space)))
+    return [name for name in space.project.idle if name in before]
+
+
+def _follow_criteria(space: Workspace, judge: Judge) -> None:
     with space.store.reading() as db:
-        renames = renamed_criteria.renames(space, db, judge, with_history)
+        had, has = renaming.criteria_with_history(db).get(judge.name, set()), set(judge.criteria)
+        renames = renamed_criteria.renames(space, db, judge, had) if had - has and has - had else {}
     for old, new in renames.items():
         space.journal(judge.name).recover()
-        with space.store.writing() as db:
-            versions.rename_criterion(db, judge.name, old, new, judge.definition)
-            statuses.mark_outdated(db, judge.name)
+        with space.rewriting() as db:
+            renaming.rename_criterion(db, judge.name, old, new, judge.definition)
+            db.keep_settings({RECONCILED + judge.name: ""})
         names = (name or "its one scale" for name in (old, new))
         log.warning("%s: %s is now %s, and keeps its history", judge.name, *names)
-
-
-def note_config(space: Workspace, db: Db) -> None:
-    paths = json.dumps(_golden_paths(space))
-    if settings.get(db, GOLDEN_PATHS) != paths:
-        settings.keep(db, GOLDEN_PATHS, paths)
-
-
-def no_longer_watched(space: Workspace, db: Db) -> list[str]:
-    """The judges that are still in the config, but have lost all their data since the last run."""
-    idle = space.project.idle
-    return [name for name in idle if name in json.loads(settings.get(db, GOLDEN_PATHS) or "{}")]
-
-
-def current_judge(space: Workspace, name: str) -> Judge:
-    """The judge as configured now. If that is a new version, it is recorded."""
-    judge = space.judge(name)
-    with space.store.reading() as db:
-        if [use.version for use in versions.uses(db, name)[-1:]] == [judge.version]:
-            return judge
-    with ledger(space, name, announce=False) as book:
-        *_, last = [None, *versions.uses(book.db, name)]
-        if last and last.version == judge.version:
-            return judge
-        since = max(space.today, last.since) if last else space.today
-        versions.add_use(book.db, name, judge.version, judge.definition, since)
-        book.reconcile_all()
-        if last:
-            before, now = (versions.definition(book.db, name, one) for one in (last.version, judge.version))
-            log.info(
-                "%s: version %s follows %s (%s)",
-                name,
-                judge.version,
-                last.version,
-                describe_change(before, now),
-            )
-            if _called(before) != _called(now):
-                book.resolve(
-                    lambda a: a.rule is Rule.MODEL_RETIRING, f"Superseded by version {judge.version}."
-                )
-    return judge
-
-
-def _called(definition: Mapping[str, Any]) -> list[Any]:
-    return [definition.get(key) for key in ("model", "function", "members")]
 
 
 def _golden_paths(space: Workspace) -> dict[str, str]:
@@ -103,53 +62,56 @@ def _golden_paths(space: Workspace) -> dict[str, str]:
     return {name: origin.title for name, origin in origins.items() if origin}
 
 
-def _renames(space: Workspace, db: Db) -> dict[str, str]:
+def _renames(space: Workspace) -> dict[str, str]:
     """A name with no history takes that of one that has left the config, if one alone fits it best."""
-    uses, paths = versions.all_uses(db), _golden_paths(space)
-    gone = [name for name in uses if name not in space.project.config.judges]
-    new = [judge for name in paths if gone and name not in uses and (judge := space.judge_if_whole(name))]
-    paths_before = json.loads(settings.get(db, GOLDEN_PATHS) or "{}") if new else {}
+    known, paths = space.known, _golden_paths(space)
+    gone = [one for one in known.judges if one.judge not in space.project.config.judges]
+    unknown = [name for name in paths if gone and not known.history(name).uses]
+    paths_before = json.loads(known.settings.get(GOLDEN_PATHS, "{}"))
 
-    def likeness(old: str, judge: Judge) -> tuple[bool, bool] | None:
-        version = uses[old][-1].version
-        same_path = paths_before.get(old) == paths[judge.name] and judge.name not in paths_before
-        same_golden_set = same_path if paths_before else _has_same_items(space, db, old, judge)
-        same_model = _called(versions.definition(db, old, version)) == _called(judge.definition)
-        same_version = version == judge.version
+    def likeness(old: History, judge: Judge) -> tuple[bool, bool] | None:
+        same_path = paths_before.get(old.judge) == paths[judge.name] and judge.name not in paths_before
+        same_golden_set = same_path if paths_before else _has_same_items(space, old.judge, judge)
+        same_model = called(old.definitions[old.version or ""]) == called(judge.definition)
+        same_version = old.version == judge.version
         return (same_version, same_golden_set) if same_version or (same_golden_set and same_model) else None
 
-    fits = {(old, judge.name): fit for old in gone for judge in new if (fit := likeness(old, judge))}
-    return best_pairs(fits)
+    new = list(filter(None, map(space.judge_if_whole, unknown)))
+    return best_pairs(
+        {(old.judge, one.name): fit for old in gone for one in new if (fit := likeness(old, one))}
+    )
 
 
-def _has_same_items(space: Workspace, db: Db, old: str, judge: Judge) -> bool:
+def _has_same_items(space: Workspace, old: str, judge: Judge) -> bool:
     """For a store that has not yet noted a config."""
+    last = [use.version for use in space.history(old).golden_uses[-1:]]
     with suppress(JudgewatchError):
-        return [use.version for use in golden_sets.uses(db, old)[-1:]] == [
-            golden_of(space.project, judge).version
-        ]
+        return last == [golden_of(space.project, judge).version]
     return False
 
 
-def _replaced_starters(space: Workspace, db: Db) -> set[str]:
+def _replaced_starters(space: Workspace) -> set[str]:
     config = space.project.config.judges
+
+    def was_only_a_starter(history: History) -> bool:
+        return all(is_starter(one.get("function"), one.get("model")) for one in history.definitions.values())
 
     def is_replaced(name: str) -> bool:
         if name in config and is_starter(config[name].function, config[name].model):
             return False
         return name not in config or space.judge_if_whole(name) is not None
 
-    return set(filter(is_replaced, versions.judges_that_were_only(db, is_starter)))
+    return {one.judge for one in space.known.judges if was_only_a_starter(one) and is_replaced(one.judge)}
 
 
 def _drop_starter(space: Workspace, name: str) -> None:
     space.journal(name).recover()
     backup = space.store.back_up("starter")
-    with ledger(space, name) as book:
-        book.resolve(lambda _: True, "That was the starter judge, which is replaced.")
-    with space.store.writing() as db:
-        folders = [space.root / batch.folder for batch in batches.batches(db, name)]
-        versions.drop_judge(db, name)
+    ending = "That was the starter judge, which is replaced."
+    space.decide(name, lambda ledger: ledger.resolve(lambda _: True, ending))
+    folders = [space.root / batch.folder for batch in space.history(name).batches]
+    with space.rewriting() as db:
+        renaming.drop_judge(db, name)
     for folder in folders:
         with suppress(OSError):
             for path in [*folder.glob("*.html"), *folder.glob("*.xlsx")]:

@@ -3,23 +3,28 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
 from calibration import project as projects
 from calibration.alerts.alert import PROJECT, Part, Rule, Scope
 from calibration.alerts.message import Message
 from calibration.codec import dump, load
-from calibration.config import Destinations
+from calibration.config import SLACK, Destinations
 from calibration.cycles import last_resort, renames, statuses
+from calibration.cycles.announcing import retell
+from calibration.cycles.bare_workspace import BareWorkspace
 from calibration.cycles.job import describe
-from calibration.cycles.ledger import ledger
-from calibration.cycles.workspace import Desk, Workspace, log
+from calibration.cycles.ledger import Ledger
+from calibration.cycles.workspace import Workspace
 from calibration.errors import ConfigError, StoreError, UsageError
-from calibration.notify import outbox
+from calibration.logs import log
 from calibration.notify.report.stopped import REPORT_FILE, say_stopped
-from calibration.store import settings, versions
+from calibration.store import deliveries
 from calibration.store.database import Store
 
+DESTINATIONS = "slack"
+"""The setting that has the channels of the last valid config."""
 STORE_POINTER = "store"
 """The state file that names the store of the last run."""
 
@@ -58,14 +63,14 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
     last_resort.stand_down(root, last_resort.CONFIG)
     try:
         last_resort.remember(root, space.destinations)
-        if require_history and not _has_history(space):
+        if require_history and not (space.store.path.exists() and space.known.judges):
             raise StoreError(
                 f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
                 "or run once without the flag to start a history."
             )
         with space.store.held():
             renames.follow_config(space)
-            reconcile(space)
+            statuses.reconcile(space)
             _note_valid_config(space)
     except Exception as error:
         failure = StoreError(str(error)) if isinstance(error, OSError) else error
@@ -81,54 +86,39 @@ def open_project(folder: str | Path | None, day: date | None = None) -> Workspac
     return space
 
 
-def reconcile(space: Workspace) -> None:
-    """Bring the alerts into line with today's config. What that changes waits for the run's messages."""
-    with space.store.reading() as db:
-        names = statuses.outdated(space, db)
-    for name in names:
-        with ledger(space, name, announce=False) as book:
-            book.reconcile_all()
-
-
 def lost_history(space: Workspace) -> str | None:
     """What to say if the project has run before, but its store knows nothing of that."""
     last = projects.kept_state(space.root, STORE_POINTER)
-    with space.store.reading() as db:
-        if last is None or settings.get(db, "slack"):
-            return None
+    if last is None or DESTINATIONS in space.known.settings:
+        return None
     return (
         f"This project kept its history in {last}, but {space.project.config.store} holds none. Earlier "
         "results, baselines and open alerts are not in it. Restore the store from a backup, if you have one."
     )
 
 
-def _has_history(space: Workspace) -> bool:
-    if not space.store.path.exists():
-        return False
-    with space.store.reading() as db:
-        return bool(versions.all_uses(db))
-
-
 def _note_valid_config(space: Workspace) -> None:
-    lost, destinations = lost_history(space), dump(space.destinations)
-    with ledger(space, PROJECT) as book:
-        book.succeeded(Scope(Part.CONFIG))
-        for name in renames.no_longer_watched(space, book.db):
-            book.news.append(Message(f"{name}: no longer watched", summary=f"{name} {projects.IDLE}."))
-        renames.note_config(space, book.db)
+    lost, before = lost_history(space), space.known.settings.get(DESTINATIONS)
+    if lost:
+        log.warning("%s", lost)
+
+    def note(ledger: Ledger) -> None:
+        ledger.succeeded(Scope(Part.CONFIG))
+        for name in renames.note_config(space, ledger):
+            ledger.untold.news.append(
+                Message(f"{name}: no longer watched", summary=f"{name} {projects.IDLE}.")
+            )
         if lost:
-            log.warning("%s", lost)
-            book.raise_(Rule.BAD_DATA, Scope(Part.HISTORY), f"A new history has begun. {lost}")
-        book.resolve(
-            lambda alert: alert.scope.part is Part.HISTORY and alert.opened < space.today,
+            ledger.raise_(Rule.BAD_DATA, Scope(Part.HISTORY), f"A new history has begun. {lost}")
+        ledger.resolve(
+            lambda alert: alert.scope.part is Part.HISTORY and alert.opened < ledger.today,
             "The new history goes on.",
         )
-        before = settings.get(book.db, "slack")
-    if before != destinations:
-        if before:
-            _tell_new_audiences(space, load(Destinations, before))
-        with space.store.writing() as db:
-            settings.keep(db, "slack", destinations)
+
+    space.decide(PROJECT, note)
+    if before and before != dump(space.destinations):
+        _tell_new_audiences(space, load(Destinations, before))
+    space.decide_quietly(PROJECT, lambda ledger: ledger.keep(DESTINATIONS, dump(space.destinations)))
     projects.keep_state(space.root, STORE_POINTER, space.project.config.store)
 
 
@@ -136,11 +126,14 @@ def _tell_new_audiences(space: Workspace, before: Destinations) -> None:
     """Open alerts are news to a channel that was set up, or changed to, since they were told."""
     for name in (PROJECT, *space.project.judges()):
         old = {channel.audience for channel in before.of(name).values()}
-        if new := [
-            key for key, channel in space.destinations.of(name).items() if channel.audience not in old
-        ]:
-            with ledger(space, name) as book:
-                book.retell(new)
+        new = [key for key, channel in space.destinations.of(name).items() if channel.audience not in old]
+        if not new:
+            continue
+        with space.store.writing() as db:
+            waiting = {one.id for one in deliveries.unsent(db) if one.channel == SLACK}
+            if SLACK in new:
+                deliveries.unthread(db, name)
+        space.decide(name, partial(retell, names=new, not_yet_in_slack=waiting))
 
 
 def _raised_in_store(root: Path, cause: str) -> bool:
@@ -150,12 +143,11 @@ def _raised_in_store(root: Path, cause: str) -> bool:
     with suppress(StoreError, OSError, ValueError):
         if store.path.exists():
             with store.reading() as db:
-                destinations = load(Destinations, settings.get(db, "slack") or "")
+                destinations = load(Destinations, db.setting(DESTINATIONS) or "")
             projects.salvage_env(root)
-            desk = Desk(root, store, destinations, datetime.now())
-            with ledger(desk, PROJECT) as book:
-                book.raise_(Rule.BAD_CONFIG, Scope(Part.CONFIG), cause)
-            for failure in outbox.send(desk) if destinations.of(PROJECT) else ():
+            space = BareWorkspace(root, store, destinations, datetime.now())
+            space.decide(PROJECT, lambda ledger: ledger.raise_(Rule.BAD_CONFIG, Scope(Part.CONFIG), cause))
+            for failure in space.outbox.send() if destinations.of(PROJECT) else ():
                 log.warning("%s", failure)
             return True
     return False

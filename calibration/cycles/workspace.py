@@ -1,60 +1,38 @@
 """A project opened for work: its config, its store and the time that counts as now."""
 
-import logging
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from hashlib import file_digest
 from pathlib import Path
 
 from calibration import project as projects
-from calibration.alerts.alert import PROJECT
-from calibration.alerts.status import Setup
-from calibration.config import Destinations
+from calibration.alerts.setup import Setup
+from calibration.cycles.bare_workspace import BareWorkspace
 from calibration.errors import JudgewatchError
+from calibration.inputs.expectations import Validation
 from calibration.inputs.golden import GoldenSet
-from calibration.inputs.items import EDITION
 from calibration.judges.judge import Judge, build_judge, golden_of
 from calibration.project import Project
-from calibration.store.database import Store
+from calibration.store import validations
+from calibration.store.database import Store, store_format
 from calibration.store.journal import Journal
 from calibration.text import digest
 
-log = logging.getLogger("judgewatch")
 
-
-@dataclass(frozen=True)
-class Desk:
-    """All that it takes to raise an alert and send it. One can be had even when the config is broken."""
-
-    root: Path
-    store: Store
-    destinations: Destinations
-    now: datetime
-    tried: set[int] = field(default_factory=set, kw_only=True)
-    """The messages that this run has tried to send."""
-    throttled: dict[object, float] = field(default_factory=dict, kw_only=True)
-    """For each audience that asked for a pause, when that ends."""
-
-    @property
-    def today(self) -> date:
-        return self.now.date()
-
-    def setup(self, name: str, last_version: str | None) -> Setup:
-        return Setup(last_version, watched=name == PROJECT)
-
-
-@dataclass(frozen=True)
-class Workspace(Desk):
-    project: Project
-    _judges: dict[str, Judge] = field(default_factory=dict, kw_only=True)
-    _golden_files: dict[str, str | None] = field(default_factory=dict, kw_only=True)
+class Workspace(BareWorkspace):
+    def __init__(self, project: Project, day: date | None = None) -> None:
+        config = project.config
+        store = Store(project.path(config.store), config.store_wait_seconds)
+        super().__init__(project.root, store, config.destinations, project.now(day))
+        self.project = project
+        self.validations: list[tuple[str, Validation]] = []
+        """Those of this run, each with its judge."""
+        self._judges: dict[str, Judge] = {}
+        self._golden_files: dict[str, str | None] = {}
 
     @classmethod
     def open(cls, folder: str | Path | None, day: date | None = None) -> "Workspace":
-        project = projects.load(folder)
-        store = Store(project.path(project.config.store), project.config.store_wait_seconds)
-        return cls(project.root, store, project.config.destinations, project.now(day), project)
+        return cls(projects.load(folder), day)
 
     def judge(self, name: str) -> Judge:
         """Its files are read once, so that a run works with one version throughout."""
@@ -85,7 +63,6 @@ class Workspace(Desk):
             thresholds={name: criterion.thresholds for name, criterion in config.measured.items()},
             schedules=self.project.config.schedules,
             definition=judge.definition if judge else {},
-            adds_context=bool(judge and judge.adds_context),
             golden_file=self._golden_files[name],
             config=config,
         )
@@ -116,8 +93,15 @@ class Workspace(Desk):
         if not (origin and origin.path):
             return None
         with suppress(OSError), self.project.path(origin.path).open("rb") as file:
-            return digest([file_digest(file, "sha256").hexdigest(), origin, judge.scales, EDITION])
+            return digest([file_digest(file, "sha256").hexdigest(), origin, judge.scales, store_format()])
         return None
 
     def journal(self, name: str) -> Journal:
         return Journal(self.store, self.project.state("replies", f"{name}.jsonl"))
+
+    def enforce(self, name: str, validation: Validation) -> None:
+        """Store a suite's outcome, and raise DataError if it failed."""
+        self.validations.append((name, validation))
+        with self.store.writing() as db:
+            validations.add(db, name, self.today, validation)
+        validation.enforce()

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 from calibration.errors import DataError
@@ -13,7 +14,6 @@ from calibration.inputs.items import WEIGHT, Item, content_hash, item_fields
 from calibration.inputs.label_cells import Place
 from calibration.inputs.tables import Columns, Row, Table
 from calibration.scales import UNNAMED, Form, Scale, about, as_number
-from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import cell_text, count, digest, fold
 
@@ -103,7 +103,7 @@ def of_table(table: Table, scales: Mapping[str, Scale], raters: Sequence[str] | 
         if labelled.keys().isdisjoint(scales):
             unlabelled.append(row.number)
             continue
-        rest = {name: cell for name, cell in row.cells.items() if name not in apart} | _weight(table, row)
+        rest = {name: cell for name, cell in row.cells.items() if name not in apart} | _weight(row)
         items.append(Item(cell_text(row.cells.get("id")), item_fields(rest), labelled))
         rows.append(row.number)
     return GoldenSet(
@@ -133,6 +133,15 @@ def version_of(items: Sequence[Item]) -> str:
         ]
 
     return digest(sorted(map(described, items)), 8)
+
+
+@dataclass(frozen=True)
+class GoldenUse:
+    """A version of a judge's golden set, and the day from which it was the current one."""
+
+    version: str
+    since: date
+    items: int
 
 
 @dataclass(frozen=True)
@@ -194,10 +203,9 @@ def _advice(canary: Sequence[Item], criterion: str, scale: Scale) -> Iterator[st
         yield f"{most / size:.0%} of the labels are {label}; more of the others would steady kappa"
 
 
-def _weight(table: Table, row: Row) -> dict[str, float]:
+def _weight(row: Row) -> dict[str, float | str]:
+    """One that is no weight stays as text, for the suite to name."""
     if not (text := cell_text(row.cells.get(WEIGHT))):
         return {}
     weight = as_number(re.sub(r"^(\d+),(\d{4,})$", r"\1.\2", fold(text)))
-    if weight is None or weight <= 0:
-        raise DataError(f"{table.name} row {row.number}: {WEIGHT} {quoted(text, 40)} is not a number above 0")
-    return {WEIGHT: weight}
+    return {WEIGHT: weight if weight and weight > 0 else text}

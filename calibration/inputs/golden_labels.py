@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from calibration.errors import DataError, suggest
-from calibration.inputs.items import Labels
 from calibration.inputs.label_cells import LabelCells, Place, may_be_a_raters
+from calibration.inputs.labels import FINAL, Label, Labels, by_criterion
 from calibration.inputs.tables import Table
 from calibration.scales import UNNAMED, Scale, dotted
 from calibration.text import column_key
@@ -57,15 +57,10 @@ class GoldenLabels:
 
 
 def _by_criterion(labels: Mapping[Place, str]) -> dict[str, Labels]:
-    columns = defaultdict[str, dict[str, str]](dict)
-    for place, label in labels.items():
-        columns[place.criterion][place.column] = label
-    return {
-        criterion: Labels(
-            own.pop("label", ""), {name.removeprefix("label_"): vote for name, vote in own.items()}
-        )
-        for criterion, own in columns.items()
-    }
+    return by_criterion(
+        Label("", place.criterion, FINAL if place.column == "label" else place.rater(None), label)
+        for place, label in labels.items()
+    )
 
 
 def _voting(

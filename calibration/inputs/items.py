@@ -8,16 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from calibration.inputs import first_rendering
+from calibration.inputs.labels import Labels
 from calibration.inputs.transcript_parts import indented
 from calibration.inputs.transcripts import turns
-from calibration.scales import Form, majority
+from calibration.scales import Form
 from calibration.text import cell_text, digest, fold, shorten
 
 Fields = Mapping[str, Any]
 
-EDITION = 3
-"""Of the rendering. An item that reads otherwise in a new one has a new key, and so is no drift."""
 WEIGHT = "sampling_weight"
 TEXT_FIELDS = ("input", "reference", "output", "output_a", "output_b")
 CONTEXT = "context"
@@ -26,20 +24,6 @@ CONTEXTS = (CONTEXT, "contexts", "retrieved_contexts", "retrieval_context")
 OPTIONAL_FIELDS = (*CONTEXTS, "reference")
 """Judge and reviewer are shown these where an item has them."""
 _HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b", WEIGHT)
-
-
-@dataclass(frozen=True)
-class Labels:
-    """What people said of an item on one criterion."""
-
-    final: str = ""
-    """It overrules the votes."""
-    votes: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def standing(self) -> tuple[str, ...]:
-        """The label, or those that share a split vote. Empty if there is none."""
-        return (self.final,) if self.final else majority(list(self.votes.values()))
 
 
 _UNLABELLED = Labels()
@@ -81,6 +65,17 @@ class Item:
         return content_hash(self.fields, ("input", *form.outputs))
 
 
+@dataclass(frozen=True)
+class Forgotten:
+    """The items that a judge is never to be given again, under any id."""
+
+    ids: frozenset[str] = frozenset()
+    contents: frozenset[str] = frozenset()
+
+    def holds(self, item: Item, form: Form) -> bool:
+        return item.id in self.ids or (bool(self.contents) and item.content(form) in self.contents)
+
+
 def hidden(column: str) -> bool:
     """Whether a column would tell a judge or reviewer the answer, or who wrote the output."""
     return column in _HIDDEN or column.startswith("label_")
@@ -108,25 +103,24 @@ def columns_for(field: str) -> tuple[str, ...]:
     return CONTEXTS if field == CONTEXT else (field,)
 
 
-def keyed(items: Iterable[Item], reads: tuple[str, ...] | None, edition: int = EDITION) -> list[Item]:
+def keyed(items: Iterable[Item], reads: tuple[str, ...] | None) -> list[Item]:
     """The items with their keys for one judge. Repeats get keys of their own, since each is judged."""
     times: Counter[str] = Counter()
     result = []
     for item in items:
-        key = key_of(item.fields, reads, edition)
+        key = key_of(item.fields, reads)
         times[key] += 1
         result.append(replace(item, key=key if times[key] == 1 else f"{key}-{times[key]}"))
     return result
 
 
-def key_of(fields: Fields, reads: tuple[str, ...] | None, edition: int = EDITION) -> str:
+def key_of(fields: Fields, reads: tuple[str, ...] | None) -> str:
     shown = seen(fields, reads)
-    return content_hash(shown, shown, edition)
+    return content_hash(shown, shown)
 
 
-def content_hash(fields: Fields, names: Iterable[str], edition: int = EDITION) -> str:
-    shown = first_rendering.render if edition == 1 else render
-    texts = {name: shown(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
+def content_hash(fields: Fields, names: Iterable[str]) -> str:
+    texts = {name: render(fields.get(name)).strip().replace("\r\n", "\n") for name in names}
     return digest({name: unicodedata.normalize("NFC", text) for name, text in texts.items() if text})
 
 
@@ -150,10 +144,14 @@ def item_fields(cells: Fields) -> dict[str, Any]:
         value = fields[name]
         if isinstance(value, str) and value.lstrip().startswith("["):
             with suppress(ValueError, RecursionError):
-                fields[name] = parsed if first_rendering.is_transcript(parsed := json.loads(value)) else value
+                fields[name] = parsed if is_message_list(parsed := json.loads(value)) else value
         elif not isinstance(value, str | list | dict):
             fields[name] = cell_text(value)
     return fields
+
+
+def is_message_list(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(m, dict) and "role" in m for m in value)
 
 
 def render(value: object) -> str:
@@ -180,11 +178,3 @@ def for_people(name: str, value: object) -> str:
     if name in CONTEXTS and (text := passages(value)) != render(value):
         return text
     return indented(value) if isinstance(value, list | dict) and not turns(value) else render(value)
-
-
-def is_shown_anew(fields: Fields, since: int = 1, shows_context: bool = False) -> bool:
-    """Whether it reads otherwise than in an earlier edition. The third added the context."""
-    transcript = since < 2 and any(
-        render(value) != first_rendering.render(value) for value in fields.values()
-    )
-    return transcript or (since < 3 and shows_context and CONTEXT in with_context(fields))

@@ -65,7 +65,7 @@ def _lines(file: TextIO) -> Iterator[str | None]:
 def _decoded(name: str, text: str, first_line: int) -> Iterator[Row | Unread]:
     end, counted, line = 0, 0, first_line
     while start := _TOKEN.search(text, end):
-        line = line + text.count("\n", counted, start.start())
+        line += text.count("\n", counted, start.start())
         counted = start.start()
         try:
             value, end = _decoder.raw_decode(text, start.start())

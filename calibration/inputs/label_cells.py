@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import yaml
 
 from calibration.errors import DataError, suggest
+from calibration.inputs.labels import SOMEONE
 from calibration.inputs.tables import Row, Table, is_label
 from calibration.scales import UNNAMED, Scale, dotted
-from calibration.sources.records import SOMEONE
 from calibration.text import cell_text, column_key, fold, shorten
 
 _NO_RATER = re.compile(

@@ -20,6 +20,9 @@ from calibration.inputs.tables import EXAMPLE_ROWS, Columns, Unread
 from calibration.secrets import quoted
 from calibration.text import file_name, literal, storable
 
+TRACE = "trace"
+"""The column with a tool's own key, which `columns` can't change."""
+LABELLED_AT = "labelled_in_tool_at"
 SMALL_BYTES = 4 * 2**20
 """Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""
 MEMORY_MEGABYTES = 600

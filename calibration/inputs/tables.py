@@ -193,9 +193,10 @@ def find_header(grid: Iterable[Sequence[object]], columns: Columns) -> tuple[int
     """The index and cells of the first row that lacks the fewest columns; titles may stand above it."""
     rows = list(islice(grid, HEADER_SEARCH_ROWS))
     filled = [sum(bool(cell_text(cell)) for cell in row) for row in rows]
+    fullest = max(filled, default=0)
 
     def unlikeliness(at: int) -> tuple[int, bool]:
-        may_be_a_title = filled[at] <= max(filled) / 2
+        may_be_a_title = filled[at] <= fullest / 2
         return len(columns.lacking(rows[at])), may_be_a_title
 
     at = min(range(len(rows)), key=unlikeliness, default=0)

@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 from calibration.errors import DataError, NoTraffic
 from calibration.inputs import sampling_designs, traffic_counts
+from calibration.inputs.expectations import warm_up
 from calibration.inputs.items import OPTIONAL_FIELDS, Item, item_fields
 from calibration.inputs.paths import path_key
 from calibration.inputs.sampling_designs import Candidate, Drawn, Shares
-from calibration.inputs.scan import Scan, Unscannable, scan
+from calibration.inputs.scan import TRACE, Scan, Unscannable, scan
 from calibration.inputs.shapes import name
-from calibration.inputs.suites import MOSTLY, check_traffic, warm_up
+from calibration.inputs.suites import MOSTLY, traffic_suite
 from calibration.inputs.tables import MAX_ITEM_CHARACTERS, Unread, checked_row, is_label
 from calibration.inputs.traffic_counts import Request, TrafficCounts
 from calibration.inputs.verdict_spellings import VerdictSpellings
 from calibration.scales import INVALID, dotted
 from calibration.secrets import quoted
-from calibration.sources.feed import TRACE
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import cell_text, count, literal
 from calibration.waiting import within
@@ -144,9 +144,8 @@ def _draw(request: Request, golden: Test, reviewed: Test, wary: bool) -> Draw:
         )
     unusable = counted.faults | {no_verdict: min(said.blank for said in every)}
     unusable |= {said.off_scale: said.invalid for said in whole or every}
-    check_traffic(
-        request.title, form, fetched.outlines, counted.rows[version] + sum(counted.faults.values()), unusable
-    )
+    rows = counted.rows[version] + sum(counted.faults.values())
+    request.enforce(traffic_suite(request.title, form, fetched.outlines, rows, unusable))
 
     oversized = f"{count(fetched.oversized, 'row')} over {MAX_ITEM_CHARACTERS:,} characters: passed over"
     notes = [*counted.notes, *(note for said in every for note in said.notes())]

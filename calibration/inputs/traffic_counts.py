@@ -1,23 +1,21 @@
 """Counts a month's traffic by version and verdict, and accounts for the rows that can't be used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from calibration.config import TrafficConfig
 from calibration.errors import DataError, NoTraffic
 from calibration.inputs import formats, times, untimed, verdict_sql
+from calibration.inputs.expectations import Enforce, Validation
 from calibration.inputs.scan import Scan
 from calibration.inputs.shapes import FILE, name
 from calibration.inputs.tables import Columns, is_label
 from calibration.inputs.untimed import Past
 from calibration.periods import Kind, Use
 from calibration.scales import Form, Scale
-from calibration.sources.feed import Feed
-from calibration.sources.reading import Source
 from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
@@ -57,6 +55,9 @@ class Request:
     past: Past = field(default_factory=Past)
     raters: Sequence[str] = ()
     """Those who may have a column of labels."""
+    from_tool: "Callable[[Scan, Request], None] | None" = None
+    """Defines the view `source`, if the traffic is in another tool."""
+    enforce: Enforce = Validation.enforce
 
     @property
     def is_one_month(self) -> bool:
@@ -221,12 +222,8 @@ def open_source(scan: Scan, request: Request) -> None:
     """Defines the view `source`."""
     origin = request.source
     scan.connection.execute(f"set timezone = {literal(request.timezone)}")
-    if origin.source:
-        start, end = (
-            datetime.combine(day, time(), ZoneInfo(request.timezone)) for day in (request.start, request.end)
-        )
-        names = origin.score_names(request.judge, request.scales)
-        Feed(Source(origin, request.folder), scan, names, request.scales, (start, end)).fill()
+    if request.from_tool:
+        request.from_tool(scan, request)
     elif origin.query:
         scan.of_query(request.title, origin.query)
     elif paths := formats.files(request.title, request.folder):

@@ -3,18 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import date
 
 from calibration.errors import DataError
 from calibration.inputs import traffic, traffic_counts
 from calibration.inputs.label_cells import LabelCells
-from calibration.inputs.scan import Scan, scan
+from calibration.inputs.labels import Label
+from calibration.inputs.scan import LABELLED_AT, Scan, scan
 from calibration.inputs.shapes import name
 from calibration.inputs.tables import Row, Table, is_label
 from calibration.inputs.traffic_counts import Request, TrafficCounts
 from calibration.inputs.verdict_spellings import VerdictSpellings
 from calibration.scales import Scale
-from calibration.sources.feed import LABELLED_AT
 from calibration.text import count, shorten
 
 MAX_ROWS = 500_000
@@ -28,30 +27,27 @@ class Month:
 
 
 @dataclass
-class Labelled:
+class LabelledRow:
     id: str
     month: Month
     verdicts: dict[str, str]
-    votes: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By criterion and rater."""
-    days: dict[str, date] = field(default_factory=dict)
-    """By rater, when they labelled it, if their tool says."""
+    labels: list[Label] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Labelling:
-    items: list[Labelled]
+class TrafficLabels:
+    items: list[LabelledRow]
     mixes: dict[Month, dict[str, dict[str, int]]]
     """By criterion, the items with each verdict."""
     notes: list[str]
 
 
-def read(request: Request, also: Collection[str] = (), no_others: bool = False) -> Labelling | None:
+def read(request: Request, also: Collection[str] = (), no_others: bool = False) -> TrafficLabels | None:
     """None if the traffic has no place for labels. `also` are ids to give even if they have none there."""
     return traffic.patiently(request, lambda wary: _read(request, also, no_others, wary))
 
 
-def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) -> Labelling | None:
+def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) -> TrafficLabels | None:
     columns = request.columns(("id", "verdict"))
     optional = ["time", "version", "rater", LABELLED_AT, *columns.keys_of("verdict"), *request.label_keys]
     # The census tells repeated rows by their text.
@@ -68,7 +64,7 @@ def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) 
         ]
         reader = _Reader(source, request, counted.place, meanings)
         items = list(reader.items(also, no_others))
-        return Labelling(items, reader.mixes(), [*source.notes, *reader.notes()])
+        return TrafficLabels(items, reader.mixes(), [*source.notes, *reader.notes()])
 
 
 def _all_versions(counted: TrafficCounts, criterion: str) -> Counter[str]:
@@ -102,13 +98,13 @@ class _Reader:
                 found[month][said.criterion] = said.counts(counted)
         return dict(found)
 
-    def items(self, also: Collection[str], no_others: bool) -> Iterator[Labelled]:
+    def items(self, also: Collection[str], no_others: bool) -> Iterator[LabelledRow]:
         keys = list(filter(is_label, self.source.wanted))
         spellings = ", ".join(self.request.spellings.values())
         labels = ", ".join(map(name, keys))
         others = "false" if no_others else f"concat({labels}) <> ''"
         chosen = f"and ({others} or trim(id) in (select unnest($2::varchar[])))"
-        made = f"try_cast({LABELLED_AT} as timestamptz)::date"
+        made = f"try_cast({LABELLED_AT} as timestamptz)::timestamp"
         query = self._select(f"trim(id), [{spellings}], rater, {made}, [{labels}]")
         rows = self.source.rows(
             f"{query} {chosen} order by _instant nulls first, id, [{spellings}], rater limit {MAX_ROWS + 1}",
@@ -128,21 +124,22 @@ class _Reader:
             )
             for criterion, scale in self.request.scales.items()
         }
-        found: dict[tuple[str, Month], Labelled] = {}
-        for (period, version, own_id, spelled, rater, day, _), own in zip(rows, said, strict=True):
+        found: dict[tuple[str, Month], LabelledRow] = {}
+        for (period, version, own_id, spelled, rater, made_at, _), own in zip(rows, said, strict=True):
             verdicts = {
                 one.criterion: one.readable[s]
                 for one, s in zip(self.meanings, spelled, strict=True)
                 if s in one.readable
             }
             item = found.setdefault(
-                (own_id, Month(period, version)), Labelled(own_id, Month(period, version), {})
+                (own_id, Month(period, version)), LabelledRow(own_id, Month(period, version), {})
             )
             item.verdicts |= verdicts
             for place, text in own.items():
                 if label := self._label(readers.get(place.criterion), text):
-                    item.votes.setdefault(place.criterion, {})[place.rater(rater)] = label
-                    item.days |= {place.rater(rater): day} if day else {}
+                    item.labels.append(
+                        Label(own_id, place.criterion, place.rater(rater), label, made_at, period)
+                    )
         return iter(found.values())
 
     def notes(self) -> list[str]:

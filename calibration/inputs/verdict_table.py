@@ -1,5 +1,6 @@
 """A table of existing verdicts, reduced in DuckDB to the distinct cases that it holds."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,8 @@ from calibration.inputs.paths import parse, path_key
 from calibration.inputs.scan import Scan, scan
 from calibration.inputs.shapes import name
 from calibration.inputs.tables import Columns
-from calibration.scales import UNNAMED, Scale
+from calibration.scales import Scale
 from calibration.secrets import quoted
-from calibration.sources.feed import Feed, all_time
-from calibration.sources.reading import Source
 from calibration.stats.agreement import Floats
 from calibration.text import count, literal
 
@@ -72,25 +71,33 @@ class Verdicts:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class FromTool:
+    """Another tool's export or API, in place of a table."""
+
+    title: str
+    columns: Mapping[str, str]
+    fill: Callable[[Scan, Scale], None]
+    """Defines the view `source`."""
+
+
 def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
-    """`source` is a path, a DataFrame, or another tool's export or API."""
+    """`source` is a path, a DataFrame, or `FromTool`."""
     named = [layout.judge, *layout.humans, layout.swapped, layout.rerun, *layout.lengths, layout.same_family]
     required = list(filter(None, [*named, *layout.slices, *(["id", layout.rater] if layout.rater else [])]))
     renamed = {one: one for one in required if len(parse(one)) > 1}
-    if layout.time and not (isinstance(source, Source) and layout.time == "time"):
+    if layout.time and not (isinstance(source, FromTool) and layout.time == "time"):
         renamed["time"] = layout.time
     optional = ["id", "time", "input", *scale.form.outputs, *scale.form.authors]
     title = "the DataFrame"
-    if isinstance(source, Source):
-        title, renamed = source.origin.title, renamed | source.origin.columns
+    if isinstance(source, FromTool):
+        title, renamed = source.title, renamed | dict(source.columns)
     elif isinstance(source, Path):
         title = source.name
     with scan(title, Columns(tuple(dict.fromkeys(required)), renamed), optional) as table:
         table.rows("set timezone = 'UTC'")
-        if isinstance(source, Source):
-            Feed(source, table, source.origin.score_names("", [UNNAMED]), {UNNAMED: scale}, all_time()).fill()
-            if not table.rows("select 1 from source where label is not null limit 1"):
-                raise DataError(f"{title} has no label from a person on that score. {source.tool.advice}")
+        if isinstance(source, FromTool):
+            source.fill(table, scale)
         else:
             table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
         table.rows(f"create view dated as select *, {_month_sql(table, title, layout)} as _month from source")

@@ -7,10 +7,9 @@ from enum import Enum, auto
 from typing import Any
 
 from calibration.inputs.items import Fields
+from calibration.scales import Answers
 
 MAX_REPLY_CHARACTERS = 1_000_000
-EDITION = 2
-"""Of the reader. Raise it when a reply may be read differently, so that stored baselines are read again."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,25 @@ class Reply:
     order: str
     answer: Answer
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    replies: dict[tuple[str, str], Answer] = field(default_factory=dict)
+    """By item key and order."""
+
+    def answer(self, item: str, order: str) -> Answer:
+        return self.replies.get((item, order)) or Answer(problem="never asked")
+
+    def answers(self, item: str, orders: Iterable[str], criterion: str) -> Answers | None:
+        """None unless every order was answered."""
+        said = [self.answer(item, order).verdicts.get(criterion) for order in orders]
+        return None if None in said else tuple(filter(None, said))
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return tuple(sorted({answer.model for answer in self.replies.values() if answer.model}))
 
 
 Grader = Callable[[Fields], Awaitable[Answer]]

@@ -1,12 +1,12 @@
 """What can be told from the definitions of a judge's versions, as they are stored."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from calibration.judges.prompts import reads_of
 from calibration.scales import UNNAMED
-from calibration.text import shorten
+from calibration.text import digest, shorten
 
 Definition = Mapping[str, Any]
 
@@ -20,18 +20,36 @@ def criteria_of(definition: Definition) -> dict[str, Definition]:
     return dict(definition.get("criteria") or ({UNNAMED: unnamed} if unnamed else {}))
 
 
+def without_text(definition: Definition) -> Definition:
+    """As it is stored. Examples are golden items, whose text stands elsewhere."""
+    if "examples" not in definition:
+        return definition
+    return {**definition, "examples": digest(definition["examples"])}
+
+
+def former_names(every: Collection[Definition]) -> dict[str, str]:
+    """Today's name for each name that a criterion has lost, and no other has taken."""
+    in_use = {name for one in every for name in criteria_of(one)}
+    return {then: now for one in every for now, then in one.get(CALLED, {}).items() if then not in in_use}
+
+
+def called(definition: Definition) -> list[Any]:
+    """What answers for it."""
+    return [definition.get(key) for key in ("model", "function", "members")]
+
+
 def renamed(definition: Definition, old: str, new: str, todays: Definition) -> dict[str, Any]:
     """As if a criterion had always had its new name. `todays` is the definition of today's version."""
-    criteria, called = criteria_of(definition), dict(definition.get(CALLED, {}))
+    criteria, names = criteria_of(definition), dict(definition.get(CALLED, {}))
     if old not in criteria:
         return dict(definition)
     criteria[new] = following_name(criteria.pop(old), old, new, criteria_of(todays)[new])
-    called[new] = called.pop(old, old)
+    names[new] = names.pop(old, old)
     shared = following_name(_shared(definition), old, new, _shared(todays))
     return {
         **shared,
         "criteria": criteria,
-        CALLED: {now: then for now, then in called.items() if now != then},
+        CALLED: {now: then for now, then in names.items() if now != then},
     }
 
 

@@ -102,18 +102,6 @@ class Judge:
         has_template = self.prompter is not None and bool(self.prompter.template)
         return tuple(name for name in self.declared or () if has_template or name != "reference")
 
-    def examples_shown_anew(self, since: int) -> bool:
-        """Whether every prompt reads otherwise than in an earlier edition of the rendering."""
-        own = self.prompter.examples if self.prompter else ()
-        # Transcripts changed in the second edition, and context came in the third.
-        editions = (
-            2 if name in one.hashed else 3
-            for one in own
-            for name, text in one.fields.items()
-            if text != one.hashed.get(name, "")
-        )
-        return since < max(editions, default=0) or any(m.examples_shown_anew(since) for m in self.members)
-
     @property
     def family(self) -> str | None:
         if self.config.family:

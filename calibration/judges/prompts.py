@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from calibration.config import Mitigations
 from calibration.errors import ConfigError
-from calibration.inputs import first_rendering
 from calibration.inputs.items import CONTEXT, Fields, hidden, passages, render
+from calibration.judges import example_hashes
 from calibration.scales import TIE, UNNAMED, Form, Scale
 from calibration.text import column_key, either
 
@@ -39,15 +39,11 @@ class Example:
     fields: dict[str, str]
     label: str
     hashed: dict[str, str]
-    """What stands for its fields in the version, which a new edition of the rendering must not change."""
+    """What stands for its fields in the version."""
 
     @classmethod
     def of(cls, cells: Fields, label: str, declared: Sequence[str]) -> "Example":
-        hashed = {
-            name: render(cell) if first_rendering.has_blank_turn(cell) else first_rendering.render(cell)
-            for name, cell in cells.items()
-            if name in declared
-        }
+        hashed = {name: example_hashes.hashed(cell) for name, cell in cells.items() if name in declared}
         return cls({name: _text(name, cell, declared) for name, cell in cells.items()}, label, hashed)
 
 

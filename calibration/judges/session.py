@@ -6,7 +6,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING
+
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, stop_before_delay
 
 from calibration.config import Endpoint
 from calibration.inputs.items import Fields, render, seen, with_context
@@ -16,12 +19,13 @@ from calibration.judges.judge import Judge
 from calibration.judges.pace import Pace, address
 from calibration.judges.parsing.criteria_reader import read_verdicts
 from calibration.judges.prompts import Prompt, Prompter
-from calibration.judges.providers import prices, truncation
+from calibration.judges.providers import in_process, prices, truncation
 from calibration.judges.providers.faults import MAX_RETRY_AFTER, TooLong, broken_off, timed_out
 from calibration.judges.providers.function import function_grader
 from calibration.judges.providers.panel import panel_grader
 from calibration.scales import INVALID, other_slot
 from calibration.secrets import known_secrets, quoted, scrub
+from calibration.waiting import as_asked
 
 if TYPE_CHECKING:
     from calibration.judges.providers.chat import Chat
@@ -72,6 +76,8 @@ async def complete(endpoint: Endpoint, prompt: Prompt, paces: Mapping[str, Pace]
 
 
 def open_chat(endpoint: Endpoint) -> "Chat":
+    if stand_in := in_process.at(endpoint):
+        return stand_in
     if endpoint.provider == "anthropic":
         from calibration.judges.providers.anthropic_chat import AnthropicChat
 
@@ -195,18 +201,31 @@ class _Builder:
             except TimeoutError:
                 raise timed_out(endpoint) from None
 
-        # A plain loop: tenacity's state for each call would cost a tenth of the rate at concurrency 64.
         async def retried(argument: object) -> Answer:
             deadline = time.monotonic() + MAX_RETRY_AFTER + endpoint.timeout_seconds
-            for retry in range(ATTEMPTS - 1):
-                try:
-                    return await attempt(argument)
-                except CallFailed as failure:
-                    wait = FIRST_BACKOFF * 2**retry if failure.retry_after is None else failure.retry_after
-                    wait = min(wait, MAX_RETRY_AFTER)
-                    if failure.fault is not Fault.PASSING or time.monotonic() + wait >= deadline:
-                        raise
-                await asyncio.sleep(wait)
-            return await attempt(argument)
+            try:
+                return await attempt(argument)
+            except CallFailed as failure:
+                return await _retry(partial(attempt, argument), failure, deadline)
 
         return retried
+
+
+async def _retry(attempt: Callable[[], Awaitable[Answer]], first: CallFailed, deadline: float) -> Answer:
+    """Only for a call that has failed: tenacity's state for every call would cost a tenth of the rate."""
+    so_far, wait = [first], as_asked(FIRST_BACKOFF, MAX_RETRY_AFTER)
+
+    async def again() -> Answer:
+        if so_far:
+            raise so_far.pop()
+        return await attempt()
+
+    retrying = AsyncRetrying(
+        retry=retry_if_exception(
+            lambda error: isinstance(error, CallFailed) and error.fault is Fault.PASSING
+        ),
+        wait=lambda state: min(wait(state), MAX_RETRY_AFTER),
+        stop=stop_after_attempt(ATTEMPTS) | stop_before_delay(deadline - time.monotonic()),
+        reraise=True,
+    )
+    return await retrying(again)

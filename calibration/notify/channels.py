@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from calibration.alerts.alert import Level
 from calibration.alerts.message import Message
 from calibration.config import Channel, NotifyConfig, SlackConfig
+from calibration.levels import Level
 from calibration.notify.sending import Envelope
 from calibration.secrets import secret, secret_address
 

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.alerts import trouble, wording
+from calibration.alerts import published, wording
+from calibration.alerts.account import tally
 from calibration.alerts.advice import NOTHING
-from calibration.alerts.alert import Alert, Level, Rule
+from calibration.alerts.alert import Alert, Rule
 from calibration.alerts.message import ADVICE, DETAILS, Message, Picture, Section
 from calibration.alerts.notify_policy import News
-from calibration.alerts.published import public_alert, public_result
+from calibration.alerts.rules import PIPELINE
 from calibration.alerts.status import Status
-from calibration.alerts.story import FAILURES, HEADLINES, Story, story, subject_of
-from calibration.inputs.items import text_hash
+from calibration.alerts.story import HEADLINES, Story, story, subject_of
+from calibration.levels import Level
 from calibration.scales import about
 from calibration.scoring.result import Mistake, Result
 from calibration.text import count, sentence, shorten
@@ -72,14 +73,15 @@ def digest(statuses: Sequence[Status], week: str) -> Message:
 
 def _telling(message: Message, status: Status, told: Story, results: Sequence[Result]) -> Message:
     """With the story's summary and command, and what programs need."""
-    parts = [(result, status.on(result.criterion)) for result in results]
+    # The reasons for its mistakes may quote the items.
+    parts = [(replace(result, mistakes=()), status.on(result.criterion)) for result in results]
     return replace(
         message,
         summary=told.summary,
         command=told.step.command,
         criterion=told.criterion,
-        alerts=tuple(map(public_alert, status.alerts)),
-        results=tuple(public_result(result, part.level, part.alerts) for result, part in parts),
+        alerts=tuple(map(published.Alert.of, status.alerts)),
+        results=tuple(published.Result.of(result, part.level, part.alerts) for result, part in parts),
     )
 
 
@@ -92,7 +94,7 @@ def _title(status: Status, told: Story, news: News) -> str:
     elif news.opened and lead.level and lead.rule is not Rule.BIAS:
         headline, criterion = HEADLINES[lead.level], lead.criterion
     elif news.opened:
-        headline = "it has a bias" if lead.level else FAILURES[lead.rule]
+        headline = "it has a bias" if lead.level else PIPELINE[lead.rule].headline
         criterion = lead.criterion
     elif status.alerts:
         headline = "an alert has ended"
@@ -129,7 +131,7 @@ def _finding(part: Status, result: Result) -> str:
     enough = "good enough" if result.value >= part.thresholds.recalibrate else "too many"
     verdict = wording.what_little_shows(result, part.thresholds) or f"That is {enough}."
     older = f", of the earlier version {result.version}" if result.version in part.earlier_versions else ""
-    return about(result.criterion, f"{trouble.tally(result)}{older}. {verdict}")
+    return about(result.criterion, f"{tally(result)}{older}. {verdict}")
 
 
 def _examples(result: Result) -> Section:
@@ -145,7 +147,7 @@ def _examples(result: Result) -> Section:
     shown = sorted(broke or result.mistakes, key=how_telling, reverse=True)[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
     heading = "Cases that it used to get right" if broke else "Cases that it gets wrong"
-    return Section(heading, lines, tuple(text_hash(one.fields) for one in shown))
+    return Section(heading, lines, tuple(one.text for one in shown))
 
 
 def _trend(status: Status, series: Sequence[Result]) -> Picture:

@@ -1,19 +1,22 @@
 """Sends the outbox."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from calibration.alerts.message import Message
-from calibration.config import SLACK, SlackConfig
-from calibration.cycles.workspace import Desk, log
+from calibration.alerts.message import Message, Outgoing
+from calibration.config import SLACK, Destinations, SlackConfig
 from calibration.inputs.items import excerpt
+from calibration.logs import log
 from calibration.notify import channels
 from calibration.notify.sending import Envelope, NotSent
 from calibration.project import STATE_FOLDER, state_path
 from calibration.store import deliveries, item_texts
-from calibration.store.database import Db
+from calibration.store.connection import Db
+from calibration.store.database import Store
 from calibration.store.deliveries import Delivery
 from calibration.text import digest, shorten
 
@@ -22,25 +25,40 @@ MAX_EXCERPT = 160
 LOCK_SECONDS = 300
 
 
-def send(desk: Desk) -> list[str]:
-    """Send what is waiting, and return why for each message that must wait longer."""
-    if not _waiting(desk):
-        return []
-    try:
-        with FileLock(state_path(desk.root, "outbox.lock"), timeout=LOCK_SECONDS):
-            sender = _Round(desk)
-            tried = [sender.send(delivery) for delivery in _waiting(desk)]
-    except Timeout:
-        tried = [replace(delivery, error="another run is still sending") for delivery in _waiting(desk)]
-    return [not_sent(delivery) for delivery in tried if not delivery.sent]
+@dataclass
+class Outbox:
+    """For one run."""
 
+    root: Path
+    store: Store
+    destinations: Destinations
+    throttled: dict[object, float] = field(default_factory=dict)
+    """For each audience that asked for a pause, when that ends."""
+    may_have_untried: bool = True
 
-def send_early(desk: Desk) -> None:
-    """Before a wait on the outside, so that it holds back no alert. What fails is left to the run's end."""
-    untried = {delivery.id for delivery in _waiting(desk)} - desk.tried
-    if untried:
-        desk.tried.update(untried)
-        send(desk)
+    def note(self, posted: Sequence[Outgoing]) -> None:
+        self.may_have_untried |= bool(posted)
+
+    def send(self) -> list[str]:
+        """Send what is waiting, and return why for each message that must wait longer."""
+        self.may_have_untried = False
+        if not self._waiting():
+            return []
+        try:
+            with FileLock(state_path(self.root, "outbox.lock"), timeout=LOCK_SECONDS):
+                tried = list(map(_Round(self).send, self._waiting()))
+        except Timeout:
+            tried = [replace(one, error="another run is still sending") for one in self._waiting()]
+        return [not_sent(one) for one in tried if not one.sent]
+
+    def send_early(self) -> None:
+        """Before a wait on the outside, so that it holds back no alert. What fails is left to the end."""
+        if self.may_have_untried:
+            self.send()
+
+    def _waiting(self) -> list[Delivery]:
+        with self.store.reading() as db:
+            return deliveries.unsent(db)
 
 
 def not_sent(delivery: Delivery) -> str:
@@ -50,24 +68,19 @@ def not_sent(delivery: Delivery) -> str:
     return f"a message about {about} was not sent{where}, and is kept for later: {cause}"
 
 
-def _waiting(desk: Desk) -> list[Delivery]:
-    with desk.store.reading() as db:
-        return deliveries.unsent(db)
-
-
 @dataclass
 class _Round:
     """One pass over the outbox."""
 
-    desk: Desk
+    outbox: Outbox
     unreachable: list[object] = field(default_factory=list)
     """An audience, for each time that it was not reached."""
     held_up: set[tuple[str, str]] = field(default_factory=set)
     """The judges and channels with a message that may yet go. A later one must not overtake it."""
 
     def send(self, delivery: Delivery) -> Delivery:
-        channel = self.desk.destinations.of(delivery.judge).get(delivery.channel)
-        with self.desk.store.reading() as db:
+        channel = self.outbox.destinations.of(delivery.judge).get(delivery.channel)
+        with self.outbox.store.reading() as db:
             parent = deliveries.parent(db, delivery)
             quoted = item_texts.fields_of(db, delivery.message.items)
             envelope = self._envelope(db, delivery)
@@ -84,7 +97,7 @@ class _Round:
             return replace(delivery, error="it follows one that was not sent")
         if self.unreachable.count(channel.audience) >= MAX_UNREACHABLE:
             return replace(delivery, error=f"{who} can't be reached")
-        if time.monotonic() < self.desk.throttled.get(channel.audience, 0):
+        if time.monotonic() < self.outbox.throttled.get(channel.audience, 0):
             return self._saved(replace(delivery, error=f"{who} answered 429, and asked for a pause"))
         message = (
             delivery.message.quoting(excerpts) if channel.item_text else delivery.message.without_item_text()
@@ -103,18 +116,18 @@ class _Round:
             if failure.unreachable:
                 self.unreachable.append(channel.audience)
             if failure.throttled:
-                self.desk.throttled[channel.audience] = time.monotonic() + (failure.retry_in or 0)
+                self.outbox.throttled[channel.audience] = time.monotonic() + (failure.retry_after or 0)
             if not (delivery.stamp and failure.permanent):
                 return self._saved(replace(delivery, error=str(failure)))
             log.warning("a message about %s went without its files: %s", delivery.judge, failure)
         return self._saved(replace(delivery, sent=True, error=None))
 
     def _envelope(self, db: Db, delivery: Delivery) -> Envelope:
-        message, state = delivery.message, self.desk.root / STATE_FOLDER
+        message, state = delivery.message, self.outbox.root / STATE_FOLDER
         reached = set((delivery.place or "").split())
         if delivery.channel == SLACK or not message.is_story:
             return Envelope(delivery.judge, delivery.id, state=state, reached=reached)
-        new = f"judgewatch-{digest([str(self.desk.root), delivery.id, str(message)])}"
+        new = f"judgewatch-{digest([str(self.outbox.root), delivery.id, str(message)])}"
         is_over = delivery.channel in message.ends or not message.alerts
         return Envelope(
             delivery.judge,
@@ -145,9 +158,9 @@ class _Round:
         from calibration.notify import slack
 
         assert delivery.place and delivery.stamp
-        slack.attach(bot, message, slack.Place(delivery.place, delivery.stamp), self.desk.root)
+        slack.attach(bot, message, slack.Place(delivery.place, delivery.stamp), self.outbox.root)
 
     def _saved(self, delivery: Delivery) -> Delivery:
-        with self.desk.store.writing() as db:
+        with self.outbox.store.writing() as db:
             deliveries.save(db, delivery)
         return delivery

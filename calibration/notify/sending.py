@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.error import HTTPError
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from calibration.errors import ConfigError
 from calibration.secrets import scrub
 from calibration.text import shorten
-from calibration.waiting import retry_after, within
+from calibration.waiting import as_asked, retry_after, within
 
 T = TypeVar("T")
 
@@ -40,32 +40,33 @@ class Envelope:
 
 class NotSent(Exception):
     def __init__(
-        self, cause: str, retry_in: float | None = None, unreachable: bool = False, throttled: bool = False
+        self, cause: str, retry_after: float | None = None, unreachable: bool = False, throttled: bool = False
     ) -> None:
         super().__init__(shorten(scrub(cause), 200))
-        self.retry_in = retry_in
+        self.retry_after = retry_after
         self.unreachable = unreachable
         self.throttled = throttled
 
     @property
     def permanent(self) -> bool:
-        return self.retry_in is None and not self.unreachable
+        return self.retry_after is None and not self.unreachable
 
 
 def patiently(who: str, send: Callable[[], T], timeouts: int = 1) -> T:
     """Retries only what was plainly not taken; a dropped connection may have been delivered."""
 
-    def wait(state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        return (error.retry_in or 0) if isinstance(error, NotSent) else 0
-
     def soon(error: BaseException) -> bool:
         return (
-            isinstance(error, NotSent) and error.retry_in is not None and error.retry_in <= MAX_WAIT_SECONDS
+            isinstance(error, NotSent)
+            and error.retry_after is not None
+            and error.retry_after <= MAX_WAIT_SECONDS
         )
 
     retrying = Retrying(
-        retry=retry_if_exception(soon), wait=wait, stop=stop_after_attempt(ATTEMPTS), reraise=True
+        retry=retry_if_exception(soon),
+        wait=as_asked(FIRST_WAIT_SECONDS, MAX_WAIT_SECONDS),
+        stop=stop_after_attempt(ATTEMPTS),
+        reraise=True,
     )
     return retrying(_failures(who)(lambda: within(timeouts * TIMEOUT_SECONDS, send)))
 

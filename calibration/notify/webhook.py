@@ -1,7 +1,6 @@
 """Posts a message as JSON."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
@@ -37,6 +36,6 @@ def event(message: Message, judge: str, number: int | None) -> dict[str, Any]:
         "title": message.title,
         "text": message.body,
         "next": message.command,
-        "alerts": list(map(asdict, message.alerts)),
-        "results": list(map(asdict, message.results)),
+        "alerts": [alert.model_dump() for alert in message.alerts],
+        "results": [result.model_dump() for result in message.results],
     }

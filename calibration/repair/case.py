@@ -5,21 +5,34 @@ A kind of fix is a module with a function `candidates(case)`, which the finder l
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from calibration.cycles.caller import Caller
 from calibration.inputs.items import Item
+from calibration.judges.calls import Answer, Run
 from calibration.judges.judge import Judge
 from calibration.project import Project
 from calibration.repair.config_changes import Settings, applied
+from calibration.scoring.judged import Judged
 from calibration.scoring.passes import Pass
-from calibration.scoring.result import Result
-from calibration.scoring.scorer import Judged
-from calibration.store import runs
+from calibration.scoring.result import Mistake, Result
 from calibration.text import digest
 
 
 class NotTried(Exception):
     """A trial went unanswered, which says nothing of the fix."""
+
+
+class Trials(Protocol):
+    """What a search needs of the world outside."""
+
+    def run(self, asked: Pass) -> Run:
+        """Criteria that try the same fix share its calls."""
+
+    def count_tokens(self, version: str, key: str, answer: Answer) -> None:
+        """Of a call to a model that is no judge."""
+
+    def mistakes_in_traffic(self, criterion: str) -> list[Mistake]:
+        """The last batches', with the reviewers' notes."""
 
 
 @dataclass(frozen=True)
@@ -45,16 +58,13 @@ class Candidate:
 class Case:
     """One criterion of a judge that has just been recalibrated."""
 
-    caller: Caller
+    project: Project
+    trials: Trials
     judge: Judge
     every: Mapping[str, Judged]
     """The judge as it is, by criterion."""
     result: Result
     calls_left: int
-
-    @property
-    def project(self) -> Project:
-        return self.caller.space.project
 
     @property
     def today(self) -> Judged:
@@ -90,17 +100,10 @@ class Case:
         return Candidate(name, asked.requests(), lambda: Trial(settings, self.answers(asked)))
 
     def answers(self, asked: Pass) -> dict[str, Judged]:
-        judged = Judged.by(asked, self.run(asked))
+        judged = Judged.by(asked, self.trials.run(asked))
         if (own := judged[self.result.criterion]).incomplete:
             raise NotTried(f"got {own.failure}")
         return judged
-
-    def run(self, asked: Pass) -> runs.Run:
-        """Criteria that try the same fix share its calls."""
-        with self.caller.space.store.writing() as db:
-            run = runs.child(db, self.today.run.id, asked.purpose, asked.judge.version)
-        self.caller.complete(asked, self.caller.load([run]), "trying a fix")
-        return self.caller.load([run], with_text=True)[0]
 
 
 Kind = Callable[[Case], Sequence[Candidate]]

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from calibration.alerts.wording import dollars
-from calibration.cycles.workspace import log
 from calibration.judges.judge import Judge
+from calibration.logs import log
 from calibration.repair import guidance, mitigations, models, remap
 from calibration.repair.case import Candidate, Case, Kind, NotTried, Trial
 from calibration.repair.config_changes import config_lines
 from calibration.scales import dotted
-from calibration.scoring import scorer
+from calibration.scoring.comparison import compare
+from calibration.scoring.judged import Judged
 from calibration.scoring.passes import Pass
 from calibration.scoring.result import Comparison, Fix
-from calibration.scoring.scorer import Judged
 from calibration.stats.agreement import Interval, kappa
 from calibration.stats.measure import FAMILY_ERROR
 
@@ -94,7 +94,7 @@ def _state_cost(case: Case, chosen: Sequence[Candidate]) -> None:
 
 def _fix(case: Case, name: str, trial: Trial, tried: int) -> Fix | None:
     compared = {
-        criterion: scorer.comparison(("", ""), case.every[criterion], judged)
+        criterion: compare(("", ""), case.every[criterion], judged)
         for criterion, judged in trial.judged.items()
     }
     if not (own := compared.pop(case.result.criterion)):

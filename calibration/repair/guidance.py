@@ -9,21 +9,19 @@ from calibration.config import Endpoint
 from calibration.files import write_whole
 from calibration.inputs.items import Item, render, seen
 from calibration.judges import runner, session
-from calibration.judges.calls import CallFailed, Reply
+from calibration.judges.calls import CallFailed
 from calibration.judges.judge import Judge
 from calibration.judges.pace import paces
 from calibration.judges.parsing.thinking import answer_in
 from calibration.judges.prompts import Prompt
-from calibration.periods import Kind
 from calibration.repair.case import Candidate, Case, NotTried, Trial
 from calibration.repair.config_changes import for_model
 from calibration.scales import dotted
-from calibration.scoring import scorer
+from calibration.scoring.comparison import compare
+from calibration.scoring.judged import Judged
 from calibration.scoring.passes import Pass
 from calibration.scoring.result import Mistake
-from calibration.scoring.scorer import Judged
 from calibration.secrets import scrub
-from calibration.store import results, runs
 from calibration.text import digest, read_text, shorten
 
 ROUNDS = 3
@@ -80,7 +78,7 @@ class _Writing:
                 why_none = f"it was refused, since {refusal}"
                 continue
             tried = case.answers(Pass("trial", self._guided(text), self.learn))[said.criterion]
-            if (compared := scorer.comparison(("", ""), said, tried)) and compared.gain.value > 0:
+            if (compared := compare(("", ""), said, tried)) and compared.gain.value > 0:
                 best, said = text, tried
         if best == first:
             return why_none
@@ -98,14 +96,8 @@ class _Writing:
     def _from_traffic(self) -> list[Mistake]:
         """The last batches' mistakes, with the reviewers' notes, unless they are to test the guidance."""
         case, form = self.case, self.case.judge.form
-        with case.caller.space.store.reading() as db:
-            series = (
-                results.series(db, case.judge.name, kind) for kind in (Kind.SPOT_CHECK, Kind.EXPERT_REVIEW)
-            )
-            last = [own.on(case.result.criterion).newest for own in series]
-            found = results.mistakes(db, [one.id for one in last if one])
         kept_back = {item.content(form) for item in self.unseen}
-        every = (one for own in found.values() for one in own if one.fields)
+        every = case.trials.mistakes_in_traffic(case.result.criterion)
         return [one for one in every if Item(one.id, one.fields).content(form) not in kept_back]
 
     def _shown(self, wrong: Sequence[Mistake], from_traffic: Sequence[Mistake], turn: int) -> list[Mistake]:
@@ -145,11 +137,7 @@ class _Writing:
             answer = runner.wait_for(session.complete(self.writer, prompt, paces(case.project)))
         except CallFailed as failure:
             raise NotTried(f"got no answer from its writer: {failure}") from None
-        with case.caller.space.store.writing() as db:
-            run = runs.child(db, case.today.run.id, "writer", judge.version)
-        # Its tokens are kept, but not its text, which may quote an item that is later erased.
-        with case.caller.space.journal(judge.name).keeping() as keep:
-            keep(Reply(run, digest(prompt.user), "ab", replace(answer, text="")))
+        case.trials.count_tokens(judge.version, digest(prompt.user), answer)
         return "" if answer.problem else scrub(answer_in(answer.text)).strip()
 
     def _fault(self, text: str, first: str, from_traffic: Sequence[Mistake]) -> str:

@@ -8,7 +8,7 @@ from calibration.repair.case import Candidate, Case, Trial
 from calibration.repair.config_changes import Settings, merged
 from calibration.repair.models import other_families
 from calibration.scoring import passes, probes
-from calibration.scoring.scorer import Judged
+from calibration.scoring.judged import Judged
 from calibration.stats.measure import flag
 
 MAX_EXAMPLES = 4
@@ -79,7 +79,7 @@ def _guarded(case: Case, settings: Settings, asked: passes.Pass, guard: passes.P
     today = case.today
     judged = case.answers(asked)
     tried = probes.trials(probe, case.judge.scales, asked.items)
-    tested = probes.measure(probe, tried, case.run(guard), today.criterion, today.scale)
+    tested = probes.measure(probe, tried, case.trials.run(guard), today.criterion, today.scale)
     before = case.result.measures.get(probe.measure)
     after = flag({probe.measure: tested})[probe.measure]
     change = (before and before.value) or 0.0, after.value or 0.0

@@ -13,7 +13,7 @@ from calibration.judges.providers.function import BEFORE_VERDICT, read_returned
 from calibration.repair.case import Candidate, Case, Trial, by_label
 from calibration.repair.config_changes import Settings
 from calibration.scales import INVALID, Scale, as_number
-from calibration.scoring.scorer import Judged
+from calibration.scoring.judged import Judged
 from calibration.stats.agreement import costs
 from calibration.stats.remapping import NO_SCORE, Scores
 from calibration.text import fold

@@ -1,43 +1,47 @@
-"""Labels made elsewhere on drawn items become their batches' answers."""
+"""Labels made elsewhere on drawn items become their batches' answers. Pure."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from calibration.errors import DataError
+from calibration.inputs.labels import SOMEONE, Label
 from calibration.inputs.traffic_labels import Month
 from calibration.periods import Kind
 from calibration.review import assign
 from calibration.scales import dotted
-from calibration.scoring.batch import Batch, BatchItem, OwnIdLabel, Sample
-from calibration.sources.records import SOMEONE
-from calibration.store import batches, results
-from calibration.store.database import Db, real_time
+from calibration.scoring.batch import Assignment, Batch, BatchItem, Sample
+from calibration.scoring.result import Result
 from calibration.text import fold
 
 Drawn = dict[tuple[str, Month | None], int]
 """By an item's id and month, the batch that has it."""
 
 
-def adopt(
-    db: Db,
-    name: str,
-    items: Iterable[tuple[str, Month | None, list[OwnIdLabel]]],
-    blind_in_tool: bool = False,
-) -> Drawn:
-    """Store the labels that are on drawn items as their batches' answers, and return those items.
+@dataclass(frozen=True)
+class Adopted:
+    answers: dict[int, list[Assignment]]
+    """By batch, those that are new or changed."""
+    drawn: Drawn
 
-    Each item has its id, its month in the traffic, and its labels. An imported one has no month.
+
+def adopt(
+    samples: Sequence[Sample],
+    items: Iterable[tuple[str, Month | None, Sequence[Label]]],
+    blind_in_tool: bool = False,
+    imported_at: datetime | None = None,
+) -> Adopted:
+    """Each item has its id, its month in the traffic, and its labels. One that was imported has no month.
+
     Those in the traffic count only if the tool hides the verdicts, and they were made after the draw.
     """
     by_id = defaultdict(list)
     for own_id, month, labels in items:
         by_id[own_id].append((month, labels))
-    drawn: Drawn = {}
-    met = set[tuple[str, Month | None]]()
-    holding = batches.batches_with_ids(db, list(by_id))
-    for batch in (batch for batch in reversed(batches.batches(db, name)) if batch.id in holding):
-        sample, given, pulled = batches.sample(db, batch), [], set()
+    adopted, met = Adopted({}, {}), set[tuple[str, Month | None]]()
+    for sample in sorted(samples, key=lambda one: -one.batch.id):
+        batch, given, pulled = sample.batch, [], set()
         for index, item in enumerate(sample.items):
             found = [
                 (month, labels)
@@ -51,26 +55,22 @@ def adopt(
                 for label in labels
                 if not month or (blind_in_tool and _is_after_the_draw(label, batch, item))
             ]
-            drawn |= {(item.id, month): batch.id for month, _ in blind}
-            given += [(index, label, month is None) for month, label in blind]
+            adopted.drawn.update({(item.id, month): batch.id for month, _ in blind})
+            given += [(index, label) for _, label in blind]
             pulled |= {index for month, _ in found if month}
-        _answer(db, sample, given, pulled)
-    return drawn
+        adopted.answers[batch.id] = _answers(sample, given, pulled, imported_at)
+    return adopted
 
 
-def withdraw_pulled(db: Db, sample: Sample) -> Sample:
-    """Takes out the labels that came from the traffic."""
-    if pulled := {one.item for one in sample.assignments if one.elsewhere and one.label and not one.saved_at}:
-        _answer(db, sample, (), pulled)
-        return batches.sample(db, sample.batch)
-    return sample
+def withdrawals(sample: Sample) -> list[Assignment]:
+    """The answers that take out the labels that came from the traffic."""
+    pulled = {one.item for one in sample.assignments if one.elsewhere and one.label and not one.saved_at}
+    return _answers(sample, (), pulled, None)
 
 
-def moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | None]]:
+def moved_to_batches(results: Sequence[Result], drawn: Drawn) -> set[tuple[str, Month | None]]:
     """A month that has its result keeps its labels until their batch has one, or a draw would wipe it out."""
-    with_kappa = [
-        one for kind in Kind if drawn and kind.on_traffic for one in results.series(db, name, kind).conclusive
-    ]
+    with_kappa = [one for one in results if one.kind.on_traffic and one.kappa]
     months = {one.period for one in with_kappa if one.kind is Kind.OUTSIDE}
     scored = {one.batch for one in with_kappa}
 
@@ -82,10 +82,10 @@ def moved_to_batches(db: Db, name: str, drawn: Drawn) -> set[tuple[str, Month | 
     return {item for item, batch in drawn.items() if not stays(item[1], batch)}
 
 
-def _is_after_the_draw(label: OwnIdLabel, batch: Batch, item: BatchItem) -> bool:
+def _is_after_the_draw(label: Label, batch: Batch, item: BatchItem) -> bool:
     """By its day; or where that doesn't tell, by its not having been there at the draw."""
-    if label.made and label.made != batch.date:
-        return label.made > batch.date
+    if label.time and label.time.date() != batch.date:
+        return label.time.date() > batch.date
     return label.rater not in item.labelled_before.get(label.criterion, ())
 
 
@@ -94,52 +94,48 @@ def _could_hold(batch: Batch, month: Month | None) -> bool:
     return month is None or month.period <= Kind.OUTSIDE.period(batch.date)
 
 
-def _answer(db: Db, sample: Sample, labels: Sequence[tuple[int, OwnIdLabel, bool]], pulled: set[int]) -> None:
-    """From each label's place in the batch, and whether a person imported it, which overrules the traffic.
+def _answers(
+    sample: Sample, labels: Sequence[tuple[int, Label]], pulled: set[int], imported_at: datetime | None
+) -> list[Assignment]:
+    """From each label's place in the batch. One that a person imported overrules the traffic.
 
     The items in `pulled` lose the labels that the traffic no longer has.
     """
-    batch, new = sample.batch, []
-    stored = {(one.review_id, one.criterion): one for one in sample.assignments}
+    stored = {one.key: one for one in sample.assignments}
     wanted = {
         key: replace(one, label=None)
         for key, one in stored.items()
         if one.elsewhere and one.item in pulled and not one.saved_at
     }
-    for index, label, by_hand in labels:
-        question = batch.question(label.criterion)
-        if not question or (label.label and label.label not in question.scale.options):
-            if by_hand:
+    for index, label in labels:
+        if not _was_asked(sample.batch, label):
+            if imported_at:
                 column = dotted("label", label.criterion)
                 raise DataError(
-                    f"the batch of {batch.period} was drawn without {column}, or on another scale"
+                    f"the batch of {sample.batch.period} was drawn without {column}, or on another scale"
                 )
             continue
-        asked = [
-            one
-            for one in sample.assignments
-            if (one.item, one.criterion) == (index, label.criterion)
-            and not (one.elsewhere or one.adjudicates)
-        ]
-        # An imported label may be a reviewer's own, and then corrects what they said before.
-        theirs = [
-            one
-            for one in asked
-            if by_hand
-            and (fold(one.reviewer) == fold(label.rater) or (label.rater == SOMEONE and len(asked) == 1))
-        ]
-        place = (
-            theirs[0]
-            if theirs
-            else assign.elsewhere(batch, sample.items, index, label.rater, label.criterion)
-        )
-        key = place.review_id, place.criterion
-        if key not in stored:
-            new.append(stored.setdefault(key, place))
-        if by_hand or not stored[key].saved_at:
-            imported_at = real_time() if by_hand and place.elsewhere else None
-            wanted[key] = replace(stored[key], label=label.label, saved_at=imported_at)
-    batches.assign(db, batch.id, new)
-    batches.add_labels(
-        db, batch, [one for key, one in wanted.items() if not one.answered or one.label != stored[key].label]
-    )
+        place = _reviewers_own(sample, index, label) if imported_at else None
+        place = place or assign.elsewhere(sample.batch, sample.items, index, label.rater, label.criterion)
+        place = stored.setdefault(place.key, place)
+        if imported_at or not place.saved_at:
+            wanted[place.key] = replace(
+                place, label=label.label, saved_at=imported_at if place.elsewhere else None
+            )
+    return [one for key, one in wanted.items() if not one.answered or one.label != stored[key].label]
+
+
+def _was_asked(batch: Batch, label: Label) -> bool:
+    question = batch.question(label.criterion)
+    return question is not None and (not label.label or label.label in question.scale.options)
+
+
+def _reviewers_own(sample: Sample, index: int, label: Label) -> Assignment | None:
+    """An imported label may be from the one who was asked, and then corrects what they said before."""
+    asked = [
+        one
+        for one in sample.assignments
+        if (one.item, one.criterion) == (index, label.criterion) and not (one.elsewhere or one.adjudicates)
+    ]
+    is_anyones = label.rater == SOMEONE and len(asked) == 1
+    return next((one for one in asked if is_anyones or fold(one.reviewer) == fold(label.rater)), None)

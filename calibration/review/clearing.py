@@ -4,15 +4,17 @@ import io
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from calibration.cycles.inbox import IMPORTED, INBOX
 from calibration.errors import DataError
 from calibration.files import write_whole
+from calibration.inputs.label_files import read_label_table
 from calibration.inputs.tables import is_label
-from calibration.review import returns, review_files
+from calibration.review import review_files
 from calibration.review.page import page
 from calibration.review.sheet import ERASED, sheet_for
 from calibration.scoring.batch import Sample
 from calibration.text import cell_text, column_key, fold
+
+INBOX, IMPORTED = "inbox", "imported"
 
 
 def clear(root: Path, samples: Sequence[Sample]) -> None:
@@ -41,7 +43,7 @@ def holding(paths: Iterable[Path], ids: Collection[str]) -> list[Path]:
 
     def holds(path: Path) -> bool:
         try:
-            rows = returns.read_labels(path).rows
+            rows = read_label_table(path).rows
         except DataError:
             return False
         return any(fold(cell_text(row.cells.get("review_id"))) in ids for row in rows)

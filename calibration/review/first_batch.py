@@ -1,22 +1,18 @@
 """A judge with no golden set has the items of one batch as one, with whatever labels have come back."""
 
-from calibration.errors import NoTraffic
+from collections.abc import Collection, Mapping, Sequence
+
 from calibration.inputs.golden import GoldenSet, version_of
-from calibration.inputs.items import WEIGHT, Item, Labels
+from calibration.inputs.items import WEIGHT, Item
+from calibration.inputs.labels import Labels
 from calibration.judges.judge import Judge, as_seen_by
 from calibration.scoring import weighting
-from calibration.scoring.batch import Batch
-from calibration.store import batches, golden_sets, results
-from calibration.store.database import Db
+from calibration.scoring.batch import Batch, Sample
 
 
-def as_golden(db: Db, judge: Judge) -> GoldenSet:
-    batch = _serving(db, judge)
-    if batch is None:
-        raise NoTraffic(
-            f"{judge.name} has no golden set yet. Its first canary or spot-check draws one from traffic."
-        )
-    sample = batches.sample(db, batch)
+def as_golden(judge: Judge, sample: Sample, last_golden_set: Sequence[Item]) -> GoldenSet:
+    """An item whose text has expired has it from the last golden set."""
+    batch = sample.batch
     still_asked = _still_asked(batch, judge)
     labelled = [one for one in weighting.reviewed(sample) if still_asked & one.clear_labels.keys()]
     weights = dict(
@@ -26,9 +22,7 @@ def as_golden(db: Db, judge: Judge) -> GoldenSet:
         one.item.id: {name: Labels(label) for name, label in one.clear_labels.items() if name in still_asked}
         for one in labelled
     }
-    # keep_text_days erases a batch, but leaves the items that a golden set has.
-    last = golden_sets.uses(db, judge.name)[-1:] if any(one.erased for one in sample.items) else []
-    kept = {item.id: item.fields for use in last for item in golden_sets.items(db, use.version)}
+    kept = {item.id: item.fields for item in last_golden_set}
     texts = {one.id: kept.get(one.id, {}) if one.erased else one.fields for one in sample.items}
     items = tuple(
         Item(
@@ -46,10 +40,14 @@ def as_golden(db: Db, judge: Judge) -> GoldenSet:
     return as_seen_by(judge, golden)
 
 
-def _serving(db: Db, judge: Judge) -> Batch | None:
-    """The first to have given a kappa on the most criteria. Until one has, the first that was drawn."""
-    drawn, measured = batches.batches(db, judge.name), results.measured_batches(db, judge.name)
-    order, usable = list(measured), batches.with_text(db, judge.name)
+def serving(
+    judge: Judge, drawn: Sequence[Batch], measured: Mapping[int, set[str]], usable: Collection[int]
+) -> Batch | None:
+    """The first to have given a kappa on the most criteria. Until one has, the first that was drawn.
+
+    `measured` has each batch's criteria with a kappa, in the order in which they first had one.
+    """
+    order = list(measured)
 
     def merit(batch: Batch) -> tuple[int, int]:
         criteria = measured.get(batch.id, set()) & _still_asked(batch, judge)

@@ -2,8 +2,9 @@
 
 from markupsafe import Markup
 
+from calibration.inputs.label_files import UNSURE
 from calibration.markup import templates
-from calibration.review.sheet import UNSURE, Ask, Sheet
+from calibration.review.sheet import Ask, Sheet
 
 LONG_CHARACTERS, LONG_LINES = 1500, 24
 

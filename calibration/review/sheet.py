@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from calibration.inputs.items import for_people
+from calibration.inputs.label_files import UNSURE
 from calibration.inputs.transcripts import Turn, turns
 from calibration.scales import Scale, about, dotted, other_slot
 from calibration.scoring.batch import Assignment, Sample
 from calibration.scoring.result import as_seen
 
-UNSURE = "can't tell"
 ERASED = f"This item was erased. If you have not labelled it, choose: {UNSURE}"
 ADJUDICATION = (
     "Two experts gave different labels to each of these items. Read the item and what they said, and give "

@@ -1,14 +1,13 @@
 """The labels that `golden add` wrote, and that their review no longer gives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from calibration.inputs.items import Item
 from calibration.judges.judge import Judge
 from calibration.scales import Form
 from calibration.scoring import weighting
-from calibration.store import batches, golden_sets
-from calibration.store.database import Db
+from calibration.scoring.batch import Sample
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,10 @@ class Withdrawn:
     """By content and criterion. They were taken back, corrected, or disputed by a second reviewer."""
 
     @classmethod
-    def of(cls, db: Db, judge: Judge) -> "Withdrawn":
-        written = {cell: label for cell, label in golden_sets.labels_written(db, judge.name).items() if label}
+    def of(cls, judge: Judge, added: Mapping[tuple[str, str], str], samples: Iterable[Sample]) -> "Withdrawn":
+        written = {cell: label for cell, label in added.items() if label}
         standing = set[tuple[tuple[str, str], str]]()
-        for batch in batches.batches(db, judge.name) if written else ():
-            sample = batches.sample(db, batch)
+        for sample in samples if written else ():
             contents = {item.id: item.content for item in sample.items}
             # Labels from the traffic leave a batch unless the tool is blind, and no reviewer took those back.
             pulled = (one for one in sample.assignments if one.elsewhere and not one.saved_at)

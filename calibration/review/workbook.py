@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
-from calibration.review.sheet import UNSURE, Sheet
+from calibration.inputs.label_files import UNSURE
+from calibration.review.sheet import Sheet
 from calibration.text import shorten
 
 CELL_LIMIT = 32_767

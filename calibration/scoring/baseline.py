@@ -4,22 +4,44 @@ It is derived from the results, so it can't fall out of step with them.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from calibration.alerts.rules import drifts, unusual_again
+from calibration.judges.calls import Run
 from calibration.scales import Scale, majority
-from calibration.scoring import scorer
+from calibration.scoring import run_results, scorer
+from calibration.scoring.judged import MISTAKES_KEPT, Judged
 from calibration.scoring.passes import Pass
 from calibration.scoring.result import Mistake, Result
-from calibration.scoring.scorer import Judged
+from calibration.scoring.series import Series
 from calibration.stats import bias_measures, drift_tests
-from calibration.stats.measure import flag
-from calibration.store.runs import Run
 from calibration.text import count
 
 MAX_RUNS = 12
 JOINING_AGE = 3
+
+
+@dataclass(frozen=True)
+class Reset:
+    """A version's baseline starts again with the runs after one."""
+
+    version: str
+    after_run: int
+    cause: str = ""
+    """Why an upgrade did that. It is empty if a person accepted the judge, which also ends its alerts."""
+
+    def parts(self, earlier: Result, later: Result) -> bool:
+        """Whether it came between two results."""
+        return bool(earlier.asked and later.asked and earlier.asked.run <= self.after_run < later.asked.run)
+
+
+def drifts(cycles: Sequence[Result]) -> bool:
+    return cycles[-1].canary.pooled is not None or unusual_again(cycles)
+
+
+def unusual_again(cycles: Sequence[Result]) -> bool:
+    """Whether the last cycle is unusual, and so is one of the two before it."""
+    return cycles[-1].canary.unusual and any(cycle.canary.unusual for cycle in cycles[-3:-1])
 
 
 def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
@@ -29,16 +51,6 @@ def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
     later = (cycle for cycle in old_enough if cycle.canary.run != cycle.canary.baseline)
     ordinary = [cycle for cycle in later if not cycle.canary.unusual and not cycle.canary.new_models]
     return ordinary[: max(0, MAX_RUNS - founding_runs)]
-
-
-def may_join(cycles: Sequence[Result]) -> list[int]:
-    """The runs of the cycles that a canary may yet be set against."""
-    each = (
-        [one for one in cycles if one.criterion == name] for name in {cycle.criterion for cycle in cycles}
-    )
-    return sorted(
-        {cycle.canary.run for own in each for cycle in [*joined(own, 0), *own[-drift_tests.WINDOWS[-1] :]]}
-    )
 
 
 def windows(cycles: Sequence[Result]) -> list[list[int]]:
@@ -79,6 +91,22 @@ class Baseline:
     """The runs that it started with. They are completed when items are added."""
     cycles: Sequence[Result]
     """Those since it was founded. All criteria share the founding runs, but each has cycles of its own."""
+    models: tuple[str, ...] = ()
+    """Those that were served when it was first tested, or last accepted."""
+
+    @classmethod
+    def of(cls, canaries: Series, resets: Sequence[Reset]) -> "Baseline":
+        """From one version's results and resets. Its founding runs are not known yet."""
+        last_reset = max((one.after_run for one in resets), default=0)
+        accepted = max((one.after_run for one in resets if not one.cause), default=0)
+        founders = [
+            one
+            for one in canaries.sound
+            if one.canary.run == one.canary.baseline and one.canary.run > accepted
+        ]
+        founder = next((one for one in reversed(founders) if one.canary.run > last_reset), None)
+        cycles = canaries.on_baseline(founder.canary.run) if founder else []
+        return cls(founder, (), cycles, founders[0].canary.models if founders else ())
 
     def on(self, criterion: str) -> "Baseline":
         return replace(self, cycles=[cycle for cycle in self.cycles if cycle.criterion == criterion])
@@ -91,9 +119,12 @@ class Baseline:
     def members(self) -> list[int]:
         return [*self.founding, *(cycle.canary.run for cycle in joined(self.cycles, len(self.founding)))]
 
+    def runs_needed(self, criteria: Iterable[str]) -> set[int]:
+        """Its members and last cycles. While the founding runs are not known, a few more may be named."""
+        return {run for own in map(self.on, criteria) for run in [*own.members, *own.last_cycles]}
+
     def new_models(self, today: Run) -> tuple[str, ...]:
-        known = self.founder.canary.models if self.founder else ()
-        return tuple(model for model in today.models if known and model not in known)
+        return tuple(model for model in today.models if self.models and model not in self.models)
 
     def test(
         self, result: Result, asked: Pass, today: Judged, loaded: Mapping[int, Run], is_cycle: bool
@@ -125,7 +156,7 @@ class Baseline:
         lost = 0
         if self.cycles:
             lost = _changes_lost(asked, criterion, loaded[next(iter(usual))], loaded[self.last_cycles[-1]])
-        measures = (scorer.free_measures(today) if result.kappa else {}) | {
+        measures = (run_results.free_measures(today) if result.kappa else {}) | {
             "rerun_agreement": bias_measures.rerun_agreement(Counter(verdicts))
         }
         usually = {item.id: majority(said) for item, said in zip(asked.items, verdicts, strict=True)}
@@ -134,6 +165,7 @@ class Baseline:
         fall = (
             drift_tests.smallest_fall(scale, labels, base, MAX_RUNS, result.criteria) if knows_noise else None
         )
+        notes = _notes(sum(map(any, base)), lost)
         result = result.with_detail(
             baseline=self.founding[0],
             drift=tested,
@@ -143,9 +175,7 @@ class Baseline:
             declining=counts and drift_tests.declines(scale, labels, base, last_three, result.criteria),
             new_models=self.new_models(today.run),
         )
-        return replace(result, measures=flag(measures, result.criteria), mistakes=mistakes).with_notes(
-            *_notes(sum(map(any, base)), lost)
-        )
+        return replace(scorer.with_measures(result, measures), mistakes=mistakes).with_notes(*notes)
 
 
 def _notes(runs_had: int, lost: int) -> Iterator[str]:
@@ -181,5 +211,5 @@ def _broken_first(today: Judged, usually: Mapping[str, tuple[str, ...]]) -> tupl
         )
 
     return today.with_reasons(
-        sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[: scorer.MISTAKES_KEPT]
+        sorted(map(with_past, today.mistakes()), key=lambda one: not one.was)[:MISTAKES_KEPT]
     )

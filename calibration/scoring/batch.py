@@ -1,9 +1,9 @@
 """Batches of items for people to review."""
 
 import datetime
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calibration.periods import Kind
@@ -94,6 +94,9 @@ class BatchItem:
     verdicts: dict[str, str]
     """By criterion, the readable ones."""
     fields: dict[str, Any]
+    """Empty unless it was loaded with its text."""
+    text: str
+    """The hash under which the store has its text. It is empty once that is erased."""
     chance: float = 1.0
     """With which it was drawn. Only its ratio to that of an item with the same verdict is used."""
     slices: tuple[str, ...] = ()
@@ -101,7 +104,10 @@ class BatchItem:
     """The judge's, by criterion."""
     labelled_before: dict[str, list[str]] = field(default_factory=dict)
     """By criterion, the raters who had labelled it elsewhere when it was drawn."""
-    erased: bool = False
+
+    @property
+    def erased(self) -> bool:
+        return not self.text
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,10 @@ class Assignment:
     def answered(self) -> bool:
         return self.answer_id is not None
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.review_id, self.criterion
+
 
 @dataclass(frozen=True)
 class Note:
@@ -138,27 +148,39 @@ class Note:
 
 
 @dataclass(frozen=True)
-class OwnIdLabel:
-    """A label that names its item by the item's own id. A pair's sides are the item's own."""
-
-    id: str
-    criterion: str
-    rater: str
-    label: str | None
-    """None for "can't tell"."""
-    period: str = ""
-    """The month of its item, since an id may come again."""
-    made: datetime.date | None = None
-    """The day, if the tool that it comes from says. It is not stored."""
-
-
-@dataclass(frozen=True)
 class Sample:
     """A batch, with its items and who was given which."""
 
     batch: Batch
     items: Sequence[BatchItem]
     assignments: Sequence[Assignment]
+
+    def with_assignments(self, changed: Sequence[Assignment]) -> "Sample":
+        every = {one.key: one for one in [*self.assignments, *changed]}
+        return replace(self, assignments=[every[key] for key in sorted(every)])
+
+    @property
+    def is_erased(self) -> bool:
+        return all(item.erased for item in self.items)
+
+    @property
+    def last_label(self) -> int:
+        return max((one.answer_id or 0 for one in self.assignments), default=0)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its result has all the labels that there are."""
+        return self.batch.scored_through == self.last_label
+
+    @property
+    def to_adjudicate(self) -> int:
+        """The items that await it. Not those that are erased, nor those on which the experts now agree."""
+        labels = defaultdict[tuple[int, str], set[str]](set)
+        for one in self.assignments:
+            labels[one.item, one.criterion] |= {one.label} if one.label else set()
+        pending = (one for one in self.assignments if one.adjudicates and not one.answered)
+        split = {one.item for one in pending if len(labels[one.item, one.criterion]) > 1}
+        return sum(not self.items[at].erased for at in split)
 
 
 def unanswered(given: Sequence[Assignment]) -> list[Assignment]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from calibration.inputs.items import TEXT_FIELDS, Item, hidden
 from calibration.judges import rewrite
-from calibration.scoring import probes, scorer
+from calibration.judges.calls import Run
+from calibration.scoring import probes, run_results
+from calibration.scoring.judged import Judged
 from calibration.scoring.passes import RERUN, ROTATED, Pass
 from calibration.scoring.result import Result
-from calibration.scoring.scorer import Judged
 from calibration.stats import bias_measures
 from calibration.stats.measure import Tested, kappa_measure, unmeasurable
 from calibration.stats.probe_rates import example_agreement
-from calibration.store.runs import Run
 
 MAX_SLICES = 12
 
@@ -52,7 +52,7 @@ def natural_measures(judged: Judged, family: str | None) -> dict[str, Tested]:
     scale, items = judged.scale, [item for item, _ in judged.pairs]
     sample = bias_measures.Sample.of(scale, judged.labelled)
     lengths = np.array([[len(item.text(name)) for name in scale.form.outputs] for item in items], float)
-    found = scorer.free_measures(judged) | bias_measures.length(sample, lengths)
+    found = run_results.free_measures(judged) | bias_measures.length(sample, lengths)
     own = np.array([[written_by(family, item.text(name)) for name in scale.form.authors] for item in items])
     found["self_preference_gap"] = bias_measures.self_preference(sample, None if np.isnan(own).all() else own)
     for column in _slice_columns(items):

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from calibration.errors import ConfigError
 from calibration.inputs.golden import GoldenSet
 from calibration.inputs.items import Item
-from calibration.judges.calls import Call
+from calibration.judges.calls import Call, Run
 from calibration.judges.judge import Judge
 from calibration.scoring import probes
-from calibration.store.runs import Run
 
 RERUN, ROTATED = "rerun", "rotated examples"
 UNASKED = Run(0)

@@ -6,11 +6,11 @@ from statistics import fmean
 
 from calibration.inputs.items import Item
 from calibration.judges import rewrite
+from calibration.judges.calls import Run
 from calibration.scales import INVALID, Form, Scale
 from calibration.stats import probe_rates
 from calibration.stats.measure import Tested
 from calibration.stats.probe_rates import Duel
-from calibration.store.runs import Run
 
 ITEMS_PER_PROBE = 40
 

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
-from calibration.alerts.alert import Level
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import UNNAMED, Scale, about
 from calibration.stats.agreement import (
@@ -33,8 +33,10 @@ class Mistake:
     id: str
     label: str
     verdict: str
-    fields: dict[str, Any]
-    """Empty once the item is erased."""
+    text: str
+    """The hash under which the store has the item's text. It is empty once that is erased."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """That text, where it is at hand."""
     seen_as: str | None = None
     """The hash of what the judge saw of it, if it was asked here."""
     reason: str = ""
@@ -183,8 +185,6 @@ class Asked:
     """In dollars."""
     lacks_labels: bool = False
     """The answers were in order, and it is the labels that give no kappa."""
-    rendering: int = 1
-    """The edition in which its items were put into text."""
     same_items: bool = False
     """Whether a new golden set is still mostly the one of the result before, so that the two compare."""
     golden_file: str | None = None
@@ -290,7 +290,7 @@ class Result:
         """Whether a batch has no kappa only because people and the judge alike gave next to one answer."""
         tally = self.score.tally
         is_whole = tally.n >= MIN_ITEMS and not why_unweighable(tally)
-        return not self.kappa and is_whole and self.score.wrong < FEW_MISTAKES
+        return bool(self.batch) and not self.kappa and is_whole and self.score.wrong < FEW_MISTAKES
 
     @property
     def place(self) -> tuple[str, object] | None:

@@ -74,11 +74,6 @@ class Series:
         """What is left, since a batch's or a month's new result takes the place of its earlier one."""
         return Series(tuple(one for one in self.results if not new.place or one.place != new.place))
 
-    def founder(self, after_run: int) -> Result | None:
-        """The last canary that founded a baseline, if that was after a run."""
-        founders = (one for one in reversed(self.sound) if one.canary.run == one.canary.baseline)
-        return next((one for one in founders if one.canary.run > after_run), None)
-
     def on_baseline(self, baseline: int | None) -> list[Result]:
         """The canary's cycles that were tested against one baseline."""
         return [one for one in self.results if one.cycle and one.canary.baseline == baseline]

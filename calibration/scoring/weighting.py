@@ -1,15 +1,17 @@
 """A batch's labels, weighted back to the traffic that it was drawn from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from calibration.inputs.items import WEIGHT, Item, Labels
+from calibration.inputs.items import WEIGHT, Item
+from calibration.inputs.labels import FINAL, Label, by_criterion
+from calibration.scoring import scorer
 from calibration.scoring.batch import Assignment, Batch, Question, Sample, at_random
-from calibration.scoring.result import as_seen
+from calibration.scoring.result import Result, as_seen
 from calibration.stats import leniency, raters
-from calibration.stats.agreement import Tally, why_undefined, why_unweighable
+from calibration.stats.agreement import Tally, why_unweighable
 from calibration.stats.measure import Tested, unmeasurable
 
 SLICE_BATCHES = 3
@@ -25,6 +27,8 @@ class Reviewed:
     notes: tuple[str, ...] = ()
     slices: tuple[str, ...] = ()
     reasons: dict[str, str] = field(default_factory=dict)
+    text: str = ""
+    """The hash under which the store has its text."""
 
     @property
     def clear_labels(self) -> dict[str, str]:
@@ -39,11 +43,11 @@ def reviewed(sample: Sample) -> list[Reviewed]:
         given[one.item].append(one)
     found = []
     for index, item in enumerate(sample.items):
-        answers = [one for one in given[index] if one.label]
-        labelled = {
-            name: _labels(one for one in answers if one.criterion == name)
-            for name in {one.criterion: None for one in answers}
-        }
+        labelled = by_criterion(
+            Label(item.id, one.criterion, FINAL if one.adjudicates else one.reviewer, one.label)
+            for one in given[index]
+            if one.label
+        )
         notes = {one.review_id: as_seen(one.note, one.swapped) for one in given[index] if one.note}
         if labelled:
             found.append(
@@ -54,6 +58,7 @@ def reviewed(sample: Sample) -> list[Reviewed]:
                     tuple(notes.values()),
                     item.slices,
                     item.reasons,
+                    item.text,
                 )
             )
     return found
@@ -104,9 +109,19 @@ def tally(question: Question, counted: Sequence[Reviewed], rater: str | None = N
     return Tally.stratified(question.scale, cases, question.traffic)
 
 
-def measures(question: Question, counted: Sequence[Reviewed]) -> dict[str, Tested]:
-    scale, whole = question.scale, tally(question, counted)
-    found = {} if why_undefined(whole) else leniency.table_measures(scale, whole)
+def result_of(
+    subject: scorer.Subject,
+    question: Question,
+    counted: Sequence[Reviewed],
+    missing: int,
+    notes: Sequence[str],
+) -> Result:
+    result = scorer.score(subject, question.scale, tally(question, counted), missing=missing, notes=notes)
+    return scorer.with_measures(result, _rater_measures(question, counted))
+
+
+def _rater_measures(question: Question, counted: Sequence[Reviewed]) -> dict[str, Tested]:
+    scale, found = question.scale, {}
     shared = [one for one in counted if len(one.item.on(question.name).votes) > 1]
     votes = (tuple(sorted(one.item.on(question.name).votes.values())) for one in shared)
     found["rater_alpha"] = raters.alpha_measure(
@@ -155,11 +170,3 @@ def _slice_rate(question: Question, counts: Tally, **parts: float) -> Tested:
         return unmeasurable(f"it has {counts.n} labels this month, and needs {MIN_MONTHS_LABELS}")
     reason = why_unweighable(counts)
     return unmeasurable(reason) if reason else leniency.pass_rate(question.scale, counts, **parts)
-
-
-def _labels(answers: Iterable[Assignment]) -> Labels:
-    said = {(one.adjudicates, one.reviewer): one.label or "" for one in answers}
-    final = next((label for (adjudicates, _), label in said.items() if adjudicates), "")
-    return Labels(
-        final, {reviewer: label for (adjudicates, reviewer), label in said.items() if not adjudicates}
-    )

@@ -1,13 +1,15 @@
 """Reads another tool's API. It waits when it is told to, and never takes a failure for the end."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from calibration.errors import DataError
 from calibration.secrets import quoted
-from calibration.waiting import retry_after
+from calibration.waiting import as_asked, retry_after
 
 if TYPE_CHECKING:
     import httpx2
@@ -16,11 +18,20 @@ TIMEOUT_SECONDS = 60
 ATTEMPTS = 4
 THROTTLED_ATTEMPTS = 10
 FIRST_BACKOFF = 0.5
+LONGEST_BACKOFF = 15
 MAX_WAIT_SECONDS = 120
 
 
 class NotThere(DataError):
     """The server answered 404."""
+
+
+@dataclass
+class _Failed(Exception):
+    error: DataError
+    attempts: int
+    """That such a failure deserves."""
+    retry_after: float | None = None
 
 
 class Api:
@@ -29,28 +40,30 @@ class Api:
 
     def read(self, path: str, params: Mapping[str, Any], post: bool = False) -> dict[str, Any]:
         """`post` sends the parameters as JSON, which some searches need."""
+        given = {key: value for key, value in params.items() if value is not None}
+        retrying = Retrying(
+            retry=retry_if_exception_type(_Failed),
+            wait=as_asked(FIRST_BACKOFF, LONGEST_BACKOFF),
+            stop=_is_no_use,
+            reraise=True,
+        )
+        try:
+            return retrying(self._try, path, given, post)
+        except _Failed as failed:
+            raise failed.error from None
+
+    def _try(self, path: str, params: Mapping[str, Any], post: bool) -> dict[str, Any]:
         import httpx2
 
-        given = {key: value for key, value in params.items() if value is not None}
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                response = (
-                    self._client.post(path, json=given) if post else self._client.get(path, params=given)
-                )
-                if response.status_code == 200:
-                    return self._body(response)
-                failure = self._refusal(response)
-                asked = retry_after(response.headers)
-                attempts = _attempts_after(response.status_code)
-            except httpx2.RequestError as error:
-                failure = DataError(f"{self.title} can't be reached: {quoted(error)}")
-                asked, attempts = None, ATTEMPTS
-            wait = min(FIRST_BACKOFF * 2 ** (attempt - 1), 15) if asked is None else asked
-            if attempt >= attempts or wait > MAX_WAIT_SECONDS:
-                raise failure
-            time.sleep(wait)
+        try:
+            response = self._client.post(path, json=params) if post else self._client.get(path, params=params)
+        except httpx2.RequestError as error:
+            raise _Failed(DataError(f"{self.title} can't be reached: {quoted(error)}"), ATTEMPTS) from None
+        if response.status_code != 200:
+            raise _Failed(
+                self._refusal(response), _attempts_after(response.status_code), retry_after(response.headers)
+            )
+        return self._body(response)
 
     def pages(
         self,
@@ -88,6 +101,12 @@ class Api:
             return NotThere(f"{said}. Check url and project, and that the server is recent enough")
         # The body is left out, since a proxy's may repeat the request's headers.
         return DataError(f"{said} ({'it is rate limited' if status == 429 else response.reason_phrase})")
+
+
+def _is_no_use(state: RetryCallState) -> bool:
+    failed = state.outcome and state.outcome.exception()
+    assert isinstance(failed, _Failed)
+    return state.attempt_number >= failed.attempts or state.upcoming_sleep > MAX_WAIT_SECONDS
 
 
 def _attempts_after(status: int) -> int:

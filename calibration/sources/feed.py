@@ -10,19 +10,17 @@ from typing import Any
 
 from calibration.errors import DataError
 from calibration.inputs.items import CONTEXT
+from calibration.inputs.labels import SOMEONE
 from calibration.inputs.paths import matches_nothing, parse, path_key
-from calibration.inputs.scan import Scan
+from calibration.inputs.scan import LABELLED_AT, TRACE, Scan
 from calibration.inputs.shapes import FILE, name, text_lines
 from calibration.inputs.tables import EXAMPLE_ROWS, Unread, checked_row
 from calibration.scales import Scale, dotted
 from calibration.sources import score_values
 from calibration.sources.reading import Source
-from calibration.sources.records import ANY_SCORE, SOMEONE, Query, Score, Trace
+from calibration.sources.records import ANY_SCORE, Query, Score, Trace
 from calibration.text import cell_text, column_key, count, literal, storable
 
-TRACE = "trace"
-"""The column with the tool's own key, which `columns` can't change."""
-LABELLED_AT = "labelled_in_tool_at"
 RECORDS_SEARCHED = 2000
 _SCORE_KEYS = ("key", "criterion", "value", "time", "rater", "reason", "last_resort")
 

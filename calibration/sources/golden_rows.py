@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from calibration.errors import DataError, NoTraffic
-from calibration.inputs.scan import scan
+from calibration.inputs.scan import TRACE, scan
 from calibration.inputs.shapes import name
 from calibration.inputs.tables import Columns, Row, Table, is_label
 from calibration.scales import Scale, dotted
-from calibration.sources.feed import TRACE, Feed, all_time
+from calibration.sources.feed import Feed, all_time
 from calibration.sources.reading import Source
 from calibration.text import column_key
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from calibration.errors import DataError
+from calibration.inputs.labels import SOMEONE
 from calibration.inputs.tables import MAX_FILE_BYTES
-from calibration.sources.records import SOMEONE, Found, Record, Score, Tool, Trace
+from calibration.sources.records import Found, Record, Score, Tool, Trace
 from calibration.text import file_name
 
 _ZSTANDARD = 93

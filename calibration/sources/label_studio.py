@@ -1,6 +1,7 @@
 """Label Studio: exports of tasks. People's answers are annotations, and the judge's are predictions."""
 
-from calibration.sources.records import SOMEONE, Found, Record, Score, Tool, Trace
+from calibration.inputs.labels import SOMEONE
+from calibration.sources.records import Found, Record, Score, Tool, Trace
 
 _INPUTS = ("input", "question", "prompt", "query", "messages")
 _OUTPUTS = ("output", "answer", "response", "completion", "text")

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
+from calibration.inputs.labels import SOMEONE
 from calibration.sources.api import Api
-from calibration.sources.records import SOMEONE, Found, Query, Record, Score, Tool, Trace, plain_keys
+from calibration.sources.records import Found, Query, Record, Score, Tool, Trace, plain_keys
 
 _OBSERVATIONS = "/api/public/v2/observations"
 _SCORES = "/api/public/v3/scores"

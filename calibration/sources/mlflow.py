@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from calibration.errors import DataError
+from calibration.inputs.labels import SOMEONE
 from calibration.sources.api import Api, NotThere
-from calibration.sources.records import SOMEONE, Found, Query, Record, Score, Tool, Trace
+from calibration.sources.records import Found, Query, Record, Score, Tool, Trace
 
 _TEXTS_AT_ONCE = 25
 _TEXTS = {"input": "mlflow.spanInputs", "output": "mlflow.spanOutputs"}

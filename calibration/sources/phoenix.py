@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from calibration.inputs.labels import SOMEONE
 from calibration.sources.api import Api
-from calibration.sources.records import SOMEONE, Found, Query, Record, Score, Tool, Trace, plain_keys
+from calibration.sources.records import Found, Query, Record, Score, Tool, Trace, plain_keys
 
 _SPANS_AT_ONCE = 200
 

@@ -1,6 +1,7 @@
 """promptfoo: the JSON of an eval. An assertion's metric names its score."""
 
-from calibration.sources.records import ANY_SCORE, SOMEONE, Found, Record, Score, Tool, Trace
+from calibration.inputs.labels import SOMEONE
+from calibration.sources.records import ANY_SCORE, Found, Record, Score, Tool, Trace
 
 _LABEL = "human_"
 """Before a metric's name, the key of a test's metadata that holds a person's label."""

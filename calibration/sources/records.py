@@ -13,8 +13,6 @@ Record = Mapping[str, Any]
 
 ANY_SCORE = "*"
 """The name of a person's rating that says nothing of which criterion it is about."""
-SOMEONE = "someone"
-"""The rater, where the tool keeps no name."""
 
 
 @dataclass(frozen=True)

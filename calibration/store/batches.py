@@ -1,19 +1,20 @@
 """Review batches, who was given which item, and the labels that came back."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from calibration.codec import load, plain
+from calibration.inputs.labels import Label
 from calibration.inputs.untimed import Sighting
-from calibration.scoring.batch import Assignment, Batch, BatchItem, Note, OwnIdLabel, Sample
+from calibration.review.sampling import EarlierDraws
+from calibration.scoring.batch import Assignment, Batch, BatchItem, Note, Sample
 from calibration.store import item_texts
-from calibration.store.database import Db, real_time
+from calibration.store.connection import Db, real_time
 from calibration.text import digest
 
 
-def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
-    batch = replace(batch, id=db.next_id("batches"))
+def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> None:
     row = plain(batch)
     db.add("batches", **row | {"questions": json.dumps(row["questions"])})
     item_texts.keep(db, (item.fields for item in items))
@@ -26,58 +27,43 @@ def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> Batch:
         for at, item in enumerate(items)
     )
     db.insert("batch_items", rows)
-    return batch
 
 
 def save_progress(db: Db, batch: Batch) -> None:
-    db.update(
-        "batches",
-        batch.id,
-        reminded=batch.reminded,
-        split_on=batch.split_on,
-        scored_through=batch.scored_through,
-    )
+    progress = {name: getattr(batch, name) for name in ("reminded", "split_on", "scored_through")}
+    db.update("batches", batch.id, **progress)
 
 
-def batches(db: Db, judge: str | None = None) -> list[Batch]:
-    rows = db.rows("select to_json(batches) from batches where judge = coalesce(?, judge) order by id", judge)
-    return [load(Batch, text) for (text,) in rows]
+def numbered(db: Db, numbers: Collection[int] | None = None) -> list[Batch]:
+    """Of any judge. None stands for all."""
+    every = (load(Batch, text) for (text,) in db.rows("select to_json(batches) from batches order by id"))
+    return [batch for batch in every if numbers is None or batch.id in numbers]
 
 
-def items(db: Db, batch: int) -> list[BatchItem]:
-    return [
-        BatchItem(
-            name,
-            content,
-            json.loads(verdicts),
-            item_texts.joined(text, marks),
-            chance,
-            tuple(json.loads(slices)),
-            json.loads(reasons),
-            json.loads(labelled_before),
-            erased=text is None,
+def samples(db: Db, batches: Sequence[Batch], with_text: bool = False) -> list[Sample]:
+    """Assignments are in the order of their ids, which is random, and is how reviewers see them."""
+    if not batches:
+        return []
+    ids = json.dumps([batch.id for batch in batches])
+    items, given = defaultdict[int, list[BatchItem]](list), defaultdict[int, list[Assignment]](list)
+    for batch, name, content, *rest in db.query("batch_items", batches=ids, with_text=with_text):
+        verdicts, text, chance, slices, reasons, labelled_before, marks, fields = rest
+        items[batch].append(
+            BatchItem(
+                name,
+                content,
+                json.loads(verdicts),
+                item_texts.joined(fields, marks),
+                text,
+                chance,
+                tuple(json.loads(slices)),
+                json.loads(reasons),
+                json.loads(labelled_before),
+            )
         )
-        for name, content, verdicts, chance, slices, reasons, labelled_before, text, marks in db.query(
-            "batch_items", batch=batch
-        )
-    ]
-
-
-def sample(db: Db, batch: Batch) -> Sample:
-    return Sample(batch, items(db, batch.id), assignments(db, batch.id))
-
-
-def folders(db: Db) -> set[str]:
-    return {folder for (folder,) in db.rows("select folder from batches")}
-
-
-def to_add(db: Db) -> set[int]:
-    return {batch for (batch,) in db.query("batches_to_add")}
-
-
-def to_adjudicate(db: Db) -> dict[int, int]:
-    """By batch, the items that await it."""
-    return dict(db.query("to_adjudicate"))
+    for batch, *row in db.query("batch_labels", batches=ids):
+        given[batch].append(Assignment(*row))
+    return [Sample(batch, items[batch.id], given[batch.id]) for batch in batches]
 
 
 def with_text(db: Db, judge: str) -> set[int]:
@@ -85,27 +71,23 @@ def with_text(db: Db, judge: str) -> set[int]:
     return {batch for (batch,) in db.query("batches_with_text", judge=judge)}
 
 
-def is_erased(db: Db, batch: int) -> bool:
-    return not db.value("select count(item) from batch_items where batch = ?", batch)
-
-
-def drawn_before(db: Db, judge: str) -> set[tuple[str, str]]:
-    """The id and content hash of every item that has been sent for review."""
-    return set(
-        db.rows(
-            "select id, content from batch_items where batch in (select id from batches where judge = ?)",
-            judge,
-        )
+def earlier_draws(db: Db, judge: str, todays_version: str) -> EarlierDraws:
+    drawn = db.query("drawn_items", judge=judge)
+    imported = "select id, criterion, rater, label, null, period from outside_labels where judge = ?"
+    return EarlierDraws(
+        [Sighting(batch, of, name, content, json.loads(said)) for batch, of, name, content, said, _ in drawn],
+        {own_id for _, _, own_id, _, _, is_labelled_elsewhere in drawn if is_labelled_elsewhere},
+        [Label(*row) for row in db.rows(imported, judge)],
+        db.query("in_use_until", judge=judge, version=todays_version),
+        {folder for (folder,) in db.rows("select folder from batches")},
     )
 
 
-def sightings(db: Db, judge: str) -> list[Sighting]:
-    sql = """select batch, version, item.id, content, verdicts
-        from batch_items item join batches on batches.id = batch where judge = ?"""
-    return [
-        Sighting(batch, version, name, content, json.loads(verdicts))
-        for batch, version, name, content, verdicts in db.rows(sql, judge)
-    ]
+def of_review_ids(db: Db, review_ids: Sequence[str]) -> dict[int, str]:
+    """The batches that have any of them, each with its judge."""
+    sql = """select distinct batch, judge from assignments join batches on batches.id = batch
+        where review_id in (select unnest(?::json::varchar[]))"""
+    return dict(db.rows(sql, json.dumps(review_ids)))
 
 
 def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
@@ -115,44 +97,23 @@ def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
     )
 
 
-def assignments(db: Db, batch: int) -> list[Assignment]:
-    """In the order of their ids, which is random, and is the order in which reviewers see them."""
-    return [Assignment(*row) for row in db.query("batch_labels", batch=batch)]
-
-
-def batches_of(db: Db, review_ids: Sequence[str]) -> set[int]:
-    sql = "select distinct batch from assignments where review_id in (select unnest(?::json::varchar[]))"
-    return {batch for (batch,) in db.rows(sql, json.dumps(review_ids))}
-
-
-def batches_with_ids(db: Db, ids: Sequence[str]) -> set[int]:
-    """By the items' own ids."""
-    sql = "select distinct batch from batch_items where id in (select unnest(?::json::varchar[]))"
-    return {batch for (batch,) in db.rows(sql, json.dumps(ids))}
-
-
-def last_labels(db: Db) -> dict[int, int]:
-    """By batch, the id of its latest label."""
-    return dict(
-        db.rows("select batch, max(id) from labels join assignments using (review_id) group by batch")
+def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
+    common = {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
+    columns = ("review_id", "criterion", "label", "saved_at")
+    db.insert(
+        "labels",
+        [{"id": one.answer_id} | {name: vars(one)[name] for name in columns} | common for one in answers],
     )
 
 
-def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
-    first = db.next_id("labels")
-    common = {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
-    rows = [
-        {
-            "id": first + index,
-            "review_id": one.review_id,
-            "criterion": one.criterion,
-            "label": one.label,
-            "saved_at": one.saved_at,
-        }
-        | common
-        for index, one in enumerate(answers)
-    ]
-    db.insert("labels", rows)
+def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
+    """Note that stored labels were saved again, so that no file from before then can change them."""
+    if rows := [{"id": one.answer_id, "saved_at": str(one.saved_at)} for one in answers]:
+        db.query("confirm_labels", rows=json.dumps(rows))
+
+
+def add_notes(db: Db, notes: Sequence[Note]) -> None:
+    db.insert("notes", ({"id": at} | vars(note) for at, note in enumerate(notes, db.next_id("notes"))))
 
 
 def timed_entries(db: Db, review_ids: Sequence[str]) -> set[tuple[object, ...]]:
@@ -164,36 +125,10 @@ def timed_entries(db: Db, review_ids: Sequence[str]) -> set[tuple[object, ...]]:
     return set(db.rows(sql, json.dumps(review_ids)))
 
 
-def add_notes(db: Db, notes: Sequence[Note]) -> None:
-    db.insert("notes", ({"id": at} | vars(note) for at, note in enumerate(notes, db.next_id("notes"))))
-
-
-def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
-    """Note that stored labels were saved again, so that no file from before then can change them."""
-    if answers:
-        db.query(
-            "confirm_labels",
-            rows=json.dumps([{"id": one.answer_id, "saved_at": str(one.saved_at)} for one in answers]),
-        )
-
-
-def keep_outside_labels(db: Db, judge: str, labels: Sequence[OwnIdLabel]) -> None:
-    columns = ("id", "criterion", "rater", "label", "period")
-    rows = ({"judge": judge} | {name: vars(one)[name] for name in columns} for one in labels)
+def keep_outside_labels(db: Db, judge: str, labels: Sequence[Label]) -> None:
+    columns = ("criterion", "rater", "label", "period")
+    rows = ({"judge": judge, "id": one.item} | {name: vars(one)[name] for name in columns} for one in labels)
     db.insert("outside_labels", rows, "or replace")
-
-
-def outside_labels(db: Db, judge: str) -> list[OwnIdLabel]:
-    sql = "select id, criterion, rater, label, period from outside_labels where judge = ?"
-    return [OwnIdLabel(*row) for row in db.rows(sql, judge)]
-
-
-def labelled_elsewhere(db: Db, judge: str) -> set[str]:
-    """The ids of the drawn items that have had a label from another tool."""
-    sql = """select distinct item.id from assignments
-        join batch_items item on item.batch = assignments.batch and item.position = assignments.item
-        where elsewhere and assignments.batch in (select id from batches where judge = ?)"""
-    return {own for (own,) in db.rows(sql, judge)}
 
 
 def first_import(db: Db, file_hash: str, name: str) -> bool:

@@ -8,7 +8,7 @@ from calibration.codec import load
 from calibration.scales import Scale
 from calibration.scoring.result import Score
 from calibration.stats.agreement import Interval, Tally
-from calibration.store.database import Db
+from calibration.store.connection import Db
 
 
 @dataclass(frozen=True)

@@ -1,82 +1,29 @@
 """Opens the store for moments at a time, and brings its format up to date."""
 
 import glob
-import json
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import duckdb
 from filelock import FileLock, Timeout
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from calibration.errors import StoreBusy, StoreError
+from calibration.store import migrations
+from calibration.store.connection import Db
 from calibration.text import literal, shorten
 
 # Older DuckDB clients can read this format. Small row groups and blocks keep an append from rewriting much.
 _WRITE_OPTIONS = "storage_version 'v1.2.0', row_group_size 2048"
 _NEW_FILE_OPTIONS = f"{_WRITE_OPTIONS}, block_size 16384"
 _OWN_PROCESSES_WAIT = 120
-_CHUNK_CHARACTERS = 2**20
 _in_process = threading.RLock()
 _open: set[Path] = set()
 """The store that the holder of `_in_process` has attached, if any."""
-
-
-@dataclass(frozen=True)
-class Db:
-    """An open store."""
-
-    connection: duckdb.DuckDBPyConnection
-
-    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql, parameters).fetchall()
-
-    def query(self, name: str, **parameters: object) -> list[tuple[Any, ...]]:
-        """Run one of sql/queries."""
-        return self.connection.execute(_scripts("queries")[f"{name}.sql"], parameters).fetchall()
-
-    def records(self, name: str, **parameters: object) -> list[dict[str, Any]]:
-        """The same, with each row by column name."""
-        return self.dicts(_scripts("queries")[f"{name}.sql"], parameters)
-
-    def dicts(self, sql: str, parameters: Any = None) -> list[dict[str, Any]]:
-        cursor = self.connection.execute(sql, parameters)
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
-
-    def script(self, name: str, **variables: object) -> None:
-        """Run one of sql/queries that has several statements. It reads its values with getvariable."""
-        for variable, value in variables.items():
-            self.rows(f'set variable "{variable}" = ?', value)
-        self.query(name)
-
-    def value(self, sql: str, *parameters: object) -> Any:
-        rows = self.rows(sql, *parameters)
-        return rows[0][0] if rows else None
-
-    def next_id(self, table: str) -> int:
-        return int(self.value(f"select coalesce(max(id), 0) + 1 from {table}"))
-
-    def insert(self, table: str, rows: Iterable[Mapping[str, object]], on_conflict: str = "") -> None:
-        sql = f"insert {on_conflict} into {table} by name select unnest(from_json(?, ?), recursive := true)"
-        for chunk in _chunks(rows):
-            self.rows(sql, *as_json(chunk))
-
-    def add(self, table: str, **row: object) -> None:
-        """Insert one row, with the real time."""
-        self.insert(table, [row | {"recorded_at": real_time()}])
-
-    def update(self, table: str, number: int, **values: object) -> None:
-        changes = ", ".join(f"{column} = ?" for column in values)
-        self.rows(f"update {table} set {changes} where id = ?", *values.values(), number)
 
 
 class Store:
@@ -165,7 +112,6 @@ class Store:
             ) from None
 
     def _bring_up_to_date(self, wait: float) -> None:
-        migrations = _scripts("migrations")
         if not self.path.exists():
             self._clear_spare()
             Path(f"{self.path}.wal").unlink(missing_ok=True)
@@ -176,51 +122,25 @@ class Store:
                 applied = db.value("select max(number) from migrations")
             except (duckdb.CatalogException, duckdb.BinderException):
                 raise StoreError(f"{self.path} is a DuckDB file, but not a judgewatch store") from None
-        if applied > len(migrations):
+        if applied > store_format():
             raise StoreError(
-                f"{self.path.name} has format {applied}, and this judgewatch reads up to {len(migrations)}. "
+                f"{self.path.name} has format {applied}, and this judgewatch reads up to {store_format()}. "
                 "It was left untouched. Upgrade judgewatch."
             )
-        if applied < len(migrations):
+        if applied < store_format():
             self.back_up(f"format-{applied}")
             _migrate(self.path, applied, wait)
         self._current = True
 
 
-def real_time() -> datetime:
-    """In UTC."""
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def as_json(rows: Sequence[Mapping[str, object]]) -> tuple[str, str]:
-    """Rows and their shape, for `from_json`: far quicker than binding each value."""
-    return json.dumps(rows, default=str), json.dumps([dict.fromkeys(rows[0], "varchar")])
-
-
-def _chunks(rows: Iterable[Mapping[str, object]]) -> Iterator[list[Mapping[str, object]]]:
-    """DuckDB needs many times a parameter's size to parse it."""
-    chunk, size = [], 0
-    for row in rows:
-        chunk.append(row)
-        size += sum(len(value) for value in row.values() if isinstance(value, str))
-        if size > _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def store_format() -> int:
+    """The one that this release writes."""
+    return migrations.latest()
 
 
 def _migrate(path: Path, applied: int, wait: float) -> None:
-    from calibration.store import format_2
-
     with _attach(path, True, wait) as db, _transaction(db):
-        for number, (name, script) in list(enumerate(_scripts("migrations").items(), 1))[applied:]:
-            db.rows(script)
-            if number == 2:
-                format_2.finish(db)
-            db.insert("migrations", [{"number": number, "name": name, "applied_at": real_time()}])
-        for view in _scripts("views").values():
-            db.rows(view)
+        migrations.apply(db, applied)
 
 
 @contextmanager
@@ -283,9 +203,3 @@ def _engine() -> duckdb.DuckDBPyConnection:
     # The queries are so small that handing them to other threads takes longer than they do.
     engine = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     return engine.execute("set enable_progress_bar = false")
-
-
-@cache
-def _scripts(folder: str) -> dict[str, str]:
-    found = sorted((files("calibration.sql") / folder).iterdir(), key=lambda script: script.name)
-    return {script.name: script.read_text(encoding="utf-8") for script in found}

@@ -1,11 +1,11 @@
 """The outbox: messages, each with a delivery for every channel that it is for."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from calibration.alerts.message import Message
+from calibration.alerts.message import Message, Outgoing
 from calibration.codec import dump, load
-from calibration.store.database import Db
+from calibration.store.connection import Db, real_time
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,23 @@ class Delivery:
     error: str | None
 
 
-def post(db: Db, judge: str, message: Message, channels: Iterable[str], thread: int | None = None) -> int:
-    number = db.next_id("messages")
-    db.add("messages", id=number, judge=judge, thread=thread, event=dump(message))
-    db.insert("deliveries", [{"message": number, "channel": name, "sent": False} for name in channels])
-    return number
+def post(db: Db, judge: str, outgoing: Sequence[Outgoing]) -> None:
+    stamp = {"judge": judge, "recorded_at": real_time()}
+    rows = ({"id": one.id, "thread": one.thread, "event": dump(one.message)} | stamp for one in outgoing)
+    db.insert("messages", rows)
+    waiting = (
+        {"message": one.id, "channel": name, "sent": False} for one in outgoing for name in one.channels
+    )
+    db.insert("deliveries", waiting)
 
 
 def unsent(db: Db) -> list[Delivery]:
-    return _letters(db, None)
+    return _deliveries(db, None)
 
 
 def parent(db: Db, delivery: Delivery) -> Delivery | None:
     """The one that it follows up, if that went to the same channel."""
-    every = _letters(db, delivery.thread) if delivery.thread else []
+    every = _deliveries(db, delivery.thread) if delivery.thread else []
     return next((one for one in every if one.channel == delivery.channel), None)
 
 
@@ -61,7 +64,8 @@ def unthread(db: Db, judge: str) -> None:
     db.rows(f"update messages set thread = null where judge = ? and id in ({waiting})", judge)
 
 
-def _letters(db: Db, number: int | None) -> list[Delivery]:
+def _deliveries(db: Db, number: int | None) -> list[Delivery]:
     return [
-        Delivery(message=load(Message, row.pop("event")), **row) for row in db.records("letters", id=number)
+        Delivery(message=load(Message, row.pop("event")), **row)
+        for row in db.records("deliveries", id=number)
     ]

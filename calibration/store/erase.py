@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import product
 
-from calibration.inputs.items import EDITION, Fields, Item, content_hash, key_of
+from calibration.inputs.items import Fields, content_hash, key_of
 from calibration.judges.definitions import may_have_read
-from calibration.scales import Form
-from calibration.store import item_texts, settings, versions
-from calibration.store.database import Db
+from calibration.store import item_texts
+from calibration.store.connection import Db
 
 ERASED = "[erased]"
-_UNFINISHED = "unfinished erasure"
+UNFINISHED = "unfinished erasure"
 _QUOTING = {"results": "reason", "alerts": "detail", "messages": "event"}
 _OUTPUTS = (("output",), ("output_a", "output_b"))
 
@@ -24,24 +23,6 @@ class Erased:
     replies: int
     ids: Mapping[str, list[str]] = field(default_factory=dict)
     """By judge, those under which it had the items."""
-
-
-@dataclass(frozen=True)
-class Forgotten:
-    """The items that a judge is never to be given again, under any id."""
-
-    ids: frozenset[str]
-    contents: frozenset[str]
-
-    def holds(self, item: Item, form: Form) -> bool:
-        return item.id in self.ids or (bool(self.contents) and item.content(form) in self.contents)
-
-
-def forgotten(db: Db, judge: str) -> Forgotten:
-    rows = db.rows("select id, content from forgotten where judge in ('', ?)", judge)
-    return Forgotten(
-        frozenset(name for name, _ in rows), frozenset(content for _, content in rows if content)
-    )
 
 
 def known_ids(db: Db, ids: Collection[str]) -> set[str]:
@@ -69,8 +50,9 @@ def forget(db: Db, ids: Collection[str], judge: str | None, elsewhere: Iterable[
     ]
     db.script("mark_forgotten", copies=json.dumps(copies), judge=judge or "")
     texts = item_texts.fields_of(db, [item for (item,) in db.rows("from texts")]).values()
-    every_reads = {reads for one in versions.definitions(db).values() for reads in may_have_read(one)}
-    hashes = [key_of(*case) for case in product(texts, every_reads, (1, EDITION))]
+    definitions = [json.loads(text) for (text,) in db.rows("select distinct definition from versions")]
+    every_reads = {reads for one in definitions for reads in may_have_read(one)}
+    hashes = [key_of(*case) for case in product(texts, every_reads)]
     db.script("mark_replies", hashes=json.dumps(hashes))
     held_as = dict(db.rows("select judge, list(id) from ids_of_texts group by judge"))
     rows = [(name, "") for name in ids] + [("", content) for content in contents]
@@ -92,16 +74,16 @@ def expire(db: Db, before: date) -> Erased:
 
 def unfinished(db: Db) -> list[int] | None:
     """The batches whose files are still to be cleared. None if no erasure is unfinished."""
-    found: list[int] | None = json.loads(settings.get(db, _UNFINISHED) or "null")
+    found: list[int] | None = json.loads(db.setting(UNFINISHED) or "null")
     return found
 
 
 def leave_unfinished(db: Db, batches: Iterable[int]) -> None:
-    settings.keep(db, _UNFINISHED, json.dumps(sorted({*batches, *(unfinished(db) or ())})))
+    db.keep_settings({UNFINISHED: json.dumps(sorted({*batches, *(unfinished(db) or ())}))})
 
 
 def finish(db: Db) -> None:
-    settings.keep(db, _UNFINISHED, "null")
+    db.keep_settings({UNFINISHED: "null"})
 
 
 def _erase(db: Db, texts: int) -> Erased:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from calibration.inputs.items import Fields, hidden, render, seen, text_hash
-from calibration.store.database import Db, Store
+from calibration.store.connection import Db
+from calibration.store.database import Store
 
 PART_CHARACTERS = 2**23
 

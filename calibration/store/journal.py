@@ -15,8 +15,8 @@ from typing import Any
 
 from calibration.errors import StoreBusy, StoreError
 from calibration.judges.calls import Reply
-from calibration.scales import UNNAMED
-from calibration.store.database import Store, as_json, real_time
+from calibration.store.connection import as_json, real_time
+from calibration.store.database import Store
 
 FLUSH_SECONDS = 5.0
 
@@ -86,8 +86,4 @@ def _whole_row(line: bytes) -> Row | None:
         row = json.loads(line)
     except ValueError:
         return None
-    if not isinstance(row, dict) or "recorded_at" not in row:
-        return None
-    # A journal that was written beside a store of format 1 has one verdict.
-    verdict = row.pop("verdict", None)
-    return {"verdicts": json.dumps({UNNAMED: verdict} if verdict else {})} | row
+    return row if isinstance(row, dict) and row.keys() >= {"verdicts", "recorded_at"} else None

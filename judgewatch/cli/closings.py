@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from calibration.alerts import measure_words, wording
-from calibration.alerts.alert import Level
 from calibration.alerts.diagnosis import Accord
 from calibration.commands.check import FAILED, WARNING, Finding
 from calibration.commands.compare import Compared
 from calibration.config import Thresholds
+from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scoring.result import Result
 from calibration.text import count, sentence

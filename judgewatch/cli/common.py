@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TextIO
 import typer
 
 from calibration.errors import JudgewatchError, UsageError
+from calibration.logs import log
 from calibration.secrets import scrub
 
 if TYPE_CHECKING:
@@ -47,7 +48,6 @@ ToolsProject = Annotated[
 ]
 OneJudge = Annotated[str | None, typer.Argument(metavar="[JUDGE]", help="Needed if there are several.")]
 
-log = logging.getLogger("judgewatch")
 _stdout: ContextVar[TextIO] = ContextVar("stdout")
 
 
@@ -123,4 +123,6 @@ class _Formatter(logging.Formatter):
 
 
 def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

@@ -1,29 +1,25 @@
 """Results, standings and batches as JSON. Released keys must stay."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
 from typing import Any
 
+from calibration.alerts import published
 from calibration.alerts.alert import Alert
 from calibration.alerts.diagnosis import diagnose
-from calibration.alerts.published import public_alert
 from calibration.alerts.status import Status
 from calibration.alerts.story import story
-from calibration.cycles.delivery import Outcome
-from calibration.cycles.workspace import Workspace
+from calibration.cycles.outcome import Outcome
 from calibration.scales import UNNAMED
-from calibration.scoring.batch import Batch
-from calibration.scoring.result import Comparison, Fix, Result
 from judgewatch._types import public_outcome
+from judgewatch.cli.shown_batch import ShownBatch
 
 
-def outcome_document(space: Workspace, outcome: Outcome) -> dict[str, Any]:
+def outcome_document(outcome: Outcome, batches: Sequence[ShownBatch]) -> dict[str, Any]:
     public = public_outcome(outcome)
     return {
-        "results": [
-            asdict(one) | _more(own) for one, own in zip(public.results, outcome.results, strict=True)
-        ],
+        "results": public.results,
         "judges": list(map(_status_document, outcome.statuses)),
-        "batches": [_batch_document(space, batch) for batch in outcome.batches],
+        "batches": list(map(_batch_document, batches)),
         "errors": public.errors,
     }
 
@@ -31,54 +27,10 @@ def outcome_document(space: Workspace, outcome: Outcome) -> dict[str, Any]:
 def alert_document(alert: Alert) -> dict[str, Any]:
     shown = ("version", "opened", "resolved", "silenced_until", "silence_reason")
     return (
-        asdict(public_alert(alert))
+        published.Alert.of(alert).model_dump()
         | {"judge": alert.judge or None}
         | {name: getattr(alert, name) for name in shown}
     )
-
-
-def comparison_document(comparison: Comparison | None) -> dict[str, Any] | None:
-    if comparison is None:
-        return None
-    gain = comparison.gain
-    shown = {
-        name: getattr(comparison, name) for name in ("first", "second", "n", "broken", "fixed", "p", "worse")
-    }
-    return shown | {
-        "difference": gain.value,
-        "low": gain.low,
-        "high": gain.high,
-        "criterion": comparison.criterion or None,
-        "worsens": list(comparison.worsens | comparison.losses),
-    }
-
-
-def _more(result: Result) -> dict[str, Any]:
-    """What the JSON has beyond the Python type."""
-    decision = result.decision
-    fix = result.decision and result.decision.fix
-    disagreements = [
-        {"id": m.id, "label": m.label, "verdict": m.verdict, "reason": m.reason} for m in result.mistakes
-    ]
-    return {
-        "cycle": result.cycle,
-        "decision_reason": decision and decision.why,
-        "provisional": decision and decision.provisional,
-        "fix": fix and _fix_document(fix),
-        "fixes": list(map(_fix_document, result.fixes)),
-        "comparison": comparison_document(result.comparison),
-        "disagreements": disagreements,
-    }
-
-
-def _fix_document(fix: Fix) -> dict[str, Any]:
-    figures = {
-        "gain": fix.gain.value,
-        "low": fix.gain.low,
-        "high": fix.gain.high,
-        "worsens": list(fix.worsens),
-    }
-    return asdict(fix) | figures
 
 
 def _status_document(status: Status) -> dict[str, Any]:
@@ -99,23 +51,8 @@ def _status_document(status: Status) -> dict[str, Any]:
     }
 
 
-def batch_files(space: Workspace, batch: Batch) -> list[str]:
-    return sorted(
-        str(path)
-        for path in (space.root / batch.folder).glob("[!.~]*")
-        if path.suffix in (".html", ".xlsx", ".txt")
-    )
-
-
-def batch_notes(space: Workspace, batch: Batch) -> list[str]:
-    return [*filter(None, [batch.caveat(space.setup(batch.judge, None).version)]), *batch.notes]
-
-
-def _batch_document(space: Workspace, batch: Batch) -> dict[str, Any]:
-    shown = ("judge", "version", "kind", "period", "due")
+def _batch_document(shown: ShownBatch) -> dict[str, Any]:
+    batch = shown.batch
     traffic = {question.name: question.traffic for question in batch.questions}
-    return {name: getattr(batch, name) for name in shown} | {
-        "traffic": traffic.get(UNNAMED, traffic),
-        "notes": batch_notes(space, batch),
-        "files": batch_files(space, batch),
-    }
+    own = {name: getattr(batch, name) for name in ("judge", "version", "kind", "period", "due")}
+    return own | {"traffic": traffic.get(UNNAMED, traffic), "notes": shown.notes, "files": shown.files}

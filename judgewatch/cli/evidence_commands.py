@@ -59,7 +59,7 @@ def audit(
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
-    from calibration.alerts.published import public_result
+    from calibration.alerts import published
     from calibration.commands.audit import audit, audit_source, thresholds_of
     from calibration.inputs.verdict_table import Layout
     from calibration.scales import Scale, parse_range
@@ -98,7 +98,9 @@ def audit(
     result = found.result
     text = "\n".join([*result_lines(result.judge, result, lines), *audit_closing(result, lines)])
     status = 4 if result.level is None else 3 if result.level.urgent else 0
-    return Output(text, {"results": [public_result(result, result.level, found.alerts, "audit")]}, status)
+    return Output(
+        text, {"results": [published.Result.of(result, result.level, found.alerts, "audit")]}, status
+    )
 
 
 @app.command()
@@ -110,11 +112,10 @@ def compare(
     as_json: Json = False,
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
-    from calibration.alerts.published import public_result
+    from calibration.alerts import published
     from calibration.commands.compare import compare
     from calibration.cycles.startup import open_project
     from judgewatch.cli.closings import comparison_closing
-    from judgewatch.cli.documents import comparison_document
     from judgewatch.cli.show import comparison_lines
 
     found = compare(open_project(project), [first, second])
@@ -123,8 +124,8 @@ def compare(
         for criterion, paired in found.comparisons.items()
     ]
     document = {
-        "results": [public_result(result, None, (), "compare") for result in found.results],
-        "comparison": comparison_document(found.worst),
-        "comparisons": list(map(comparison_document, filter(None, found.comparisons.values()))),
+        "results": [published.Result.of(result, None, (), "compare") for result in found.results],
+        "comparison": found.worst and published.Comparison.of(found.worst),
+        "comparisons": list(map(published.Comparison.of, filter(None, found.comparisons.values()))),
     }
     return Output("\n\n".join([*blocks, comparison_closing(found)]), document, found.exit_status)

@@ -10,11 +10,11 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from calibration.alerts.alert import PROJECT
 from calibration.alerts.status import Status
 from calibration.commands import by_hand
-from calibration.cycles.delivery import Outcome
 from calibration.cycles.job import Problem
+from calibration.cycles.outcome import Outcome
 from calibration.cycles.startup import open_project
 from calibration.errors import JudgewatchError
-from judgewatch.cli.common import log
+from calibration.logs import log
 
 _JUDGE, _SERIES = ("judge",), ("judge", "criterion", "kind")
 _GAUGES = {

@@ -57,9 +57,11 @@ def demo(
     as_json: Json = False,
 ) -> Output:
     """A simulated year through the real pipeline. No keys, no network."""
+    from rich.console import Console
+
     from judgewatch.demo.year import play
 
-    report = play(folder.resolve(), lambda line: typer.echo(line, file=None if as_json else real_stdout()))
+    report = play(folder.resolve(), Console(file=None if as_json else real_stdout(), highlight=False))
     return Output(str(report), {"report": report})
 
 

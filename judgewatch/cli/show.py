@@ -6,20 +6,22 @@ from datetime import date
 
 from calibration.alerts import measure_words, notify_policy, schedule, wording
 from calibration.alerts.advice import NOTHING
-from calibration.alerts.alert import Alert, Level
+from calibration.alerts.alert import Alert
 from calibration.alerts.status import Status
 from calibration.alerts.story import story
 from calibration.config import Thresholds
-from calibration.cycles.delivery import Outcome
+from calibration.cycles.outcome import Outcome
 from calibration.cycles.workspace import Workspace
+from calibration.levels import Level
+from calibration.logs import log
 from calibration.periods import Kind
 from calibration.project import IDLE
-from calibration.scoring.batch import Batch
 from calibration.scoring.result import Comparison, Result
 from calibration.stats.measure import Measure
 from calibration.text import shorten
-from judgewatch.cli.common import Output, log
-from judgewatch.cli.documents import batch_files, batch_notes, outcome_document
+from judgewatch.cli.common import Output
+from judgewatch.cli.documents import outcome_document
+from judgewatch.cli.shown_batch import ShownBatch
 
 DISAGREEMENTS_SHOWN = 5
 FLAGGED = "FLAGGED"
@@ -29,14 +31,17 @@ def outcome_output(space: Workspace, outcome: Outcome, brief: bool = False) -> O
     for problem in outcome.problems:
         log.error("error: %s", problem)
     names = dict.fromkeys([one.judge for one in outcome.statuses] + [one.judge for one in outcome.results])
-    blocks = [_judge_block(space, outcome, name, brief) for name in names]
+    batches = [ShownBatch.of(space, batch) for batch in outcome.batches]
+    blocks = [_judge_block(space, outcome, batches, name, brief) for name in names]
     nothing = next_line("Mend the cause above, and run it again." if outcome.problems else "Nothing.")
     idle = [f"{name} {IDLE}." for name in space.project.idle]
     text = "\n\n".join([*idle, *(blocks or [nothing])])
-    return Output(text, outcome_document(space, outcome), outcome.exit_status)
+    return Output(text, outcome_document(outcome, batches), outcome.exit_status)
 
 
-def _judge_block(space: Workspace, outcome: Outcome, name: str, brief: bool) -> str:
+def _judge_block(
+    space: Workspace, outcome: Outcome, batches: Sequence[ShownBatch], name: str, brief: bool
+) -> str:
     status = next((one for one in outcome.statuses if one.judge == name), None)
     setup, lines = space.setup(name, None), []
     for result in (one for one in outcome.results if one.judge == name):
@@ -45,8 +50,8 @@ def _judge_block(space: Workspace, outcome: Outcome, name: str, brief: bool) -> 
         if status and result.decision and result.version in status.earlier_versions:
             result = result.with_detail(decision=None)
         lines += result_lines(title, result, setup.thresholds_of(result.criterion), brief)
-    for batch in (one for one in outcome.batches if one.judge == name):
-        lines += _batch_lines(space, batch)
+    for shown in (one for one in batches if one.batch.judge == name):
+        lines += _batch_lines(space, shown)
     if status:
         lines += _story_lines(status)
     return "\n".join([_heading(status) if status else name, *map(indented, lines)])
@@ -94,7 +99,7 @@ def _measure_lines(found: Mapping[str, Measure]) -> list[str]:
         if one.value is None:
             lacking[one.reason].append(measure_words.name(key))
             continue
-        remarks = [f"{name} {value:.2f}" for name, value in one.parts.items()]
+        remarks = wording.measure_parts(one)
         if one.flagged:
             remarks.insert(0, FLAGGED)
         figures = [f"{one.value:5.2f}", f"{one.low:5.2f} to {one.high:5.2f}", f"{one.n:5,}"]
@@ -117,7 +122,7 @@ def comparison_lines(results: Sequence[Result], paired: Comparison | None) -> li
     def cell(measure: Measure) -> str:
         if measure.value is None:
             return "not measurable"
-        figures = f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+        figures = wording.measure_figures(measure)
         return f"{figures} {FLAGGED}" if measure.flagged else figures
 
     names = results[0].measures | results[1].measures
@@ -179,12 +184,12 @@ def _story_lines(status: Status) -> list[str]:
     return [*details, told.summary, *sections, next_line(told.step.advice + calm, told.step.command)]
 
 
-def _batch_lines(space: Workspace, batch: Batch) -> list[str]:
+def _batch_lines(space: Workspace, shown: ShownBatch) -> list[str]:
+    batch, files = shown.batch, shown.files
     head = f"{batch.kind.words} {batch.period}: a batch from {batch.rows:,} rows of traffic, due {batch.due}"
     back = "when it is labelled, run: judgewatch labels import FILE"
-    files = batch_files(space, batch)
     if any(file.endswith(".txt") for file in files):
         is_blind = space.project.config.judges[batch.judge].review.blind_in_tool
         then = "pull or import the labels" if is_blind else "import the labels, or set review.blind_in_tool"
         back += f"\nto label in your own tool, queue the ids in ids.txt there, hide the verdicts, and {then}"
-    return [head, *map(indented, [*batch_notes(space, batch), *files, back])]
+    return [head, *map(indented, [*shown.notes, *files, back])]

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from calibration.errors import ConfigError, StoreError, UsageError
-from judgewatch.cli.common import Day, Folder, Json, Judges, OneJudge, Output, command, day_of, log
+from calibration.logs import log
+from judgewatch.cli.common import Day, Folder, Json, Judges, OneJudge, Output, command, day_of
 
 app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
 
@@ -46,7 +47,7 @@ def report(
     as_json: Json = False,
 ) -> Output:
     """Write the HTML report."""
-    from calibration.cycles.delivery import write_report
+    from calibration.cycles.outcome import write_report
     from calibration.cycles.startup import open_project
     from calibration.notify.report.stopped import REPORT_FILE, say_stopped
     from calibration.project import find_root
@@ -140,14 +141,13 @@ def accept(judge: OneJudge = None, project: Folder = None, as_json: Json = False
     """Accept a judge as it is now: its next canary founds a new baseline."""
     from calibration.commands import by_hand
     from calibration.cycles.startup import open_project
-    from calibration.notify import outbox
     from calibration.text import count
     from judgewatch.cli.show import next_line
 
     space = open_project(project)
     name = space.project.one_judge(judge)
     resolved, warnings = by_hand.accept_baseline(space, name)
-    for failure in (unsent := outbox.send(space)):
+    for failure in (unsent := space.outbox.send()):
         log.error("error: %s", failure)
     lines = [
         f"{name} is accepted as it is now. This resolves {count(len(resolved), 'alert')}.",

@@ -10,9 +10,9 @@ from datetime import date
 from pathlib import Path
 from statistics import NormalDist
 
-from aiohttp import web
-
-from judgewatch.demo.loopback import completion
+from calibration.config import Endpoint
+from calibration.judges.calls import Answer
+from calibration.judges.prompts import Prompt
 
 GOLDEN_ITEMS = 60
 MONTHLY_TRAFFIC = 400
@@ -61,11 +61,8 @@ class World:
     week: int = 0
     asked: Counter[tuple[str, int, int, str]] = field(default_factory=Counter)
 
-    async def provider(self, request: web.BaseRequest) -> web.StreamResponse:
-        if request.method == "GET":
-            return web.json_response({"object": "model"})
-        body = await request.json()
-        model, prompt = body["model"], body["messages"][-1]["content"]
+    async def answer(self, endpoint: Endpoint, asked: Prompt) -> Answer:
+        model, prompt = endpoint.model or "", asked.user
         number, topic = re.findall(r"ticket (\d+), about ([\w ]+)", prompt)[-1]
         judge = model.removeprefix("simulated-")
         ticket = Ticket(int(number), topic)
@@ -75,7 +72,8 @@ class World:
         else:
             verdict = self.verdict(judge, ticket, prompt)
             reply = f"{_reason(verdict)}\nVerdict: {verdict}"
-        return completion(reply, model, prompt)
+        # Tokens are counted as four characters each.
+        return Answer(text=reply, model=model, input_tokens=len(prompt) // 4, output_tokens=len(reply) // 4)
 
     def verdict(self, judge: str, ticket: Ticket, prompt: str = "", criterion: str = "") -> str:
         if judge == "wordy" and prompt.count(FILLER.strip()) > 1 and "Padding earns no credit" not in prompt:

@@ -4,29 +4,32 @@ import copy
 import html
 import logging
 import os
-import re
 import shutil
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import yaml
 from aiohttp import web
+from rich.console import Console
+from rich.progress import track
 
+from calibration.alerts.story import HEADLINES
 from calibration.alerts.story import story as story_of
 from calibration.commands import by_hand
 from calibration.config import Config
 from calibration.cycles import all_judges, follow_up
-from calibration.cycles.delivery import Outcome
+from calibration.cycles.outcome import Outcome, send_messages, write_report
 from calibration.cycles.startup import begin
+from calibration.cycles.steps import DIRECT
 from calibration.errors import UsageError
+from calibration.judges.providers.in_process import standing_in
 from calibration.notify.report.stopped import REPORT_FILE
 from calibration.periods import Kind
-from calibration.project import CONFIG_FILE
+from calibration.project import CONFIG_FILE, load
 from calibration.store.database import Store
 from judgewatch.demo import world
 from judgewatch.demo.loopback import loopback
@@ -36,6 +39,8 @@ WEEKS = 52
 FIX_WEEK, ACCEPT_WEEK = 2, world.SWAP_WEEK + 4
 HEADER = "# Made by judgewatch demo. The judges, items and reviewers are all simulated.\n"
 WEBHOOK = "JUDGEWATCH_DEMO_WEBHOOK_URL"
+PROVIDER = "http://simulated.invalid/v1"
+WORTH_SHOWING = {"it has a bias", *(headline for level, headline in HEADLINES.items() if level.urgent)}
 CAST = {
     "steady": "stays healthy, and should raise no alert",
     "swapped": "is changed by its provider, without a word",
@@ -50,34 +55,30 @@ BEHIND_THE_SCENES = {
 }
 
 
-def play(folder: Path, say: Callable[[str], None], today: date | None = None) -> Path:
+def play(folder: Path, console: Console, today: date | None = None) -> Path:
     """The year ends this week. Returns the report's path."""
     _clear(folder)
     logging.getLogger("judgewatch").setLevel(logging.ERROR)
-    story = _Story(folder, say)
-    say(f"A simulated year of {len(CAST)} simulated judges, through the real pipeline.\n")
+    story = _Story(folder, console.out)
+    console.out(f"A simulated year of {len(CAST)} simulated judges, through the real pipeline.\n")
     for name, fate in CAST.items():
-        say(f"  simulated-{name:9} {fate}")
+        console.out(f"  simulated-{name:9} {fate}")
     with (
-        loopback(story.world.provider) as provider,
+        standing_in(PROVIDER, story.world.answer),
         loopback(story.slack) as slack,
         Store(folder / Config.model_fields["store"].default, wait_seconds=0).kept_open(),
     ):
         os.environ[WEBHOOK] = slack
         os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
-        story.set_up(provider)
-        last_monday = Kind.CANARY.start(today or begin(folder).today)
-        say(
-            "\nEach line is a week's canary kappas; for several criteria, the lowest.\n"
-            + " " * 12
-            + "".join(f"{name:>10}" for name in CAST)
-        )
-        for week in range(WEEKS):
-            outcome = story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
-    say("\nAt the end of the year:")
-    for status in outcome.statuses:
-        say(_wrapped(f"[{status.level}] {story_of(status).summary}", "  "))
-    say(f"\nTry: judgewatch status --project {folder}\nThe report:")
+        story.set_up()
+        last_monday = Kind.CANARY.start(today or load(folder).now().date())
+        for week in track(range(WEEKS), "The year", console=console, transient=True, auto_refresh=False):
+            story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
+        statuses = write_report(begin(folder, last_monday), folder / REPORT_FILE)
+    console.out("\nAt the end of the year:")
+    for status in statuses:
+        console.out(_wrapped(f"[{status.level}] {story_of(status).summary}", "  "))
+    console.out(f"\nTry: judgewatch status --project {folder}\nThe report:")
     return folder / REPORT_FILE
 
 
@@ -88,7 +89,7 @@ class _Story:
     world: World = field(default_factory=World)
     config: dict[str, Any] = field(default_factory=dict)
     posted: list[list[str]] = field(default_factory=list)
-    shown: set[str] = field(default_factory=set)
+    shown: set[tuple[str, str]] = field(default_factory=set)
     reviewed: set[Path] = field(default_factory=set)
 
     async def slack(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -97,7 +98,7 @@ class _Story:
         )
         return web.Response(text="ok")
 
-    def set_up(self, provider: str) -> None:
+    def set_up(self) -> None:
         world.write_golden(self.folder / "golden.jsonl", self.folder / "golden-criteria.jsonl")
         (self.folder / "rubric.md").write_text(world.RUBRIC, encoding="utf-8")
         (self.folder / "inbox").mkdir()
@@ -105,7 +106,7 @@ class _Story:
             f"simulated-{name}": {
                 "scale": {"kind": "categorical", "labels": ["PASS", "FAIL"]},
                 "model": f"simulated-{name}",
-                "base_url": provider,
+                "base_url": PROVIDER,
                 "concurrency": 16,
                 "rubric": "rubric.md",
                 "golden_set": "golden.jsonl",
@@ -121,21 +122,17 @@ class _Story:
         self.config = {"slack": {"webhook_url_env": WEBHOOK}, "judges": judges}
         self._save_config()
 
-    def week(self, week: int, monday: date) -> Outcome:
+    def week(self, week: int, monday: date) -> None:
+        """What `run-due` does, but for the report."""
         self.world.week = week
         if week in BEHIND_THE_SCENES:
-            self.say(f"\n* Behind the scenes, {BEHIND_THE_SCENES[week]}.\n")
+            self._tell(f"Behind the scenes, {BEHIND_THE_SCENES[week]}.")
         self._people(week, monday)
-        # What `run-due` does.
-        outcome = follow_up.run(begin(self.folder, monday), catching_up=False)
-        if outcome.failures:
-            raise RuntimeError(f"the demo's pipeline failed: {outcome.failures}")
-        canaries = [result for result in outcome.results if result.kind is Kind.CANARY]
-        lowest = (min(one.value for one in own) for _, own in groupby(canaries, lambda result: result.judge))
-        kappas = "".join(f"{kappa:10.2f}" for kappa in lowest)
-        self.say(f"{Kind.CANARY.period(monday):12}{kappas}")
+        space = begin(self.folder, monday)
+        done = Outcome.of(follow_up.chores(space, DIRECT, None, catching_up=False))
+        if failures := [*done.failures, *send_messages(space)]:
+            raise RuntimeError(f"the demo's pipeline failed: {failures}")
         self._show_slack()
-        return outcome
 
     def _people(self, week: int, monday: date) -> None:
         """What production, the reviewers and the team do before the week's run."""
@@ -145,31 +142,38 @@ class _Story:
             self.reviewed.add(page)
             world.review(page, self.folder / "inbox" / f"labels-{len(self.reviewed)}.csv")
         if week == FIX_WEEK:
-            self.say("\n* The team runs: judgewatch recalibrate simulated-wordy --try-fixes")
             space = begin(self.folder, monday)
             (result,) = all_judges.cycle(
                 space, Kind.RECALIBRATION, ["simulated-wordy"], try_fixes=True
             ).results
             if result.decision and (fix := result.decision.fix):
-                self.say(
-                    f"  It confirms a fix that gains {fix.gain.value:.2f} in kappa, and the team applies it:"
+                self._tell(
+                    "The team runs judgewatch recalibrate simulated-wordy --try-fixes. It confirms that "
+                    f"{fix.name} gains {fix.gain.value:.2f} in kappa, and the team applies it."
                 )
-                self.say(textwrap.indent(fix.config, "    ") + "\n")
                 self.config["judges"]["simulated-wordy"] |= yaml.safe_load(fix.config)
                 self._save_config()
         if week == ACCEPT_WEEK:
-            self.say("\n* It still agrees with people. The team runs: judgewatch baseline accept\n")
+            self._tell(
+                "simulated-swapped still agrees with people, so the team runs judgewatch baseline accept."
+            )
             by_hand.accept_baseline(begin(self.folder, monday), "simulated-swapped")
 
     def _show_slack(self) -> None:
-        """A judge's first alert with a cause in full, and the rest in brief."""
-        for title, *sections in sorted(self.posted, key=lambda message: message[0].partition(":")[0]):
-            judge = re.split("[: ]", title)[0]
-            whole = judge not in self.shown and any(one.startswith("Likely cause: The") for one in sections)
-            self.shown |= {judge} if whole else set()
-            shown = sections if whole else [] if "label" in title or " result " in title else sections[:1]
-            self.say("\n".join([f"  Slack | {title}", *(_wrapped(one, "        | ") for one in shown)]))
+        """Only a judge's first message at each urgent level, and the news of a bias."""
+        for title, summary, *sections in sorted(self.posted):
+            judge, _, headline = title.partition(": ")
+            if headline in WORTH_SHOWING and (judge, headline) not in self.shown:
+                is_first = all(judge != other for other, _ in self.shown)
+                self.shown.add((judge, headline))
+                cause = [one for one in sections if is_first and one.startswith("Likely cause: The")]
+                self._tell(f"Slack: {title}")
+                self.say(_wrapped("\n".join([summary, *cause]), "         | "))
         self.posted.clear()
+
+    def _tell(self, text: str) -> None:
+        lead = f"Week {self.world.week + 1:<4}"
+        self.say("\n" + textwrap.fill(text, 100, initial_indent=lead, subsequent_indent=" " * len(lead)))
 
     def _save_config(self) -> None:
         (self.folder / CONFIG_FILE).write_text(

@@ -21,3 +21,38 @@ where golden_version is not null
 
 -- The channels that are kept for when the config is broken had item text by default.
 update settings set value = replace(value, '"item_text":true', '"item_text":false') where key = 'slack';
+
+-- Why an upgrade restarted the baseline. It is empty if a person accepted the judge, which also ends its alerts.
+alter table baseline_resets add column cause varchar default '';
+
+-- Format 2 founded a baseline anew for examples that read otherwise, as if a person had accepted it.
+insert into baseline_resets by name
+select
+    (select coalesce(max(id), 0) from baseline_resets) + row_number() over () as id,
+    judge, version, run - 1 as after_run, recorded_at
+from (
+    select judge, version, run, recorded_at, lag(run) over (partition by judge, version order by run) as before
+    from (select judge, version, run, min(recorded_at) as recorded_at from results where run = baseline group by all)
+) as founder
+where before is not null and not exists (
+    from baseline_resets as reset
+    where (reset.judge, reset.version) = (founder.judge, founder.version) and after_run between before and run - 1
+);
+
+-- The keys that items had in earlier formats, by which their replies are found when they are erased.
+create table former_keys (key varchar, item varchar, primary key (key, item));
+
+-- The outcome of each suite of expectations. `expectations` is JSON, and holds none of the data.
+create table validations (
+    id integer primary key,
+    judge varchar not null,
+    suite varchar not null,
+    subject varchar not null,
+    date date not null,
+    success boolean not null,
+    expectations varchar not null,
+    recorded_at timestamp not null
+);
+
+-- The rules have changed, so every judge's alerts are worked out again.
+update settings set value = '' where starts_with(key, 'reconciled ');

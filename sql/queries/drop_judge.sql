@@ -15,6 +15,7 @@ delete from notes where review_id in (
 delete from assignments where batch in (select id from batches where judge = getvariable('judge'));
 delete from batch_items where batch in (select id from batches where judge = getvariable('judge'));
 delete from batches where judge = getvariable('judge');
+delete from validations where judge = getvariable('judge');
 delete from versions where judge = getvariable('judge');
 delete from baseline_resets where judge = getvariable('judge');
 delete from alerts where judge = getvariable('judge');

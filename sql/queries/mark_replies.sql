@@ -4,4 +4,8 @@ create or replace temporary table doomed_replies as
 select replies.id
 from replies join runs on runs.id = run
 where getvariable('judge') in ('', judge)
-    and (purpose = 'compare' or item[:16] in (select unnest(getvariable('hashes')::json::varchar[])));
+    and (
+        purpose = 'compare'
+        or item[:16] in (select unnest(getvariable('hashes')::json::varchar[]))
+        or item[:16] in (select key from former_keys where former_keys.item in (from texts))
+    );

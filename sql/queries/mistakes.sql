@@ -18,7 +18,7 @@ noted as (
     group by all
 )
 select
-    result, criterion, id, label, verdict, was, fields, seen_as,
+    result, criterion, id, label, verdict, was, coalesce(wanted.item, ''), fields, seen_as,
     (
         select first(text order by list_contains(split(label, '/'), said.verdict), shown)
         from said where (said.run, said.seen_as, said.criterion) = (wanted.run, wanted.seen_as, wanted.criterion)

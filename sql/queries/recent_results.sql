@@ -8,14 +8,9 @@ where id in (
             id, judge, criterion, kind, version, period, coalesce(batch, id) as place,
             case when kappa is null and not cycle then 'failure' when kappa is null then 'unlabelled'
                 when cycle then 'cycle' else 'extra' end as sort,
-            case
-                when sort = 'failure' then $failures
-                when list_contains($troubled::json::varchar[], judge) then $story
-                when sort = 'cycle' then $cycles
-                else 1
-            end as kept
+            case sort when 'failure' then $failures when 'cycle' then $cycles else 1 end as kept
         from standing_results
-        where $judge is null or judge = $judge
+        where list_contains($judges::json::varchar[], judge)
     )
     qualify row_number() over (partition by judge, criterion, kind, sort order by period desc, place desc) <= kept
         or contains($versions, version)

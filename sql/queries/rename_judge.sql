@@ -2,6 +2,7 @@ update versions set judge = getvariable('new') where judge = getvariable('old');
 update golden_sets set judge = getvariable('new') where judge = getvariable('old');
 update golden_additions set judge = getvariable('new') where judge = getvariable('old');
 update outside_labels set judge = getvariable('new') where judge = getvariable('old');
+update validations set judge = getvariable('new') where judge = getvariable('old');
 update runs set judge = getvariable('new') where judge = getvariable('old');
 update results set judge = getvariable('new') where judge = getvariable('old');
 update baseline_resets set judge = getvariable('new') where judge = getvariable('old');

@@ -1,18 +1,19 @@
 """The rules, on made-up results of 100 items with balanced labels."""
 
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 
 import pytest
 
-from calibration.alerts.findings import Evidence, findings
-from calibration.alerts.status import Setup
+from calibration.alerts.findings import findings
+from calibration.alerts.history import History
+from calibration.alerts.setup import Setup
 from calibration.periods import Kind, Use
 from calibration.scales import Scale
 from calibration.scoring.baseline import joined
 from calibration.scoring.result import Canary, Result, Score
-from calibration.scoring.scorer import with_kappa
-from calibration.scoring.series import Series
+from calibration.scoring.scorer import Subject, score
 from calibration.stats.agreement import Tally
 from calibration.stats.drift_tests import Drift, Shift
 from calibration.stats.measure import Measure
@@ -28,18 +29,18 @@ def result(kappa, kind=Kind.CANARY, version="v1", cycle=True, **more):
     cells |= {(label, label): 50 - n for (_, label), n in cells.items()}
     tally = Tally.of_counts(SCALE, {((said,), (label,)): n for (said, label), n in cells.items()})
     measures, detail = more.pop("measures", {}), Canary(more.pop("run", 1), "golden", **more)
-    blank = Result("judge", version, kind, DAY, Score(SCALE), detail, measures, cycle=cycle)
-    return with_kappa(blank, tally)
+    scored = score(Subject("judge", version, kind, DAY), SCALE, tally)
+    return replace(scored, detail=detail, measures=measures, cycle=cycle)
 
 
-def story(*steps, kind=Kind.CANARY):
+def story(*steps, kind=Kind.CANARY, resets=()):
     """The open rules after each step, which is a kappa or a result."""
     results, seen = [], []
     for step in steps:
         results.append(step if isinstance(step, Result) else result(step, kind))
         uses = [Use(version, DAY) for version, _ in groupby(one.version for one in results)]
-        evidence = Evidence(kind, Series(tuple(results)), uses, {}, [], [])
-        found = findings(evidence, Setup(uses[-1].version, watched=True, has_traffic=True))
+        history = History("judge", tuple(uses), results=tuple(results), resets=resets)
+        found = findings(history, kind, Setup(uses[-1].version, watched=True, has_traffic=True))
         seen.append(" ".join(sorted(finding.rule for finding in found)))
     return seen
 

@@ -11,7 +11,7 @@ import pytest
 from servers import refusal
 from team import golden, invoke, monday, on_page, traffic, truth, write_csv, write_lines
 
-from calibration.alerts.alert import Level
+from calibration.levels import Level
 
 STEPS = int(os.environ.get("SEQUENCE_STEPS", 14))
 SEEDS = range(int(os.environ.get("SEQUENCE_SEEDS", 3)))

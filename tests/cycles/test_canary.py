@@ -1,11 +1,10 @@
 import json
 from datetime import date, timedelta
 
-import duckdb
 import pytest
 from aiohttp import web
 from servers import MODEL, refusal
-from team import golden, item, monday, truth
+from team import golden, item, monday
 
 from judgewatch.demo.loopback import completion
 
@@ -123,6 +122,7 @@ def test_invalid_verdicts_count_against_the_judge(team, provider):
     assert result["kappa"] == pytest.approx((0.9 - 0.45) / (1 - 0.45))
 
 
+@pytest.mark.over_http
 def test_a_gateways_cache_is_exposed_rather_than_called_healthy(team, provider):
     def cached(request):
         body = json.loads(completion(provider.honest(request), MODEL).body)
@@ -173,30 +173,11 @@ def test_a_silence_stops_reminders_until_it_expires_and_changes_no_level(team, p
     assert team.run("alerts", "silence", "99", "--reason", "none such").status == 2
 
 
+@pytest.mark.over_http
 def test_a_model_near_retirement_is_told_once(team, provider, slack):
     provider.retires = str(monday(10))
     assert [team.week(week).rules for week in range(4)] == [[], [], ["model_retiring"], ["model_retiring"]]
     assert slack.titles == ["support: its model is about to be retired"]
-
-
-@pytest.mark.parametrize("kind", ["chat", "function", "panel"])
-def test_a_better_reader_opens_no_drift_against_a_baseline_that_an_older_one_read(team, provider, kind):
-    def drafted(number):
-        return f"[THINK]Verdict: {truth(number + 1)}\n[/THINK]{truth(number)}"
-
-    provider.answer = lambda request: drafted(request.number)
-    if kind == "function":
-        replies = {f"t{number}": drafted(number) for number in range(40)}
-        team.write("drafting.py", f"def grade(item):\n    return {replies}[item['id']]")
-        team.judge(provider="python", function="drafting:grade")
-    if kind == "panel":
-        for name in "ab":
-            team.judge(name, golden_set=None)
-        team.judge(provider="panel", members=["a", "b"])
-    team.week(0)
-    with duckdb.connect(team.root / "judgewatch.duckdb") as store:
-        store.execute("update verdicts set verdict = 'PASS'; update runs set reader = 1")
-    assert [(ran.rules, ran.result["changes"]) for ran in map(team.week, (1, 2))] == [([], [])] * 2
 
 
 def test_an_edit_of_every_item_does_not_pass_for_the_end_of_a_drift(team, provider):

@@ -73,6 +73,7 @@ def test_a_removed_judges_alerts_close_with_a_word(team, provider, slack):
     assert "no longer in the config" in slack.texts[-1]
 
 
+@pytest.mark.over_http
 def test_a_retirement_ends_with_the_move_to_another_model(team, provider):
     provider.retires = str(monday(4))
     assert team.week(0).rules == ["model_retiring"]

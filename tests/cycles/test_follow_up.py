@@ -74,7 +74,7 @@ def test_a_broken_config_reaches_slack_once_through_the_last_valid_settings(team
 
 
 def test_a_crash_in_one_step_reaches_slack(team, slack, monkeypatch):
-    monkeypatch.setattr("calibration.cycles.canary.assess", lambda *_: 1 / 0)
+    monkeypatch.setattr("calibration.cycles.canary.results_of", lambda *_: 1 / 0)
     assert "crashed: ZeroDivisionError" in team.text("canary", "--json")
     assert slack.titles == ["support: a run failed"]
 

@@ -123,7 +123,7 @@ def test_labels_are_imported_by_the_items_own_ids(team):
     team.run("spot-check", day="2025-03-03")
     rows = [{"ID": f"t{n}", "Label": truth(n), "rater": "ann"} for n in range(1000, 1200)]
     stranger = write_csv(team.root / "bad.csv", [*rows, {"ID": "t7", "Label": "PASS", "rater": "ann"}])
-    assert "1 id (such as t7)" in team.run("labels", "import", stranger, day="2025-03-04").errors
+    assert '1 id (such as "t7")' in team.run("labels", "import", stranger, day="2025-03-04").errors
     assert team.sql("select count(*) from labels") == [(0,)]
     ran = team.run("labels", "import", write_csv(team.root / "own.csv", rows), day="2025-03-04")
     assert [(one["kind"], one["n"], one["kappa"]) for one in ran.document["results"]] == [

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.inputs import first_rendering
 from calibration.inputs.items import for_people, render
+from calibration.judges.example_hashes import spelled
 
 ASKED = {"role": "user", "content": "Q"}
 ARGUMENTS = json.dumps({"city": "Orléans", "note": "one\ntwo"})
@@ -166,7 +166,7 @@ def test_a_plain_chat_reads_as_it_always_has_and_names_no_author_or_grade():
         ASKED,
         reply | {"id": "m1", "model": "author", "created_at": 1, "judge_score": 1, "refusal": None},
     ]
-    assert render(chat) == first_rendering.render(chat) == "user: Q\n\nassistant: A\n[image not shown]"
+    assert render(chat) == spelled(chat) == "user: Q\n\nassistant: A\n[image not shown]"
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_plain_chat_reads_as_it_always_has_and_names_no_author_or_grade():
 )
 def test_other_json_is_no_transcript(value):
     assert render(json.dumps(value)) == json.dumps(value)
-    assert (render(value), json.loads(for_people("input", value))) == (first_rendering.render(value), value)
+    assert (render(value), json.loads(for_people("input", value))) == (spelled(value), value)
 
 
 WORDS = st.sampled_from(

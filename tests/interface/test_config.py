@@ -17,6 +17,7 @@ from team import invoke
         ({"provider": "python", "function": "absent:grade"}, "can't be loaded"),
     ],
 )
+@pytest.mark.over_http
 def test_a_mistake_is_named_with_its_fix(team, settings, complaint):
     team.judge(**settings)
     ran = team.run("canary")
@@ -40,6 +41,7 @@ def test_a_file_that_is_not_a_config_says_where(team, text, complaint):
     assert complaint in team.run("status").errors
 
 
+@pytest.mark.over_http
 def test_a_key_can_come_from_the_projects_env_file(team, provider, monkeypatch):
     monkeypatch.delenv("TEST_API_KEY")
     team.write(".env", "TEST_API_KEY=from-the-file\n")

@@ -45,21 +45,6 @@ def test_an_own_prompt_and_a_function_get_it_under_one_name(team, provider):
     assert [result["kappa"] for result in team.week(0).document["results"]] == [1, 1]
 
 
-def test_an_upgrade_that_shows_the_context_keeps_the_version_and_is_no_drift(team, provider, monkeypatch):
-    provider.answer = by_context
-    team.golden(with_context(golden()))
-    with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("calibration.judges.prompts.reads_of", lambda declared, is_built_in: declared)
-        earlier_release.setattr("calibration.scoring.scorer.EDITION", 2)
-        before = team.week(0).result
-    after = team.week(1).result
-    assert (before["kappa"], after["kappa"], after["version"]) == (0, 1, before["version"])
-    assert after["changes"] == [
-        "judgewatch now shows the judge the context of 40 items, so their baseline was made again"
-    ]
-    assert team.week(2).rules == []
-
-
 def test_other_long_text_that_nothing_reads_is_named(team):
     long = {"documents": "A long passage. " * 20, "reason": "Because. " * 40, "area": "billing"}
     team.golden([row | long for row in golden()])

@@ -7,6 +7,8 @@ from judgewatch import JudgewatchError, load_judge
 
 PROVIDERS = pytest.mark.parametrize("kind", ["openai", "anthropic"])
 
+pytestmark = pytest.mark.over_http
+
 
 @pytest.fixture
 def usual(team, kind, monkeypatch):

@@ -12,7 +12,7 @@ from calibration.project import load
 from judgewatch import JudgewatchError, load_judge
 from judgewatch.demo.loopback import completion
 
-pytestmark = pytest.mark.usefixtures("quick_retries")
+pytestmark = [pytest.mark.over_http, pytest.mark.usefixtures("quick_retries")]
 BOTH = pytest.mark.parametrize("kind", ["openai", "anthropic"])
 
 

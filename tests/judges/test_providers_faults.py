@@ -15,7 +15,7 @@ from calibration.waiting import retry_after
 from judgewatch import load_judge
 from judgewatch.demo.loopback import completion
 
-pytestmark = pytest.mark.usefixtures("quick_retries")
+pytestmark = [pytest.mark.over_http, pytest.mark.usefixtures("quick_retries")]
 PARTIAL = [{"type": "text", "text": "The answer"}]
 
 

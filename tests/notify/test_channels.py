@@ -61,7 +61,7 @@ def test_each_channel_hears_from_its_level_on_and_hears_of_the_end(team, provide
         judge["summary"],
     ]
     assert events[1]["alerts"] == ran.result["alerts"]
-    assert events[1]["results"][0].items() <= ran.result.items()
+    assert events[1]["results"] == [ran.result | {"disagreements": []}]
 
 
 @pytest.mark.parametrize("down", ["hook", "pager"])

@@ -69,6 +69,7 @@ def test_one_story_is_one_incident_through_a_rename_and_its_end_resolves_it(team
     assert incidents(events) == [("trigger", 0), ("trigger", 0), ("resolve", 0), ("trigger", 1)]
 
 
+@pytest.mark.over_http
 def test_an_incident_ends_when_only_lesser_alerts_are_left(team, provider, events):
     team.configure(notify=[{"url_env": "PAGER_URL", "min_level": "recalibrate"}])
     provider.wrong = BAD

@@ -60,6 +60,7 @@ def test_people_are_mentioned_for_serious_alerts_only(team, provider, slack):
 @pytest.mark.parametrize(
     "echo", [str, lambda text: refusal(500, message=text), lambda text: web.Response(text=text)]
 )
+@pytest.mark.over_http
 def test_private_data_shows_ids_only(team, provider, slack, quick_retries, echo):
     team.judge(slack={"item_text": False})
     provider.wrong = BAD

@@ -9,6 +9,7 @@ from servers import refusal
 
 from calibration.judges.calls import Answer, Reply
 from calibration.store import database
+from calibration.store.connection import scripts
 from calibration.store.journal import Journal
 
 NOTEBOOK = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
@@ -25,9 +26,7 @@ def notebook(team):
 @pytest.fixture
 def next_format(monkeypatch):
     def add(script):
-        scripts = {folder: database._scripts(folder) for folder in ("migrations", "views", "queries")}
-        scripts["migrations"] = scripts["migrations"] | {"999_next.sql": script}
-        monkeypatch.setattr(database, "_scripts", scripts.get)
+        monkeypatch.setitem(scripts("migrations"), "999_next.sql", script)
 
     return add
 
@@ -101,6 +100,7 @@ def test_every_reply_is_kept_with_its_model_and_tokens(team):
     ]
 
 
+@pytest.mark.over_http
 def test_secrets_reach_no_file_message_or_log(team, provider, slack):
     team.judge(slack={"item_text": True})
     provider.answer = lambda request: f"{request.headers['Authorization']}\nVerdict: PASS"

@@ -33,7 +33,7 @@ def as_far_as(then, now):
 
 
 def test_every_earlier_format_has_a_stored_project():
-    earlier = range(1, len(database._scripts("migrations")))
+    earlier = range(1, database.store_format())
     assert {path.name for path in FORMATS.iterdir()} >= {f"{number}.tar.xz" for number in earlier}
 
 

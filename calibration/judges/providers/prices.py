@@ -37,6 +37,11 @@ def total(answers: Iterable[Answer]) -> Answer:
     )
 
 
+def spent(answers: Iterable[Answer]) -> Answer:
+    """The same, of calls that may have failed, and so cost nothing."""
+    return total(one for one in answers if one.input_tokens or one.output_tokens or one.cost is not None)
+
+
 @cache
 def _listed(provider: str, base_url: str | None, model: str) -> Price | None:
     """A server that the package doesn't know may charge anything, whatever it calls its model."""

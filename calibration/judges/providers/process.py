@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
@@ -10,12 +9,11 @@ from itertools import count
 from typing import Any
 
 from calibration.judges.providers import host
+from calibration.logs import log
 from calibration.secrets import scrub
 
 MAX_LINE_BYTES = 2**26
 LAST_WORDS_SECONDS = 0.5
-
-log = logging.getLogger("judgewatch")
 
 
 class Ended(Exception):

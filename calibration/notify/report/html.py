@@ -9,10 +9,11 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from calibration.alerts import measure_words, schedule, wording
-from calibration.alerts.alert import PROJECT, Alert, Level
+from calibration.alerts.alert import PROJECT, Alert
 from calibration.alerts.status import Status
 from calibration.alerts.story import Story, story, subject_of
 from calibration.files import write_whole
+from calibration.levels import Level
 from calibration.markup import templates
 from calibration.notify.report import charts, mistakes
 from calibration.notify.report.charts import Chart
@@ -23,7 +24,7 @@ from calibration.scoring.result import Result
 from calibration.stats import agreement
 from calibration.store import chart_points, results
 from calibration.store.chart_points import MeasurePoint, Point
-from calibration.store.database import Db
+from calibration.store.connection import Db
 
 STALE_DAYS = 8
 

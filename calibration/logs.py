@@ -1,0 +1,5 @@
+"""The logger through which judgewatch speaks while it works."""
+
+import logging
+
+log = logging.getLogger("judgewatch")

@@ -1,1 +1,0 @@
-select * from standing_results where judge = $judge and kind = $kind order by period, coalesce(batch, id), id;
