@@ -103,16 +103,16 @@ def test_spot_checks_pool_their_evidence():
     assert story(*[0.54] * 6, kind=Kind.SPOT_CHECK)[2::3] == ["dip", "below_recalibrate"]
 
 
-def scored(tally, kind):
+def of_tally(tally, kind):
     detail = None if kind.on_traffic else Canary(1, "golden")
-    return with_kappa(Result("judge", "v1", kind, DAY, Score(SCALE), detail, cycle=True), tally)
+    return replace(score(Subject("judge", "v1", kind, DAY), SCALE, tally), detail=detail, cycle=True)
 
 
 @pytest.mark.parametrize(("misses", "rules"), [(1, "dip"), (2, "below_recalibrate")])
 def test_no_one_label_confirms_a_low_kappa_where_failures_are_rare(misses, rules):
     labels = [("PASS", ("FAIL" if at < misses else "PASS",), 1.0) for at in range(45)]
     tally = Tally.stratified(SCALE, labels + [("FAIL", ("FAIL",), 1.0)] * 45, {"PASS": 9980, "FAIL": 20})
-    batch = scored(tally, Kind.SPOT_CHECK)
+    batch = of_tally(tally, Kind.SPOT_CHECK)
     assert (batch.value < 0.2, story(batch, kind=Kind.SPOT_CHECK)) == (True, [rules])
 
 
@@ -122,7 +122,7 @@ def test_a_golden_set_that_hangs_on_a_few_labels_confirms_nothing_by_repeating_t
     passes = [(("PASS",), ("FAIL" if at < 3 else "PASS",), 1.92) for at in range(45)]
     weighted = Tally.weighted(SCALE, passes + [(("FAIL",), ("FAIL",), 0.08)] * 45)
     for tally in (plain, weighted):
-        assert story(*(scored(tally, Kind.CANARY) for _ in range(4))) == ["dip"] * 4
+        assert story(*(of_tally(tally, Kind.CANARY) for _ in range(4))) == ["dip"] * 4
 
 
 def test_three_falling_months_are_a_decline_only_beyond_noise():
