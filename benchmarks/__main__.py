@@ -36,7 +36,7 @@ BENCHMARKS = {
     "traffic": scaling.traffic,
     "files": files.shapes,
     "sources": sources.draws,
-    "migration": migration.format_2,
+    "migration": migration.from_format_1,
     "scaling": scaling.tenfold,
 }
 

@@ -1,4 +1,4 @@
-"""The move from store format 1 to 2, for 50 judges of 5 years, made by repeating the stored project."""
+"""The move from store format 1 to today's, for 50 judges of 5 years, made by repeating the stored project."""
 
 import shutil
 import tempfile
@@ -39,7 +39,7 @@ COUNTS = (
 )
 
 
-def format_2():
+def from_format_1():
     table = Table("Results, replies and labels", "Migration, with its backup", "Goal: 60 s")
     with tempfile.TemporaryDirectory() as folder:
         shutil.unpack_archive(FORMAT_1, folder)

@@ -8,8 +8,10 @@ from hypothesis import settings
 from servers import Provider, Slack
 from team import Team
 
+from calibration.inputs import expectations
 from calibration.judges.providers.in_process import standing_in
 from calibration.runtime import tune
+from calibration.store import database
 from judgewatch.demo.loopback import loopback
 
 tune()
@@ -29,6 +31,27 @@ def pytest_collection_modifyitems(items):
             test.add_marker("server")
     # The longest go first, so that the two workers end together.
     items.sort(key=lambda test: not test.get_closest_marker("slow"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def work_that_repeats(tmp_path_factory):
+    """Most tests begin with the same empty store and the same golden set, so each is worked out once."""
+    migrate, validate, outcomes = database._migrate, expectations._offending_rows, {}
+    migrate(empty := tmp_path_factory.mktemp("store") / "empty.duckdb", 0, 0)
+
+    def migrated(path, applied, wait):
+        return migrate(path, applied, wait) if applied else shutil.copy(empty, path)
+
+    def validated(frame, suite):
+        key = repr([frame, [(one.name, one.column, one.arguments) for one in suite]])
+        if key not in outcomes:
+            outcomes[key] = validate(frame, suite)
+        return outcomes[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "_migrate", migrated)
+        patch.setattr(expectations, "_offending_rows", validated)
+        yield
 
 
 def serving(server):

@@ -170,8 +170,11 @@ class Team:
         return write_csv(self.root / (name or f"labels-{period}-{reviewer}.csv"), rows[:first])
 
     def sql(self, query):
-        with duckdb.connect(self.root / "judgewatch.duckdb", read_only=True) as connection:
+        with self.notebook() as connection:
             return connection.execute(query).fetchall()
+
+    def notebook(self):
+        return duckdb.connect(self.root / "judgewatch.duckdb", read_only=True, config={"threads": 1})
 
 
 def finish(process, timeout=120):

@@ -96,7 +96,7 @@ class BareWorkspace:
             with self.store.held():
                 with self.store.writing() as db:
                     now = self.load_from(db, name, batches=in_play)
-                    if (now.revision, now.ids) != (draft.before.revision, draft.before.ids):
+                    if now.revision != draft.before.revision:
                         draft = self.draft_on(now, name, draft.decide)
                     after = commit.write(db, now, draft.ledger.changes)
                 self._known = after

@@ -10,9 +10,7 @@ from calibration.codec import plain
 from calibration.scoring.batch import Sample
 from calibration.store import batches, deliveries, results
 from calibration.store.connection import Db, real_time
-from calibration.store.snapshot import Ids, Snapshot
-
-REVISION = "revision"
+from calibration.store.snapshot import REVISION, Ids, Snapshot
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from calibration.scoring.weighting import SLICE_BATCHES
 from calibration.store import batches, results
 from calibration.store.connection import Db
 
+REVISION = "revision"
+"""The setting that counts the writes that change any judge's history."""
 RECENT_BATCHES = 8
 ALL_BATCHES = 2**31
 
@@ -62,9 +64,10 @@ class Snapshot:
 
 def current(db: Db, known: Snapshot | None) -> Snapshot:
     """The one that is known, unless the store has changed since."""
-    ((revision, *ids),) = db.query("revision")
-    if known and (known.revision, known.ids) == (revision, Ids(*ids)):
+    revision = int(db.setting(REVISION) or 0)
+    if known and known.revision == revision:
         return known
+    (ids,) = db.query("next_ids")
     return Snapshot(revision, Ids(*ids), dict(db.rows("select key, value from settings")), _outlines(db))
 
 

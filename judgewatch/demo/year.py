@@ -76,7 +76,7 @@ def play(folder: Path, console: Console, today: date | None = None) -> Path:
             story.week(week, last_monday - timedelta(weeks=WEEKS - 1 - week))
         statuses = write_report(begin(folder, last_monday), folder / REPORT_FILE)
     console.out("\nAt the end of the year:")
-    for status in statuses:
+    for status in sorted(statuses, key=lambda one: -one.level.rank if one.level else 0):
         console.out(_wrapped(f"[{status.level}] {story_of(status).summary}", "  "))
     console.out(f"\nTry: judgewatch status --project {folder}\nThe report:")
     return folder / REPORT_FILE

@@ -138,7 +138,7 @@ def test_an_extra_recalibration_resolves_a_decline():
 def test_a_bias_resolves_only_when_it_is_measured_again():
     states = [Measure(0.5, flagged=True), Measure(reason="no verdicts"), Measure(0.0)]
     audits = [result(0.8, Kind.RECALIBRATION, measures={"padding_win_rate": state}) for state in states]
-    assert story(*audits) == ["bias", "bias", ""]
+    assert story(*audits, kind=Kind.RECALIBRATION) == ["bias", "bias", ""]
 
 
 def test_a_quarterly_result_needs_to_be_ninety_percent_sure():

@@ -27,7 +27,8 @@ def holders(team, text, but=()):
             with zipfile.ZipFile(path) as book:
                 parts = list(map(book.read, book.namelist()))
         found += [path.name] * any(text.encode() in part for part in parts)
-    rows = [team.sql(f"from {table}") for (table,) in team.sql("show tables")]
+    with team.notebook() as store:
+        rows = [store.table(table).fetchall() for (table,) in store.sql("show tables").fetchall()]
     return sorted({*found, *["the store's rows"] * (text in str(rows))})
 
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 from collections import defaultdict
 
+import duckdb
 import pytest
 from team import COMMAND, invoke
 
@@ -21,7 +22,13 @@ def test_the_demo_tells_each_judges_story(tmp_path):
     assert (raised["steady"], "simulated-steady:" in told.stderr.partition("At the end")[0]) == (set(), False)
     assert ("drift" in raised["swapped"], end["swapped"]["level"]) == (True, "ok")
     assert end["decaying"]["level"] == "rebuild"
-    assert 3 <= told.stderr.count("Slack | simulated-decaying") <= 8
+    with duckdb.connect(tmp_path / "judgewatch.duckdb", read_only=True) as store:
+        ((messages,),) = store.sql(
+            "select count(*) from messages where judge = 'simulated-decaying'"
+        ).fetchall()
+    assert 3 <= messages <= 8
+    assert "Slack: simulated-decaying" in told.stderr
+    assert len(told.stderr.splitlines()) < 80
     assert all(len(judge["summary"]) < 300 for judge in end.values())
     assert {alert["criterion"] for alert in end["decaying"]["alerts"]} == {"accurate"}
     assert end["outgrown"]["diagnosis"]["cause"] == "traffic_changed"

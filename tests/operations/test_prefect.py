@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import httpx2
@@ -42,6 +43,10 @@ def until(find, seconds=240):
     return found
 
 
+def children_of(run):
+    return {"parent_flow_run_id": {"any_": [run["id"]]}}
+
+
 class Server:
     def __init__(self, settings):
         self.env = os.environ | BRISK | settings
@@ -53,6 +58,14 @@ class Server:
         ends = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
         runs = self.find("flow_runs", flows={"name": {"any_": [flow]}}, flow_runs=ends, sort="START_TIME_ASC")
         return [run for run in runs if run["auto_scheduled"] == scheduled]
+
+    def tasks(self, run):
+        """By name, in the order that they began."""
+        own = {"id": {"any_": [run["id"]]}}
+        return {
+            task["name"]: task
+            for task in self.find("task_runs", flow_runs=own, sort="EXPECTED_START_TIME_ASC")
+        }
 
     def fire(self, flow):
         """Bring forward the next run that a flow's schedule has planned, and wait for its end."""
@@ -166,8 +179,25 @@ def test_from_the_checkout_a_worker_runs_each_flow_by_hand(server, team, provide
         ]
         assert [end()["state_type"] for end in ended] == ["COMPLETED"] * 2
 
-    tasks = {task["name"] for task in server.find("task_runs", flow_runs={"id": {"any_": [canary["id"]]}})}
-    assert tasks >= {"support", "plan support", "ask support", "assess support", "assess broken", "deliver"}
+    judges = {run["name"]: run for run in server.find("flow_runs", flow_runs=children_of(canary))}
+    assert {name: run["state_type"] for name, run in judges.items()} == {
+        "support": "COMPLETED",
+        "broken": "FAILED",
+    }
+    steps = [f"canary: {step}" for step in ("load", "ask", "decide", "commit")]
+    for name, run in judges.items():
+        tasks = server.tasks(run)
+        assert [task for task in tasks if task in steps] == steps
+        for earlier, later in pairwise(steps):
+            assert [edge["id"] for edge in tasks[later]["task_inputs"]["wait_for"]] == [tasks[earlier]["id"]]
+        failed = {
+            step: task["state"]["message"] for step, task in tasks.items() if task["state_type"] == "FAILED"
+        }
+        assert list(failed) == ["canary: ask"] * (name == "broken")
+        assert all("may be retired" in why for why in failed.values())
+    assert "deliver" in server.tasks(canary)
+    (checks, *_) = server.find("artifacts", artifacts={"key": {"any_": ["judge-support-expectations"]}})
+    assert "ExpectColumnValues" in checks["data"]
     (artifact,) = server.find("artifacts", artifacts={"key": {"any_": ["canary"]}})
     assert "1.00" in artifact["data"]
     assert team.sql("select judge, kind from kappa_trend") == [
