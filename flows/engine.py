@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow, State, allow_failure, flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
-from prefect.context import TaskRunContext
+from prefect.context import FlowRunContext, TaskRunContext
 from prefect.states import Completed, Failed
 
 from calibration.cycles import follow_up
@@ -94,11 +94,14 @@ def _dask_client(address: str, **options: Any) -> Any:
     from prefect_dask.client import PrefectDaskClient
 
     class Client(PrefectDaskClient):  # type: ignore[misc]
-        def submit(self, *args: Any, **options: Any) -> Any:
-            # Prefect would send the calling task's arguments to the worker too, and they hold its locks.
-            caller = TaskRunContext.get()
-            with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
-                return super().submit(*args, **options)
+        def submit(self, work: Any, *args: Any, **options: Any) -> Any:
+            # Prefect would send the calling flow and task to the worker too, and they hold the run's locks.
+            stand_ins = {"flow": Flow(work.fn, name="judge"), "task": work, "parameters": {}}
+            with ExitStack() as stack:
+                for caller in filter(None, (FlowRunContext.get(), TaskRunContext.get())):
+                    own = {name: value for name, value in stand_ins.items() if hasattr(caller, name)}
+                    stack.enter_context(caller.model_copy(update=own))
+                return super().submit(work, *args, **options)
 
     return Client(address, **options)
 
