@@ -11,6 +11,7 @@ from calibration.cycles.bare_workspace import BareWorkspace
 from calibration.errors import JudgewatchError
 from calibration.inputs.expectations import Validation
 from calibration.inputs.golden import GoldenSet
+from calibration.inputs.tables import MAX_FILE_BYTES
 from calibration.judges.judge import Judge, build_judge, golden_of
 from calibration.project import Project
 from calibration.store import validations
@@ -92,8 +93,10 @@ class Workspace(BareWorkspace):
         origin = judge.config.golden_set
         if not (origin and origin.path):
             return None
-        with suppress(OSError), self.project.path(origin.path).open("rb") as file:
-            return digest([file_digest(file, "sha256").hexdigest(), origin, judge.scales, store_format()])
+        path = self.project.path(origin.path)
+        with suppress(OSError), path.open("rb") as file:
+            content = file_digest(file, "sha256").hexdigest() if path.stat().st_size <= MAX_FILE_BYTES else ""
+            return digest([content, origin, judge.scales, store_format()])
         return None
 
     def journal(self, name: str) -> Journal:
