@@ -21,7 +21,7 @@ MAX_LABELS = 21
 NOT_APPLICABLE = ("n/a", "not applicable", "not_applicable")
 """Spellings of a scale's `not_applicable`, besides its own word."""
 _UNFAVOURABLE = ("0", "no", "false", "fail", "bad", "incorrect", "wrong")
-_NO_VALUE = ("", "nan", "null", "na", "<na>", "#n/a", "\\n")
+NO_VALUE = ("", "nan", "null", "na", "<na>", "#n/a", "\\n")
 """How pandas, R, spreadsheets and warehouses write an empty cell."""
 
 Answers = tuple[str, ...]
@@ -142,7 +142,8 @@ class Scale:
     @property
     def top_score(self) -> str:
         """What a score is out of."""
-        return f"{self.score_range[1]:g}" if self.score_range else self.labels[-1]
+        is_bounded = self.score_range or (self.cuts and math.isfinite(self.bounds[1]))
+        return f"{self.bounds[1]:g}" if is_bounded else self.labels[-1]
 
     @property
     def for_people(self) -> "Scale":
@@ -219,7 +220,7 @@ class Scale:
 
     def blank(self, cell: str) -> bool:
         """Whether a cell holds nothing, however its file spells that."""
-        return fold(cell) in _NO_VALUE and self.read(cell) is None
+        return fold(cell) in NO_VALUE and self.read(cell) is None
 
     def outliers(self, cells: Mapping[str, int]) -> list[str]:
         """Of cells with their counts, scores so far from the rest that they are likely no scores."""

@@ -1,13 +1,13 @@
 """Erases items that someone has asked to be forgotten, and says what else still holds them."""
 
 import glob
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.alerts.alert import Part, Scope
-from calibration.config import JudgeConfig
+from calibration.config import JudgeConfig, Origin
 from calibration.cycles import expiry
 from calibration.cycles.job import Job
 from calibration.cycles.outcome import write_report
@@ -15,8 +15,8 @@ from calibration.cycles.workspace import Workspace
 from calibration.errors import JudgewatchError, UsageError, suggest
 from calibration.inputs import formats
 from calibration.inputs.items import Fields, item_fields
+from calibration.inputs.relations import FILE
 from calibration.inputs.scan import scan
-from calibration.inputs.shapes import FILE
 from calibration.inputs.tables import Columns
 from calibration.notify.report.stopped import REPORT_FILE
 from calibration.periods import Kind
@@ -92,14 +92,14 @@ def _own_sources(space: Workspace, name: str, config: JudgeConfig, ids: Sequence
     golden, traffic = config.golden_set, config.traffic
     path = space.project.path(golden.path if golden and golden.path else f"golden_sets/{name}.jsonl")
     versions_beside = path.parent.glob(f"{glob.escape(path.stem)}-????????.jsonl")
-    yield from _files_holding(sorted(versions_beside), {}, ids)
+    yield from _files_holding(sorted(versions_beside), None, ids)
     if not (golden and golden.source) and path.exists():
-        yield from _files_holding([path], golden.columns if golden else {}, ids)
+        yield from _files_holding([path], golden, ids)
     yield from (f"perhaps {origin.title}" for origin in (golden, traffic) if origin and origin.source)
     if traffic and traffic.query:
         yield f"perhaps whatever the traffic query of {name} reads"
     elif traffic and not traffic.source:
-        yield from _files_holding(formats.files(traffic.title, space.root), traffic.columns, ids)
+        yield from _files_holding(formats.files(traffic.title, space.root), traffic, ids)
 
 
 def _rows_in_files(space: Workspace, config: JudgeConfig, ids: Sequence[str]) -> Iterator[Fields]:
@@ -107,13 +107,10 @@ def _rows_in_files(space: Workspace, config: JudgeConfig, ids: Sequence[str]) ->
     texts = ("input", *Form.of(config.scales.values()).outputs)
     query = f"select {', '.join(texts)} from source where list_contains(?, trim(id))"
     for origin in (one for one in (config.golden_set, config.traffic) if one and one.path and not one.source):
-        renamed = {
-            ours: theirs for ours, theirs in origin.columns.items() if column_key(ours) in ("id", *texts)
-        }
         # A file that can't be read is named afterwards.
         with (
             suppress(JudgewatchError),
-            scan("the files", Columns(("id",), renamed), texts, forgiving=True) as source,
+            scan("the files", _columns(origin, texts), texts, forgiving=True) as source,
         ):
             if paths := formats.files(origin.title, space.root):
                 source.of_files(paths)
@@ -121,15 +118,23 @@ def _rows_in_files(space: Workspace, config: JudgeConfig, ids: Sequence[str]) ->
                 yield from (item_fields(dict(zip(texts, row, strict=True))) for row in rows)
 
 
-def _files_holding(paths: Sequence[Path], renamed: Mapping[str, str], ids: Sequence[str]) -> list[str]:
-    only_id = {ours: theirs for ours, theirs in renamed.items() if column_key(ours) == "id"}
+def _columns(origin: Origin | None, texts: Sequence[str] = ()) -> Columns:
+    """Without `where`, since a row that is not watched still holds its text."""
+    mapped = origin.columns.items() if origin else ()
+    renamed = {ours: theirs for ours, theirs in mapped if column_key(ours) in ("id", *texts)}
+    return Columns(("id",), renamed, rows=origin.rows if origin else None)
+
+
+def _files_holding(paths: Sequence[Path], origin: Origin | None, ids: Sequence[str]) -> list[str]:
     found = f"select distinct {FILE} from source where list_contains(?, trim(id)) order by all"
     try:
-        with scan("the files", Columns(("id",), only_id), (), forgiving=True) as source:
+        with scan("the files", _columns(origin), (), forgiving=True) as source:
             if not paths:
                 return []
             source.of_files(paths)
             holding = [file for (file,) in source.rows(found, [list(ids)])]
-            return holding + [f"perhaps a file that can't be read: {cause}" for cause in source.unread_files]
+            return holding + [
+                f"perhaps a file that can't be read: {cause}" for cause in source.left_out.files
+            ]
     except JudgewatchError as error:
         return [f"perhaps a file that can't be read: {error}"]

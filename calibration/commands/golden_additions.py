@@ -62,7 +62,7 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
         return Added(0, 0, left_out, golden.version, path)
     if origin and in_a_file:
         written = golden_files.write(
-            path, golden_columns(judge.scales, origin.columns), golden, merge.new, merge.corrected
+            path, golden_columns(judge.scales, origin), golden, merge.new, merge.corrected
         )
     else:
         whole = golden_files.merged(golden, merge.new, merge.corrected)

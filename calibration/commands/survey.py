@@ -11,16 +11,18 @@ from typing import Any
 
 from calibration.commands.scale_guess import guess_scale
 from calibration.config import MAX_CRITERIA, Origin
-from calibration.errors import DataError
-from calibration.inputs import formats
+from calibration.errors import DataError, NoTraffic
+from calibration.files import opened, suffix_of
+from calibration.inputs import formats, json_text
 from calibration.inputs.paths import leaves
 from calibration.scales import UNNAMED, as_number, dotted
 from calibration.sources.feed import all_time
-from calibration.sources.reading import Source
-from calibration.sources.records import ANY_SCORE, Query, Score
+from calibration.sources.reading import TOOLS, Source, files_of
+from calibration.sources.records import ANY_SCORE, OVERALL, Doubt, Query, Score
 from calibration.text import cell_text, column_key, count, either
 
 ROWS_READ = 2000
+SCORES_READ = 20_000
 FILES_READ = 5
 CHARACTERS_READ = 200
 RARE = 0.05
@@ -53,13 +55,13 @@ _ASIDE_WORDS = {
     "source",
     "type",
 }
-OPENING_BYTES = 4096
-_MARKS = {
-    "label_studio": (b'"annotations"', b'"completed_by"'),
-    "promptfoo": (b'"evalId"', b'"results"'),
-    "mlflow": (b'"trace_location"', b'"trace_id"'),
-    "inspect": (b'"eval_id"', b'"task"'),
+OPENING_BYTES = 2**16
+MOST = 0.9
+_NO_SCORE_WORDS = {
+    *("time", "timestamp", "date", "at", "ts", "ms", "nano", "unix", "seconds", "duration", "latency"),
+    *("id", "ids", "uuid", "idx", "index", "count", "n", "num", "tokens", "cost", "attempts", "retries"),
 }
+"""A time, an id or a count is no score, whatever it stands under."""
 
 Settings = dict[str, Any]
 
@@ -86,6 +88,8 @@ class Survey:
 
 def survey(origin: Origin, scores: Sequence[str]) -> Survey:
     """`scores` are those to watch, by name; none for all that are found."""
+    if not (origin.source or origin.rows) and (tool := _exporter(origin)):
+        origin = origin.model_copy(update={"source": tool})
     found = Survey(origin.model_dump(exclude_defaults=True))
     if origin.source:
         _of_source(origin, scores, found)
@@ -98,10 +102,19 @@ def _of_source(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     query = Query(origin.project, (), *all_time())
     scores = (one for one in Source(origin, Path()).read(query) if isinstance(one, Score))
     said = defaultdict[str, list[list[str]]](list)
-    for score in islice(scores, ROWS_READ):
+    by_people = set[str]()
+    summaries = defaultdict[str, list[list[str]]](list)
+    for score in islice(scores, SCORES_READ):
         given = [text for text in map(cell_text, score.values) if text not in ("", "nan")]
+        by_people.update([score.name] if score.rater else [])
         if given and not score.rater and score.name != ANY_SCORE:
-            said[score.name].append(given)
+            (summaries if score.doubt is Doubt.SUMMARY else said)[score.name].append(given)
+    said.update((name, own) for name, own in summaries.items() if name not in {*said, *by_people})
+    # Where each test has metrics of its own, only their sum is a verdict on every item.
+    if (overall := said.pop(OVERALL, None)) and (OVERALL in wanted or not wanted):
+        common = {name: own for name, own in said.items() if len(own) >= MOST * len(overall)}
+        if wanted or not common:
+            said = defaultdict(list, {**(said if wanted else {}), OVERALL: overall})
     _grade(origin, {name: _most_telling(own) for name, own in said.items()}, wanted, found)
     if len(found.graded) == 1:
         found.traffic["score"] = next(iter(found.graded))
@@ -121,13 +134,24 @@ def _most_telling(scores: Sequence[Sequence[str]]) -> list[str]:
     return [own[0] if own[-1] in ("0", "1") else own[-1] for own in scores]
 
 
-def _exporter(path: Path) -> str | None:
+def _exporter(origin: Origin) -> str | None:
     """Read as a plain table, a tool's export would have its people taken for the judge."""
-    with suppress(OSError), path.open("rb") as file:
-        start = file.read(OPENING_BYTES)
-        marked = (tool for tool, marks in _MARKS.items() if all(mark in start for mark in marks))
-        return "inspect" if path.suffix == ".eval" else next(marked, None)
+    with suppress(OSError, EOFError, NoTraffic, DataError):
+        for path in files_of(origin, Path())[-FILES_READ:] if origin.path else ():
+            if path.suffix == ".eval":
+                return "inspect"
+            keys = _first_keys(path)
+            if tools := [name for name, tool in TOOLS.items() if any(map(keys.issuperset, tool.marks))]:
+                return tools[0]
     return None
+
+
+def _first_keys(path: Path) -> set[str]:
+    """At any depth, for JSON. Its start is enough, where the whole may be one large value."""
+    if suffix_of(path) not in json_text.SUFFIXES:
+        return {key for row in formats.examples(path, None) for key in row}
+    with opened(path) as file:
+        return set(re.findall(r'"([\w.]+)"\s*:', file.read(OPENING_BYTES).decode(errors="replace")))
 
 
 def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
@@ -136,7 +160,9 @@ def _of_files(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
     rest = {
         path: list(filter(None, own))
         for path, own in cells.items()
-        if path not in columns.values() and _last_word(path) not in _ASIDE_WORDS
+        if path not in columns.values()
+        and _last_word(path) not in _ASIDE_WORDS
+        and not _is_no_score(path, own)
     }
     by_judge = (path for path in rest if _VERDICT_WORDS & _words(path) and not _is_peoples(path))
     verdicts = {_score_name(path): path for path in by_judge}
@@ -160,15 +186,23 @@ def _cells(origin: Origin) -> dict[str, list[str]]:
     """By path, the start of its values in some rows of the last few files."""
     if not (files := formats.files(origin.title, Path())):
         raise DataError(f"no file matches {origin.title}. For a folder that a tool exported, add --source.")
-    if tool := _exporter(files[-1]):
-        raise DataError(f"{origin.title} looks like an export of {tool}. Add: --source {tool}")
     cells = defaultdict[str, list[str]](list)
-    for row in (row for path in files[-FILES_READ:] for row in formats.examples(path, ROWS_READ)):
+    for row in (
+        row for path in files[-FILES_READ:] for row in formats.examples(path, origin.rows, ROWS_READ)
+    ):
         for path, value in leaves(row):
             cells[path].append(cell_text(value)[:CHARACTERS_READ])
     if not cells:
         raise DataError(f"{origin.title} has no rows that can be read")
     return cells
+
+
+def _is_no_score(path: str, values: Sequence[str]) -> bool:
+    last_words = column_key(
+        re.sub(r"([a-z])([A-Z])", r"\1_\2", path.rpartition(".")[2].partition("[")[0])
+    ).split("_")
+    is_huge = all(abs(as_number(value) or 0) > 1000 for value in values if value)
+    return is_huge or last_words[-1] in _NO_SCORE_WORDS or last_words[0] in ("n", "num")
 
 
 def _is_peoples(path: str) -> bool:

@@ -12,7 +12,7 @@ from calibration.config.judge_keys import (
     Thresholds,
     VerdictConfig,
 )
-from calibration.config.origin_keys import Origin, TrafficConfig
+from calibration.config.origin_keys import GoldenConfig, Origin, TrafficConfig
 from calibration.config.project_keys import Config, Schedules
 from calibration.config.values import ADDRESS, Order, Section
 
@@ -25,6 +25,7 @@ __all__ = [
     "Criterion",
     "Destinations",
     "Endpoint",
+    "GoldenConfig",
     "JudgeConfig",
     "Mitigations",
     "NotifyConfig",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -15,7 +15,12 @@ from calibration.config.values import (
     Url,
     Variable,
 )
-from calibration.text import column_key, either
+from calibration.text import cell_text, column_key, either
+
+ToolName = Literal[
+    "langfuse", "mlflow", "phoenix", "label_studio", "promptfoo", "inspect", "otel", "langsmith", "braintrust"
+]
+Value = str | bool | int | float
 
 
 class Origin(Section):
@@ -23,7 +28,9 @@ class Origin(Section):
 
     path: str | None = None
     columns: ColumnMap = {}
-    source: Literal["langfuse", "mlflow", "phoenix", "label_studio", "promptfoo", "inspect"] | None = None
+    rows: str | None = None
+    where: dict[str, Value | Annotated[list[Value], Field(min_length=1)]] = {}
+    source: ToolName | None = None
     url: Url | None = None
     project: str | None = None
     score: str | dict[str, str] | None = None
@@ -33,6 +40,12 @@ class Origin(Section):
     @property
     def title(self) -> str:
         return self.path or (f"{self.source} at {self.url}" if self.url else "the traffic query")
+
+    @property
+    def kept(self) -> dict[str, list[str]]:
+        """`where`, with each path's values as text in lower case."""
+        listed = {path: own if isinstance(own, list) else [own] for path, own in self.where.items()}
+        return {path: [cell_text(one).lower() for one in own] for path, own in listed.items()}
 
     def score_names(self, judge: str, criteria: Iterable[str]) -> dict[str, str]:
         """By criterion, the name under which the source keeps its scores."""
@@ -50,6 +63,8 @@ class Origin(Section):
             stray := self.model_fields_set & {"url", "project", "score", "user_env", "key_env"}
         ):
             raise ValueError(f"{min(stray)} needs source, which names the tool")
+        if self.rows and (self.source or not self.path):
+            raise ValueError("rows goes with the path of a log, and not with source or query")
         if self.url and self.source not in ("langfuse", "mlflow", "phoenix"):
             raise ValueError(f"{self.source} is read from an export: give path in place of url")
         if self.url and re.search(r"^\w+://[^/]*@|\?", self.url):

@@ -1,6 +1,10 @@
-"""CSV and TSV, as people and programs really write them."""
+"""CSV and TSV, as people and programs really write them.
+
+DuckDB's own reader can't account for every row: after a quote that is never closed, it drops the rest.
+"""
 
 import csv
+import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,10 +14,10 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from calibration.files import opened
 from calibration.inputs.tables import (
     HEADER_SEARCH_ROWS,
     MAX_FILE_BYTES,
-    UNDECODED,
     Columns,
     Unread,
     find_header,
@@ -27,6 +31,7 @@ SUFFIXES = (".csv", ".tsv", ".txt")
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 2**16
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _WELL_QUOTED = re.compile(r' *"(?:[^"]|"")*+"\s*')
 
 
@@ -92,12 +97,13 @@ def grid(path: Path, columns: Columns) -> Iterator[list[str] | Unread]:
                 again.extendleft(reversed(taken[1:]))
                 reader = dialect.reader(lines(file), strict=True)
             else:
-                undecoded = any(not cell.isascii() and UNDECODED.search(cell) for cell in cells)
+                text = "".join(taken)
+                undecoded = not text.isascii() and _UNDECODED.search(text)
                 yield Unread(f"{name} row {row} {NOT_UTF8}") if undecoded else cells
 
 
 def _opened(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+    return io.TextIOWrapper(opened(path), encoding="utf-8-sig", errors="surrogateescape")
 
 
 def _quotes_are_text(path: Path, dialect: Dialect) -> bool:

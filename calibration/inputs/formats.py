@@ -1,74 +1,71 @@
-"""Reads a table from a file in any of the formats."""
+"""Decodes a file of any format into records, each under the file's own names for its columns."""
 
 import glob
 import io
-import json
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from calibration.errors import DataError
-from calibration.inputs import delimited, json_text, paths, tables
-from calibration.inputs.tables import MAX_FILE_BYTES, Columns, Row, Stream, Table, Unread, find_header
-from calibration.text import file_name
+from calibration.files import suffix_of
+from calibration.inputs import delimited, json_text, paths
+from calibration.inputs.tables import (
+    EXAMPLE_ROWS,
+    HEADER_SEARCH_ROWS,
+    Columns,
+    Row,
+    Unread,
+    find_header,
+    keys_of_header,
+)
+from calibration.text import cell_text, file_name, storable
 
 MAX_WORKBOOK_BYTES = 128 * 2**20
 
 
-def read_table(path: Path, columns: Columns, max_rows: int) -> Table:
-    """Whole, or not at all."""
-    if file_size(path) > MAX_FILE_BYTES:
-        raise DataError(f"{file_name(path)} is over the limit of {MAX_FILE_BYTES >> 20} MB")
-    rows: list[Row] = []
+def records(path: Path, columns: Columns) -> Iterator[Row | Unread]:
+    """`columns` finds the header under any titles, and the rows inside each record."""
+    name = file_name(path)
     with readable(path):
-        table = stream(path, columns)
-        for row in table.rows:
-            if isinstance(row, Unread):
-                raise DataError(row.cause)
-            if len(rows) == max_rows:
-                raise DataError(f"{table.name} is over the limit of {max_rows:,} rows")
-            rows.append(row)
-    for key, theirs in columns.expected.items():
-        matched = any(not row.cells.keys().isdisjoint(columns.keys_of(key)) for row in rows)
-        if rows and len(paths.parse(theirs)) > 1 and not matched:
-            raise DataError(paths.matches_nothing(table.name, theirs, examples(path)))
-    return Table(table.name, table.columns, rows)
+        if columns.rows:
+            yield from _rows_inside(name, records(path, Columns(())), columns.rows)
+        elif suffix_of(path) in json_text.SUFFIXES:
+            yield from json_text.records(path)
+        elif suffix_of(path) in delimited.SUFFIXES:
+            yield from _under_header(name, delimited.grid(path, columns), columns)
+        elif path.suffix.lower() in (".xlsx", ".xlsm"):
+            yield from _under_header(name, _workbook_grid(path, columns), columns)
+        elif is_parquet(path):
+            yield from _parquet_records(path)
+        else:
+            raise DataError(f"{name}: save it as JSON Lines, JSON, CSV, TSV, Parquet or xlsx")
 
 
-def records(path: Path) -> Iterator[Row | Unread]:
-    """With every column, and with JSON's keys as they are."""
-    is_json = path.suffix.lower() in json_text.SUFFIXES
-    return json_text.records(path) if is_json else stream(path, Columns(())).rows
+def examples(path: Path, rows: str | None, most: int = EXAMPLE_ROWS) -> Iterator[dict[str, Any]]:
+    first = islice(records(path, Columns((), rows=rows)), most)
+    return (row.cells for row in first if isinstance(row, Row))
 
 
-def examples(path: Path, rows: int = tables.EXAMPLE_ROWS) -> Iterator[dict[str, Any]]:
-    with readable(path):
-        yield from (row.cells for row in islice(records(path), rows) if isinstance(row, Row))
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
 
 
-def stream(path: Path, columns: Columns) -> Stream:
-    name, suffix = file_name(path), path.suffix.lower()
-    if suffix in json_text.SUFFIXES:
-        return tables.from_records(name, json_text.records(path), columns)
-    if suffix == ".parquet":
-        return tables.from_records(name, _parquet_records(path), columns)
-    if suffix in delimited.SUFFIXES:
-        return tables.from_grid(name, delimited.grid(path, columns), columns)
-    if suffix in (".xlsx", ".xlsm"):
-        return tables.from_grid(name, _workbook_grid(path, columns), columns)
-    raise DataError(f"{name}: save it as JSON Lines, JSON, CSV, TSV, Parquet or xlsx")
+def is_blank(record: Mapping[str, Any]) -> bool:
+    return not any(map(cell_text, record.values()))
 
 
 @contextmanager
 def readable(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise DataError(f"{file_name(path)} can't be read: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DataError(f"{file_name(path)} can't be read: {cause}") from None
 
 
 def files(pattern: str, folder: Path) -> list[Path]:
@@ -87,6 +84,51 @@ def file_size(path: Path) -> int:
 def literal_path(path: Path) -> str:
     """A path that DuckDB won't take for a glob."""
     return re.sub(r"[\[*?]", r"[\g<0>]", str(path))
+
+
+def _rows_inside(name: str, outer: Iterator[Row | Unread], path: str) -> Iterator[Row | Unread]:
+    examples, found = list[dict[str, Any]](), 0
+    for record in outer:
+        if isinstance(record, Unread):
+            yield record
+            continue
+        examples += [record.cells][: EXAMPLE_ROWS - len(examples)]
+        inside = list(paths.rows_at(record.cells, path))
+        found += bool(inside)
+        for row in inside:
+            is_row = isinstance(row, dict)
+            yield (
+                Row(record.number, row)
+                if is_row
+                else Unread(f"{name} row {record.number} has no rows at {path}")
+            )
+    if examples and not found:
+        raise DataError(paths.matches_nothing(name, path, examples))
+
+
+def _under_header(
+    name: str, grid: Iterator[Sequence[object] | Unread], columns: Columns
+) -> Iterator[Row | Unread]:
+    head = list(islice(grid, HEADER_SEARCH_ROWS))
+    at, header = find_header([() if isinstance(cells, Unread) else cells for cells in head], columns)
+    if columns.lacking(header) and (unread := [cells for cells in head if isinstance(cells, Unread)]):
+        raise DataError(unread[0].cause)
+    if not any(header):
+        return
+    columns.require(name, header)
+    keys_of_header(name, header)
+    names = list(map(cell_text, header))
+    width = max(index for index, title in enumerate(names, 1) if title)
+    for number, cells in enumerate(chain(head[at + 1 :], grid), at + 2):
+        if isinstance(cells, Unread):
+            yield cells
+        elif len(cells) > width and any(map(cell_text, cells[width:])):
+            yield Unread(
+                f"{name} row {number} has more cells than the header has names. "
+                "Put text that holds the separator in quotes, or name the column."
+            )
+        elif cells != header:
+            yield Row(number, dict(zip(names, [*cells, *[""] * (width - len(cells))], strict=False)))
 
 
 def _workbook_grid(path: Path, columns: Columns) -> Iterator[Sequence[object]]:
@@ -119,8 +161,8 @@ def _parquet_records(path: Path) -> Iterator[Row]:
     rows = "select to_json(t) from read_parquet(?, hive_partitioning = false) t"
     try:
         with duckdb.connect() as connection:
-            cursor = connection.execute(rows, [literal_path(path)])
+            cursor = connection.execute(rows, [storable(literal_path(path))])
             for number, (record,) in enumerate(iter(cursor.fetchone, None), 1):
-                yield Row(number, json.loads(record))
+                yield Row(number, json_text.decode(record))
     except duckdb.Error as error:
         raise DataError(f"{file_name(path)} is not a Parquet file that can be read ({error})") from None

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from calibration.config import GoldenConfig
 from calibration.errors import DataError
-from calibration.inputs.formats import read_table
 from calibration.inputs.golden_labels import GoldenLabels
 from calibration.inputs.items import WEIGHT, Item, content_hash, item_fields
 from calibration.inputs.label_cells import Place
 from calibration.inputs.tables import Columns, Row, Table
+from calibration.inputs.whole_table import read_table
 from calibration.scales import UNNAMED, Form, Scale, about, as_number
 from calibration.stats.agreement import MIN_ITEMS
 from calibration.text import cell_text, count, digest, fold
@@ -82,22 +83,22 @@ def classes(items: Sequence[Item], criterion: str, scale: Scale) -> Counter[str]
     return Counter(labels[0] for item in items if (labels := scale.applicable(item.labels(criterion))))
 
 
-def golden_columns(scales: Mapping[str, Scale], renamed: Mapping[str, str]) -> Columns:
-    return Columns(("id", "input", *Form.of(scales.values()).outputs), renamed, tuple(scales))
+def golden_columns(scales: Mapping[str, Scale], origin: GoldenConfig | None = None) -> Columns:
+    columns = Columns(("id", "input", *Form.of(scales.values()).outputs), criteria=tuple(scales))
+    return replace(columns, renamed=origin.columns).within(origin) if origin else columns
 
 
-def read_golden(
-    path: Path, scales: Mapping[str, Scale], renamed: Mapping[str, str], raters: Sequence[str] | None = None
-) -> GoldenSet:
+def read_golden(path: Path, scales: Mapping[str, Scale], origin: GoldenConfig | None = None) -> GoldenSet:
     """`scales` are the judge's, by criterion."""
-    return of_table(read_table(path, golden_columns(scales, renamed), MAX_ROWS), scales, raters)
+    table = read_table(path, golden_columns(scales, origin), MAX_ROWS)
+    return of_table(table, scales, origin.raters if origin else None)
 
 
 def of_table(table: Table, scales: Mapping[str, Scale], raters: Sequence[str] | None) -> GoldenSet:
     if not table.rows:
         raise DataError(f"{table.name} has no rows")
     found = GoldenLabels(table, scales, raters)
-    apart = {"id", WEIGHT, *found.keys, *golden_columns(scales, {}).keys_of("verdict")[1:]}
+    apart = {"id", WEIGHT, *found.keys, *golden_columns(scales).keys_of("verdict")[1:]}
     items, rows, unlabelled = [], [], []
     for row, labelled in zip(table.rows, found.rows, strict=True):
         if labelled.keys().isdisjoint(scales):

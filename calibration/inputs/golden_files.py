@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from calibration.inputs import delimited, json_text
 from calibration.inputs.golden import GoldenSet, version_of
 from calibration.inputs.items import OPTIONAL_FIELDS, WEIGHT, Item
 from calibration.inputs.paths import parse, path_key
-from calibration.inputs.tables import Columns, is_label
+from calibration.inputs.tables import Columns, is_label, keys_of_header
 from calibration.scales import dotted
 from calibration.text import cell_text, column_key
 
@@ -49,14 +50,17 @@ def write(
         for theirs in columns.renamed.values()
     ):
         misfit = "its columns are paths into nested values"
+    elif columns.rows or columns.where:
+        misfit = "its items are picked with rows or where"
     elif suffix in delimited.SUFFIXES:
         misfit = _misfit([*rows, *edits.values()], golden, delimited.dialect_of(path, columns))
-    elif suffix in json_text.LINES_SUFFIXES and _has_a_row_a_line(path, golden):
+    elif suffix in json_text.LINES_SUFFIXES and _has_a_row_a_line(path):
         misfit = None
     if misfit:
         return write_new(path, whole, misfit)
     text = path.read_bytes().decode()
-    lines = io.StringIO(text.removeprefix(BOM), newline="").readlines()
+    line_end = "" if suffix in delimited.SUFFIXES else "\n"
+    lines = io.StringIO(text.removeprefix(BOM), newline=line_end).readlines()
     lines[-1] += "" if lines[-1].endswith(("\n", "\r")) else "\n"
     if suffix in delimited.SUFFIXES:
         parts = _as_delimited(lines, delimited.dialect_of(path, columns), columns, edits, rows)
@@ -109,10 +113,13 @@ def _label_cells(column: str, labels: Mapping[str, str], columns: Collection[str
     return {dotted(column, name): labels[name] for name in flat} | ({column: nested} if nested else {})
 
 
-def _has_a_row_a_line(path: Path, golden: GoldenSet) -> bool:
-    with path.open("rb") as file:
-        lines = sum(bool(line.strip()) for line in file)
-    return not json_text.is_document(path) and lines >= len(set(golden.rows)) == len(golden.rows)
+def _has_a_row_a_line(path: Path) -> bool:
+    def is_a_row(line: bytes) -> bool:
+        with suppress(ValueError):
+            return isinstance(row := json.loads(line), dict) and len(row) > 1
+        return False
+
+    return all(is_a_row(line) for _, line in json_text.lines(path))
 
 
 def _misfit(rows: Sequence[Cells], golden: GoldenSet, dialect: delimited.Dialect) -> str | None:
@@ -155,7 +162,8 @@ def _as_delimited(
     edits: Mapping[int, Cells],
     rows: Sequence[Cells],
 ) -> Iterator[str]:
-    places = {key: at for key, (at, _) in columns.places("the golden set", dialect.header).items()}
+    keys = keys_of_header("the golden set", dialect.header)
+    places = {key: keys.index(ways[0].column) for key, ways in columns.picks(keys).items()}
     widens = WEIGHT not in places and any(cells.get(WEIGHT) for cells in [*edits.values(), *rows])
     if widens:
         places[WEIGHT] = len(dialect.header)

@@ -1,81 +1,89 @@
-"""JSON Lines, a line at a time, and JSON documents."""
+"""Decodes JSON as programs really write it: with NaN, a repeated key, or several objects on a line."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
 
 from calibration.errors import DataError
-from calibration.inputs.tables import MAX_FILE_BYTES, MAX_ITEM_CHARACTERS, MAX_NESTING, UNDECODED, Row, Unread
-from calibration.text import NOT_UTF8, file_name, read_text
+from calibration.files import opened, suffix_of
+from calibration.inputs.tables import MAX_FILE_BYTES, MAX_ITEM_CHARACTERS, MAX_NESTING, Row, Unread
+from calibration.text import NOT_UTF8, file_name
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (".json", *LINES_SUFFIXES)
-MAX_LINE = 12 * MAX_ITEM_CHARACTERS
+MAX_LINE_BYTES = 12 * MAX_ITEM_CHARACTERS
 """Room for the largest item, with every character escaped."""
 
 _TOKEN = re.compile(r"\S")
-_decoder = json.JSONDecoder()
+_decoder = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
+decode = _decoder.decode
 
 
 def records(path: Path) -> Iterator[Row | Unread]:
     """The objects in JSON Lines, in an array, or in an object that holds nothing but an array."""
     name = file_name(path)
-    if is_document(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise DataError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB. Save it as JSON Lines.")
-        yield from _decoded(name, read_text(path), 1)
+    if not is_document(path):
+        for number, line in lines(path):
+            yield from of_line(name, number, line)
         return
-    with _opened(path) as file:
-        for number, line in enumerate(_lines(file), 1):
-            if line is None:
-                yield Unread(f"{name} row {number} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")
-            elif not line.isascii() and UNDECODED.search(line):
-                yield Unread(f"{name} line {number} {NOT_UTF8}")
-            else:
-                yield from _decoded(name, line, number)
+    with opened(path) as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise DataError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB. Save it as JSON Lines.")
+    for row in _decoded(name, 1, content):
+        if isinstance(row, Unread):
+            raise DataError(row.cause)
+        yield row
 
 
 def is_document(path: Path) -> bool:
     """Whether its values may run over several lines."""
-    with _opened(path) as file:
-        first = next((line for line in _lines(file) if line is None or line.strip()), "")
-    if path.suffix.lower() in LINES_SUFFIXES:
+    _, first = next(lines(path), (0, b""))
+    start = first.decode("utf-8-sig", "replace").strip()
+    if suffix_of(path) in LINES_SUFFIXES:
         # Its first line may have been cut off anywhere.
-        return first is not None and (first.lstrip().startswith("[") or first.strip() == "{")
-    if first is None:
-        return True
-    return first.lstrip().startswith("[") or first.rstrip().endswith(("{", "[", ","))
+        return start in ("[", "{") or (start.startswith("[") and start.endswith((",", "{")))
+    return start.startswith("[") or start.endswith(("{", "[", ",")) or len(first) >= MAX_LINE_BYTES
 
 
-def _opened(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+def lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank, with their numbers. Of one that is too long to hold, only the start."""
+    with opened(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            rest = line
+            while len(rest) == MAX_LINE_BYTES and not rest.endswith(b"\n"):
+                rest = file.readline(MAX_LINE_BYTES)
+            if (line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).strip():
+                yield number, line
 
 
-def _lines(file: TextIO) -> Iterator[str | None]:
-    """None in place of a line that is too long to hold."""
-    while line := file.readline(MAX_LINE):
-        whole = len(line) < MAX_LINE
-        yield line if whole else None
-        while not whole and line and not line.endswith("\n"):
-            line = file.readline(MAX_LINE)
+def of_line(name: str, number: int, line: bytes) -> Iterator[Row | Unread]:
+    if len(line) >= MAX_LINE_BYTES:
+        return iter([Unread(f"{name} row {number} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")])
+    return _decoded(name, number, line.rstrip())
 
 
-def _decoded(name: str, text: str, first_line: int) -> Iterator[Row | Unread]:
-    end, counted, line = 0, 0, first_line
+def _decoded(name: str, line: int, content: bytes) -> Iterator[Row | Unread]:
+    """`line` is the number of its first."""
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        breaks = content.count(b"\n", 0, error.start)
+        yield Unread(f"{name} line {line + breaks} {NOT_UTF8}")
+        return
+    end, counted, first_line = 0, 0, line
     while start := _TOKEN.search(text, end):
         line += text.count("\n", counted, start.start())
         counted = start.start()
         try:
             value, end = _decoder.raw_decode(text, start.start())
-        except (RecursionError, ValueError) as error:
-            rest = text.count("\n", counted, -1) + 1
-            if isinstance(error, json.JSONDecodeError):
-                at = min(first_line + error.lineno - 1, line + rest - 1)
-                yield Unread(f"{name} line {at}: not valid JSON ({error.msg})", rest)
-            else:
-                yield Unread(f"{name} line {line}: nested over {MAX_NESTING} deep, or a huge number", rest)
+        except json.JSONDecodeError as error:
+            yield Unread(f"{name} line {first_line + error.lineno - 1}: not valid JSON ({error.msg})")
+            return
+        except (RecursionError, ValueError):
+            yield Unread(f"{name} line {line}: nested over {MAX_NESTING} deep, or a huge number")
             return
         if isinstance(value, dict) and [type(inner) for inner in value.values()] == [list]:
             (value,) = value.values()

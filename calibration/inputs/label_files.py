@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.errors import DataError
-from calibration.inputs.formats import read_table
 from calibration.inputs.label_cells import LabelCells, Place
 from calibration.inputs.labels import Label, is_before
 from calibration.inputs.tables import Columns, Row, Table, is_label
+from calibration.inputs.whole_table import read_table
 from calibration.scales import Scale
 from calibration.secrets import quoted
 from calibration.text import cell_text, fold

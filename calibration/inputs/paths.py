@@ -1,6 +1,6 @@
 """Paths into nested values and into JSON held in a string, such as `scores[name=helpful].value`.
 
-A path is followed in Python for files that are read whole, and in SQL for those that DuckDB streams.
+A path is followed in SQL for a table's rows, and in Python for the records of another tool.
 """
 
 import json
@@ -79,6 +79,16 @@ def follow(value: Any, steps: Steps) -> Any:
     return follow(value[step], steps[1:]) if in_range else None
 
 
+def rows_at(record: Mapping[str, Any], path: str) -> Iterator[Any]:
+    """For a path such as `batches[*].calls[*]`. A row also has the plain values of what holds it."""
+    first, _, rest = path.partition("[*]")
+    found = opened(follow(record, parse(first.removeprefix(".")))) if first else record
+    around = {key: cell for key, cell in record.items() if not isinstance(opened(cell), list | dict)}
+    for entry in map(opened, found if isinstance(found, list) else [found] * (found is not None)):
+        row = around | entry if isinstance(entry, dict) else entry
+        yield from rows_at(row, rest) if rest and isinstance(row, dict) else [row]
+
+
 def opened(value: Any) -> Any:
     """The object or list that a text holds as JSON, or else the value as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
@@ -87,11 +97,11 @@ def opened(value: Any) -> Any:
     return value
 
 
-def in_sql(text: str, steps: Steps) -> str:
-    """SQL for what `follow` gives, as text. `text` is SQL for a value as text."""
+def in_sql(text: str, steps: Steps, as_json: bool = False) -> str:
+    """SQL for what `follow` gives, as text or as JSON. `text` is SQL for a value as text."""
     plain = next((at for at, step in enumerate(steps) if isinstance(step, Match)), len(steps))
-    if plain < 2:
-        return _step_by_step(text, steps)
+    if plain < 2 or as_json:
+        return _step_by_step(text, steps, as_json)
     # Most values hold no JSON in a string and no key with a dot, and one look finds their part.
     return in_sql(
         f"coalesce({_extract(text, steps[:plain])}, {_step_by_step(text, steps[:plain])})", steps[plain:]
@@ -129,23 +139,29 @@ def _step(found: re.Match[str]) -> str | int | Match:
     return found["key"] or int(found["index"])
 
 
-def _step_by_step(text: str, steps: Steps) -> str:
+def _step_by_step(text: str, steps: Steps, as_json: bool = False) -> str:
     if not steps:
         return text
     step, rest = steps[0], steps[1:]
     if isinstance(step, Match):
         fits = f"trim({_step_by_step('entry', parse(step.field))}) = {literal(step.value)}"
-        return in_sql(
-            f"list_filter(try(json_extract_string({text}, '$[*]')), lambda entry: {fits})[-1]", rest
-        )
-    if isinstance(step, int):
-        return _step_by_step(_extract(text, [step]), rest)
-    ways = [_step_by_step(_extract(text, [key]), after) for key, after in splits(steps)]
+        entry = f"list_filter(try(json_extract_string({text}, '$[*]')), lambda entry: {fits})[-1]"
+        return in_sql(entry, rest, as_json)
+    first_steps: Iterable[tuple[str | int, Steps]] = (
+        [(step, rest)] if isinstance(step, int) else splits(steps)
+    )
+    ways = [
+        _step_by_step(_extract(text, [own], as_json and not after), after, as_json)
+        for own, after in first_steps
+    ]
     return f"coalesce({', '.join(ways)})"
 
 
-def _extract(text: str, steps: Sequence[object]) -> str:
+def _extract(text: str, steps: Sequence[object], as_json: bool = False) -> str:
     parts = (
         f"[{step}]" if isinstance(step, int) else "." + json.dumps(step, ensure_ascii=False) for step in steps
     )
-    return f"try(json_extract_string({text}, {literal('$' + ''.join(parts))}))"
+    path = literal("$" + "".join(parts))
+    if as_json:
+        return f"nullif(try(json_extract({text}, {path}))::varchar, 'null')"
+    return f"try(json_extract_string({text}, {path}))"

@@ -3,31 +3,28 @@
 import json
 import tempfile
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import duckdb
 
 from calibration.errors import DataError
-from calibration.inputs import delimited, formats, json_text, shapes
+from calibration.inputs import formats
 from calibration.inputs.paths import matches_nothing, parse, path_key
-from calibration.inputs.shapes import FILE, Shape, name
-from calibration.inputs.tables import EXAMPLE_ROWS, Columns, Unread
+from calibration.inputs.relations import FILE, ROW, Relation, name, typed_cells
+from calibration.inputs.table_files import MEMORY_MEGABYTES, LeftOut, TableFiles
+from calibration.inputs.tables import EXAMPLE_ROWS, Columns, none_is_kept
 from calibration.secrets import quoted
-from calibration.text import file_name, literal, storable
+from calibration.text import file_name, literal
 
 TRACE = "trace"
 """The column with a tool's own key, which `columns` can't change."""
 LABELLED_AT = "labelled_in_tool_at"
-SMALL_BYTES = 4 * 2**20
-"""Up to this size in all, text files go through the forgiving reader; past it, DuckDB streams them."""
-MEMORY_MEGABYTES = 600
-ROWS_AT_ONCE = 2048
-LONG_ROW_BYTES = 20_000
+
+Examples = Iterable[Mapping[str, Any]]
 
 
 class Unscannable(DataError):
@@ -48,12 +45,7 @@ class Scan:
     """Whether each Parquet file is read through first, to find a damaged one."""
     found: set[str] = field(default_factory=set)
     """The wanted columns that the source is known to have."""
-    unread_lines: Counter[str] = field(default_factory=Counter)
-    """By file."""
-    causes: dict[str, str] = field(default_factory=dict)
-    """By file, its first fault."""
-    unread_files: list[str] = field(default_factory=list)
-    """Why each was left out."""
+    left_out: LeftOut = field(default_factory=LeftOut)
     notes: list[str] = field(default_factory=list)
     texts: Callable[[Sequence[str]], dict[str, dict[str, Any]]] | None = None
     """Where the view has no long texts: fetches them, by the rows' `trace`."""
@@ -65,141 +57,70 @@ class Scan:
         statements = self.connection.extract_statements(query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise DataError(f"{title} must be one SELECT statement")
-        self._of_relation(title, f"({query.strip().rstrip(';')}\n)")
+        self._of_typed(title, f"({query.strip().rstrip(';')}\n)")
 
     def of_frame(self, frame: Any) -> None:
         self.connection.register("frame", frame)
-        self._of_relation("the DataFrame", "frame")
+        self._of_typed("the DataFrame", "frame")
 
-    def of_files(self, paths: Sequence[Path]) -> None:
-        large = sum(formats.file_size(path) for path in paths if not _is_parquet(path)) > SMALL_BYTES
-        alike, odd = defaultdict[Shape, list[Path]](list), list[Path]()
-        for path in paths:
-            with self._or_left_out(path):
-                (alike[shape] if (shape := self._shape(path, large)) else odd).append(path)
-        for shape, own in alike.items():
-            if shape.function == "read_csv":
-                odd += (rejected := self._rejected(shape, own))
-                alike[shape] = [path for path in own if path not in rejected]
-        parts = [shape.relation(own) for shape, own in alike.items() if own]
-        self.found.update(*(shape.found for shape in alike))
-        parts += [self._copied(odd)] if odd else []
-        if len(self.unread_files) == len(paths):
-            raise DataError(self.unread_files[0])
-        self._finish(parts)
-        self._refuse_idle_paths(file_name(paths[-1]), lambda: list(formats.examples(paths[-1])))
+    def of_files(self, paths: Sequence[Path], whole: bool = False) -> dict[str, str]:
+        """`whole` wants every column, as JSON. Returns the files' own name for each of our columns."""
+        left_out = self.left_out if self.forgiving else None
+        wanted = None if whole else self.wanted
+        files = TableFiles(self.connection, self.scratch, self.columns, wanted, left_out, self.wary)
+        relations = files.relations(paths)
+        picks = self.columns.picks(tuple(files.names))
+        if whole:
+            self.wanted = tuple(picks) or self.wanted
+        self.found.update(picks.keys() & self.wanted)
+        title = file_name(paths[-1])
+        self._define(title, relations, formats.examples(paths[-1], self.columns.rows), whole)
+        return {key: files.names[ways[0].column] for key, ways in picks.items()}
 
-    def _finish(self, parts: Sequence[str]) -> None:
-        every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*self.wanted, FILE))
-        union = " union all by name ".join([f"select {every_column} where false", *parts])
-        self.connection.execute(f"create view source as {union}")
+    def no_rows(self, *more: str) -> str:
+        """SQL that gives a union every column."""
+        nulls = (f"null::varchar as {name(key)}" for key in (*self.wanted, FILE, *more))
+        return f"select {', '.join(nulls)} where false"
 
-    def _of_relation(self, title: str, relation: str) -> None:
-        picks = self._picks(title, relation)
-        self.found.update(picks)
-        self._finish(
-            [f"select {', '.join(f'{sql} as {name(key)}' for key, sql in picks.items())} from {relation}"]
-        )
-        examples = f"select to_json(one) from {relation} as one limit {EXAMPLE_ROWS}"
-        self._refuse_idle_paths(title, lambda: [json.loads(row) for (row,) in self.rows(examples)])
+    def _of_typed(self, title: str, source: str) -> None:
+        described = self.rows(f"describe from {source}")
+        cells = typed_cells(title, described)
 
-    def _refuse_idle_paths(self, title: str, examples: Callable[[], list[dict[str, Any]]]) -> None:
+        def examples() -> Iterator[dict[str, Any]]:
+            first = self.rows(f"select to_json(one) from {source} as one limit {EXAMPLE_ROWS}")
+            yield from (json.loads(row) for (row,) in first)
+
+        self.columns.require(title, [row[0] for row in described], examples())
+        self.found.update(self.columns.picks(tuple(cells)).keys() & self.wanted)
+        self._define(title, [Relation(source, cells)], examples())
+
+    def _define(
+        self, title: str, relations: Sequence[Relation], examples: Examples, as_json: bool = False
+    ) -> None:
+        tests = {
+            f"_where{at}": f"lower(trim(_where{at})) in ({', '.join(map(literal, values))})"
+            for at, values in enumerate(self.columns.where.values())
+        }
+        parts = [one.select(self.columns, self.wanted, as_json) for one in relations]
+        every = " union all by name ".join([self.no_rows(ROW, *tests), *parts])
+        self.rows(f"create view source as from ({every}) where {' and '.join(tests.values()) or 'true'}")
+        if tests and relations and not self.rows("select 1 from source limit 1"):
+            commonest = (
+                "select {0} from ({1}) where {0} <> '' group by all order by count(*) desc, 1 limit 10"
+            )
+            seen = ([value for (value,) in self.rows(commonest.format(one, every))] for one in tests)
+            raise DataError(
+                none_is_kept(title, self.columns.where, dict(zip(self.columns.where, seen, strict=True)))
+            )
+        self._refuse_idle_paths(title, examples)
+
+    def _refuse_idle_paths(self, title: str, examples: Examples) -> None:
         for key, theirs in self.columns.expected.items():
             if key in self.wanted and len(parse(theirs)) > 1:
                 own = ", ".join(name(one) for one in self.columns.keys_of(key) if one in self.wanted)
-                if not self.rows(f"select 1 from source where coalesce({own}) is not null limit 1") and (
-                    rows := examples()
-                ):
+                is_idle = not self.rows(f"select 1 from source where coalesce({own}) is not null limit 1")
+                if is_idle and (rows := list(examples)):
                     raise DataError(matches_nothing(title, theirs, rows))
-
-    def _picks(self, title: str, relation: str) -> Mapping[str, str]:
-        return shapes.typed_picks(title, self.rows(f"describe from {relation}"), self.columns, self.wanted)
-
-    @contextmanager
-    def _or_left_out(self, path: Path) -> Iterator[None]:
-        try:
-            with formats.readable(path):
-                yield
-        except DataError as error:
-            if not self.forgiving:
-                raise
-            self.unread_files.append(str(error))
-
-    def _shape(self, path: Path, large: bool) -> Shape | None:
-        """None for a file that takes the forgiving reader."""
-        suffix = path.suffix.lower()
-        has_plain_name = storable(str(path)) == str(path)
-        if _is_parquet(path):
-            return self._parquet_shape(path)
-        if large and has_plain_name and suffix in json_text.SUFFIXES:
-            return shapes.of_json_lines(path, self.columns, self.wanted, self.forgiving)
-        if large and has_plain_name and suffix in delimited.SUFFIXES:
-            return shapes.of_delimited(path, self.columns, self.wanted)
-        return None
-
-    def _parquet_shape(self, path: Path) -> Shape:
-        file = literal(storable(formats.literal_path(path)))
-        try:
-            picks = self._picks(file_name(path), f"read_parquet({file}, hive_partitioning = false)")
-            longest = "max(row_group_bytes // greatest(row_group_num_rows, 1))"
-            ((row_bytes,),) = self.rows(f"select {longest} from parquet_metadata({file})")
-            if self.wary:
-                self.rows(f"select max(hash(columns(*))) from read_parquet({file})")
-        except duckdb.Error:
-            raise DataError(f"{file_name(path)} is empty, or not a Parquet file that can be read") from None
-        if (row_bytes or 0) > LONG_ROW_BYTES:
-            # DuckDB reads Parquet a fixed number of rows at a time, however long they are.
-            room = MEMORY_MEGABYTES + 8 * ROWS_AT_ONCE * row_bytes // 10**6
-            self.connection.execute(f"set threads = 1; set memory_limit = '{room}MB'")
-        return shapes.of_parquet(picks)
-
-    def _rejected(self, shape: Shape, paths: Sequence[Path]) -> list[Path]:
-        """The files with a row that DuckDB can't take as it is."""
-        relation = shape.relation(paths, ", store_rejects = true")
-        try:
-            self.rows(f"select count(columns(*)) from ({relation})")
-        except duckdb.InvalidInputException:
-            return list(paths)
-        faulty = self.rows(
-            "select distinct file_path from reject_scans join reject_errors using (scan_id, file_id)"
-        )
-        return [path for path in paths if (str(path),) in faulty]
-
-    def _copied(self, paths: Sequence[Path]) -> str:
-        """The files' rows, as one file of plain JSON Lines."""
-        copy = self.scratch / "rows.jsonl"
-        with copy.open("w", encoding="utf-8") as file:
-            for path in paths:
-                whole = file.tell()
-                with self._or_left_out(path):
-                    self._copy(path, file)
-                    whole = file.tell()
-                file.seek(whole)
-                file.truncate()
-        return f"from {shapes.text_lines(copy, (*self.wanted, FILE))}"
-
-    def _copy(self, path: Path, copy: TextIO) -> None:
-        table, file = formats.stream(path, self.columns), storable(str(path))
-        readable, faults = 0, list[Unread]()
-        for row in table.rows:
-            if isinstance(row, Unread):
-                if not self.forgiving:
-                    raise DataError(row.cause)
-                faults.append(row)
-            else:
-                readable += 1
-                cells = {key: row.cells[key] for key in self.wanted if key in row.cells}
-                copy.write(json.dumps(cells | {FILE: file}, ensure_ascii=False) + "\n")
-        if faults and not readable:
-            raise DataError(faults[0].cause)
-        if faults:
-            self.unread_lines[file] = sum(fault.lines for fault in faults)
-            self.causes[file] = faults[0].cause
-        self.found.update(key for key in table.columns if key in self.wanted)
-
-
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet"
 
 
 @contextmanager

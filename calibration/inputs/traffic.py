@@ -1,4 +1,4 @@
-"""A seeded draw from production traffic. The census counts it, and a design picks; this fetches the rows."""
+"""A seeded draw from production traffic. Once it is counted, a design picks and this fetches the rows."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,9 +12,9 @@ from calibration.inputs import sampling_designs, traffic_counts
 from calibration.inputs.expectations import warm_up
 from calibration.inputs.items import OPTIONAL_FIELDS, Item, item_fields
 from calibration.inputs.paths import path_key
+from calibration.inputs.relations import name
 from calibration.inputs.sampling_designs import Candidate, Drawn, Shares
 from calibration.inputs.scan import TRACE, Scan, Unscannable, scan
-from calibration.inputs.shapes import name
 from calibration.inputs.suites import MOSTLY, traffic_suite
 from calibration.inputs.tables import MAX_ITEM_CHARACTERS, Unread, checked_row, is_label
 from calibration.inputs.traffic_counts import Request, TrafficCounts
@@ -249,10 +249,12 @@ class _Fetch:
             seen = set[tuple[str, str]]()
             for luck, item, verdicts in self._rows(shares, reach):
                 stands_for = 1 / min(1, reach * shares.of(verdicts))
+                if item and (item.id, content := item.content(self.request.form)) in seen:
+                    continue
                 if item is None or not verdicts:
                     found.oversized += bool(verdicts)
                     design.withdraw(stands_for * shares.of(verdicts))
-                elif (item.id, content := item.content(self.request.form)) not in seen:
+                else:
                     seen.add((item.id, content))
                     is_golden = golden(item)
                     if self._has_text(item):
@@ -281,10 +283,12 @@ class _Fetch:
             key for key in self.source.wanted if key not in ("id", *self.source.columns.keys_of("verdict"))
         ]
         luck = f"hash($1 || id) / {HASHES}::double"
+        # Of a row's copies, the one with the most verdicts comes first, and stands.
+        ungraded = " + ".join(f"(not {test})::int" for test in self.request.graded.values())
         fetched = self.source.connection.execute(
             f"""select {luck}, [{", ".join(spellings)}], id, {", ".join(map(name, keys))} from traffic
                 where _place = $2 and _version = $3 and id <> '' and {luck} < {reach} * ({" + ".join(terms)})
-                limit {MAX_CANDIDATES}""",
+                order by {ungraded} limit {MAX_CANDIDATES}""",
             [self.request.seed, self.counted.place, self.version],
         )
         for own_luck, spelled, own_id, *cells in iter(fetched.fetchone, None):

@@ -10,12 +10,12 @@ from calibration.config import TrafficConfig
 from calibration.errors import DataError, NoTraffic
 from calibration.inputs import formats, times, untimed, verdict_sql
 from calibration.inputs.expectations import Enforce, Validation
+from calibration.inputs.relations import FILE, name
 from calibration.inputs.scan import Scan
-from calibration.inputs.shapes import FILE, name
 from calibration.inputs.tables import Columns, is_label
 from calibration.inputs.untimed import Past
 from calibration.periods import Kind, Use
-from calibration.scales import Form, Scale
+from calibration.scales import NO_VALUE, Form, Scale
 from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
@@ -91,7 +91,8 @@ class Request:
             for key in map(column_key, renamed)
             if is_label(key) or key == "rater" or key.startswith("reason")
         )
-        return Columns(tuple(dict.fromkeys(required)), renamed, (*self.scales, *self.former), sparse)
+        criteria = (*self.scales, *self.former)
+        return Columns(tuple(dict.fromkeys(required)), renamed, criteria, sparse).within(self.source)
 
     @property
     def form(self) -> Form:
@@ -101,6 +102,18 @@ class Request:
     def spellings(self) -> dict[str, str]:
         """By criterion, the column of the view `traffic` that has its verdict as the row spells it."""
         return {criterion: f"_spelling{at}" for at, criterion in enumerate(self.scales)}
+
+    @property
+    def graded(self) -> dict[str, str]:
+        """For each of those columns, SQL for whether it holds a verdict."""
+
+        def blanks(scale: Scale) -> str:
+            return ", ".join(literal(one) for one in NO_VALUE if scale.blank(one))
+
+        return {
+            column: f"(lower(trim({column})) not in ({blanks(self.scales[criterion])}))"
+            for criterion, column in self.spellings.items()
+        }
 
     def holds(self, instant: str) -> str:
         """SQL for whether an instant is in the window."""
@@ -156,12 +169,12 @@ def take(source: Scan, request: Request) -> TrafficCounts:
     every_row_once = [group for group in groups if group.criterion == next(iter(request.scales))]
     for group in every_row_once:
         by_place[group.place][group.file] += group.rows
-    by_place[UNREADABLE] += source.unread_lines
+    by_place[UNREADABLE] += source.left_out.lines
     timed = any(by_place[place] for place in (INSIDE, OUTSIDE, BAD_TIME))
     place = INSIDE if timed else NO_TIME
     notes = [*_left_out(source, by_place, timed), *source.notes]
     if not by_place[place]:
-        raise _nothing(request, by_place, notes, bool(source.unread_files))
+        raise _nothing(request, by_place, notes, bool(source.left_out.files))
 
     usable = [group for group in groups if group.place == place and group.has_id]
     if not usable:
@@ -296,12 +309,24 @@ def _distinct(
         if source.rows(f"select count(distinct hash(id)) {month}", [place]) == [(total,)]:
             return versions, 0
         texts = ", ".join(f"trim({name(key)})" for key in ("input", *request.form.outputs))
-        identity = f"hash(id, _instant, {texts})"
-        spellings = ", ".join(f"min({column}) as {column}" for column in request.spellings.values())
-        once = _by_criterion(request, f"select _version, {spellings} {month} group by _version, {identity}")
+        spellings = ", ".join(request.spellings.values())
+        rows = f"select _version, {spellings}, _instant, hash(id, {texts}) as item {month}"
+        once = _by_criterion(request, _each_once(request, rows))
         counts = f"select _version, _criterion, _spelling, count(*) from {once} group by all order by all"
         versions = _tallied(source.rows(counts, [place]))
     return versions, total - sum(map(_rows, versions.values()))
+
+
+def _each_once(request: Request, rows: str) -> str:
+    """A row that was exported before it was graded, and again after, is the graded one."""
+    graded = request.graded
+    spellings = ", ".join(
+        f"coalesce(min({column}) filter ({test}), '') as {column}" for column, test in graded.items()
+    )
+    is_graded = " or ".join(graded.values())
+    # Grading may also have changed its time, or named the version.
+    counted = f"from ({rows}) qualify ({is_graded}) = bool_or({is_graded}) over (partition by item)"
+    return f"select _version, {spellings} from ({counted}) group by _version, _instant, item"
 
 
 def _tallied(counts: Iterable[tuple[str, str, str, int]]) -> dict[str, Spellings]:
@@ -326,8 +351,9 @@ def _left_out(source: Scan, by_place: dict[str, Counter[str]], timed: bool) -> I
     if timeless := by_place[BAD_TIME] + (by_place[NO_TIME] if timed else Counter()):
         yield f"{count(timeless.total(), 'row')} with no readable time: left out{where(timeless, {})}"
     if broken := by_place[UNREADABLE]:
-        yield f"{count(broken.total(), 'line')} that can't be read: left out{where(broken, source.causes)}"
-    if files := source.unread_files:
+        causes = where(broken, source.left_out.causes)
+        yield f"{count(broken.total(), 'line')} that can't be read: left out{causes}"
+    if files := source.left_out.files:
         causes = where(Counter(files), {cause: cause for cause in files})
         yield f"{count(len(files), 'file')} that can't be read: left out{causes}"
 

@@ -8,8 +8,8 @@ from calibration.errors import DataError
 from calibration.inputs import traffic, traffic_counts
 from calibration.inputs.label_cells import LabelCells
 from calibration.inputs.labels import Label
+from calibration.inputs.relations import name
 from calibration.inputs.scan import LABELLED_AT, Scan, scan
-from calibration.inputs.shapes import name
 from calibration.inputs.tables import Row, Table, is_label
 from calibration.inputs.traffic_counts import Request, TrafficCounts
 from calibration.inputs.verdict_spellings import VerdictSpellings
@@ -50,7 +50,7 @@ def read(request: Request, also: Collection[str] = (), no_others: bool = False) 
 def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) -> TrafficLabels | None:
     columns = request.columns(("id", "verdict"))
     optional = ["time", "version", "rater", LABELLED_AT, *columns.keys_of("verdict"), *request.label_keys]
-    # The census tells repeated rows by their text.
+    # Repeated rows are told by their text.
     optional += ["input", *request.form.outputs]
     with scan(request.title, columns, optional, request.folder, True, traffic.DEADLINE_SECONDS) as source:
         source.wary = wary

@@ -8,11 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from calibration.inputs.blobs import NOT_SHOWN, without_blobs
 from calibration.text import cell_text
 
-_MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|(inline|file)data")
-_CALL = re.compile(r"tool_use$|^(function|tool|custom_tool)_call$|^tool-|^dynamic-tool$")
+_MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|blob|(inline|file)data")
+BUILT_IN_CALL = r"(?:\w*(?:function|tool|search|shell|generation|interpreter|patch)|mcp|computer)_call"
+"""The types of the calls of OpenAI's Responses. A row about a `phone_call` is none."""
+_CALL = re.compile(rf"tool_use$|^{BUILT_IN_CALL}$|^tool-|^dynamic-tool$")
 _RESULT = re.compile(r"tool[-_]result$|call_(output|response)$")
+_OUTCOMES = ("errorText", "result", "output")
+_RESULTS = ("content", "output", "result", "response")
+_BESIDE_MEDIA = re.compile(r"(mime|media)?type|detail|format|modality")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
 OF_A_CALL = (
     "id|object|created(at)?|model(id|name|version)?|provider|usage|(usage)?metadata|temperature|topp|maxtokens"
@@ -65,15 +71,19 @@ class Parts:
     def call(self, call: Mapping[str, Any]) -> Iterator[Part]:
         """With its result, where the two are logged as one."""
         cells = {**call, **next(dicts([call.get("function"), call.get("custom")]), {})}
-        name = str(first(cells, "name", "toolName") or cells.get("type", "a tool")).removeprefix("tool-")
+        function = call["function"] if isinstance(call.get("function"), str) else None
+        name = str(first(cells, "name", "toolName") or function or cells.get("type", "a tool"))
+        name = name.removeprefix("tool-")
         own = str(first(call, *_CALL_IDS) or "")
         if not (own and own in self.numbers and self.calls[self.numbers[own] - 1] == name):
             self.calls.append(name)
             self.numbers[own] = len(self.calls)
         given = first(cells, "arguments", "input", "args", "parameters")
-        shown = _outline(unknown(call, {"toolName", "state"}) if given is None else given)
+        shown = _outline(
+            unknown(call, {"toolName", "state", "error", *_OUTCOMES}) if given is None else given
+        )
         yield Part("call", shown, f"call {self.numbers[own]}: {name}")
-        if (outcome := first(call, "errorText", "result", "output")) is not None:
+        if (outcome := first(call, *_OUTCOMES)) is not None or _has_failed(call, None):
             yield self.result(call, outcome)
         elif "denied" in str(call.get("state")):
             yield self.result({**call, "is_error": True}, "The call was denied.")
@@ -87,15 +97,8 @@ class Parts:
         if number := self.numbers.get(str(own)) if own else next(waiting, None):
             self.answered.add(number)
         whose = f"call {number}, {self.calls[number - 1]}" if number else name or own or "a tool"
-        is_blocks = outcome and outcome == [
-            one for one in dicts(outcome) if "type" in one or one.keys() == {"text"}
-        ]
-        parts = (
-            self.of(outcome) if is_blocks else [Part("text", "" if outcome is None else _outline(outcome))]
-        )
-        text = "\n".join(
-            _outline(part.text) if is_blocks and part.kind == "text" else str(part) for part in parts
-        )
+        said = (_data(one) for one in (outcome, about.get("error") or None) if one is not None)
+        text = "\n".join(filter(None, said))
         if _has_failed(about, outcome):
             return Part("error", text, f"ERROR from {whose}")
         return Part("result", text, f"result of {whose}")
@@ -104,13 +107,14 @@ class Parts:
         kind = str(block.get("type", ""))
         inside = {_plain(key): cell for key, cell in block.items() if isinstance(cell, dict)}
         source = inside.get("source", {}) if kind == "document" else {}
-        text = block.get("text", block.get("content") if kind == "text" else None)
+        text = first(block, "text", "content") if kind == "text" else block.get("text")
         if call := first(inside, "functioncall", "tooluse", "toolinvocation"):
             yield from self.call(call)
         elif result := first(inside, "functionresponse", "toolresult"):
             yield self.result(result, first(result, "response", "content"))
         elif _RESULT.search(kind):
-            yield self.result(block, first(block, "content", "output", "result", "response"))
+            yield self.result(block, first(block, *_RESULTS))
+            yield from as_data(unknown(block, {*_RESULTS, *_CALL_IDS, "toolName", "error"}))
         elif _CALL.search(kind) or "function" in inside:
             yield from self.call(block)
         elif (
@@ -127,8 +131,8 @@ class Parts:
             yield from as_data(unknown(block, {"text", "content"}))
         elif source.get("type") == "text":
             yield Part("data", str(source.get("data")), f"document {block.get('title', '')}".strip())
-        elif media := next(filter(_MEDIA.fullmatch, [kind] if kind or len(block) > 1 else inside), None):
-            yield Part("media", title=f"{'file' if media.endswith('data') else media} not shown")
+        elif media := _media(block):
+            yield media
         elif block.keys() - {"role"} == {"parts"}:
             yield from self.of(block["parts"])
         elif kind != "step-start":
@@ -173,13 +177,45 @@ def dicts(some: Any) -> Iterator[dict[str, Any]]:
 
 def _has_failed(about: Mapping[str, Any], outcome: Any) -> bool:
     said = next(dicts([parsed(outcome)]), {})
-    flags = [about.get("is_error"), about.get("isError"), about.get("errorText"), said.get("error")]
-    return any(flags) or about.get("status") == "error" or "error" in str(said.get("type"))
+    is_flagged = any(
+        one.get(flag) for one in (about, said) for flag in ("is_error", "isError", "errorText", "error")
+    )
+    return is_flagged or about.get("status") in ("error", "failed") or "error" in str(said.get("type"))
+
+
+def _media(block: Mapping[str, Any]) -> Part | None:
+    filled = [_plain(key) for key, cell in block.items() if cell is not None]
+    holders = [_plain(key) for key, cell in block.items() if isinstance(cell, dict)]
+    kinds = [str(block.get("type", ""))] if block.get("type") or len(filled) > 1 else holders
+    kind = next(filter(_MEDIA.fullmatch, kinds), None)
+    return Part("media", title=f"{'file' if kind.endswith('data') else kind} not shown") if kind else None
+
+
+def _data(outcome: Any) -> str:
+    """All of a tool's result. Blocks that hold only a text, or only media, lose their wrapping."""
+
+    def unwrapped(entry: Any) -> str | None:
+        if not isinstance(entry, dict):
+            return None
+        filled = {key for key, cell in entry.items() if cell not in (None, [], {}) and key != "cache_control"}
+        is_text = str(entry.get("type", "text")) in ("text", "input_text", "output_text")
+        if is_text and filled - {"type"} == {"text"}:
+            return _outline(entry["text"])
+        return str(media) if (media := _media(entry)) and not _has_words(entry) else None
+
+    blocks = [unwrapped(entry) for entry in outcome] if isinstance(outcome, list) and outcome else [None]
+    return _outline(outcome) if None in blocks else "\n".join(map(str, blocks))
+
+
+def _has_words(value: Any, key: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(_has_words(cell, name) for name, cell in value.items())
+    return value not in (None, NOT_SHOWN) and not _BESIDE_MEDIA.fullmatch(_plain(key))
 
 
 def _outline(value: Any) -> str:
     """Arguments and results, with their text as it would be read, and not as JSON escapes it."""
-    if isinstance(value := parsed(value), str):
+    if isinstance(value, str) and isinstance(value := without_blobs(parsed(value)), str):
         return value
     if isinstance(value, dict) and value:
         entries = [(f"{key}:", value[key]) for key in sorted(value, key=str)]

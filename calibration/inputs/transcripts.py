@@ -3,13 +3,16 @@
 What it does not know it shows as indented JSON, and never as nothing.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from calibration.inputs.blobs import without_blobs
 from calibration.inputs.transcript_parts import (
+    BUILT_IN_CALL,
     OF_A_CALL,
     Part,
     Parts,
@@ -28,14 +31,9 @@ _THOUGHTS = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "t
 _CALLS = ("tool_calls", "function_call", "toolInvocations", "invalid_tool_calls")
 _WRAPPERS = ("messages", "contents", "input", "output", "message")
 _SYSTEMS = ("system", "systemInstruction", "system_instruction", "instructions")
-_STEPS = {
-    "reasoning": "assistant",
-    "function_call": "assistant",
-    "custom_tool_call": "assistant",
-    "function_call_output": "tool",
-    "custom_tool_call_output": "tool",
-}
-"""The items of OpenAI's Responses that have no role, and whose they are."""
+_STEP = re.compile(rf"(?P<tool>\w+_call_output)|{BUILT_IN_CALL}|reasoning")
+"""The types of the items of OpenAI's Responses that have no role."""
+_OF_A_REQUEST = {"model", "generationConfig", "generation_config", *_SYSTEMS}
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def turns(value: object) -> list[Turn] | None:
     """None if the value is no transcript. It may be JSON text."""
     parts = Parts()
     with suppress(RecursionError):
-        return [_turn(message, parts) for message in _messages(parsed(value))] or None
+        return [_turn(without_blobs(message), parts) for message in _messages(parsed(value))] or None
     return None
 
 
@@ -76,6 +74,8 @@ def _messages(value: Any) -> list[Any]:
             return [{"role": role, "content": content} for role, content in value]
         case {"choices": [{"message": dict() as one}]} | {"candidates": [{"content": dict() as one}]}:
             return _messages(one)
+        case {"generations": list(generations)}:
+            return _generated(generations)
         case dict():
             return [one] if _is_message(one := _unwrapped(value)) else _wrapped_messages(value)
     return []
@@ -83,12 +83,34 @@ def _messages(value: Any) -> list[Any]:
 
 def _wrapped_messages(call: Mapping[str, Any]) -> list[Any]:
     """Of a request or a response, with its system prompt before them and whatever else it holds after."""
-    held = {key: _messages(call.get(key)) for key in _WRAPPERS}
+    held = {key: _messages(call.get(key)) or _asked(call, key) for key in _WRAPPERS}
     if not any(held.values()):
         return []
     system = [{"role": "system", "content": call[name]} for name in _SYSTEMS if call.get(name)]
     rest = as_data(unknown(call, {*filter(held.get, held), *_SYSTEMS}, OF_A_CALL))
     return [*system, *chain(*held.values()), *({"role": "", "content": part} for part in rest)]
+
+
+def _asked(call: Mapping[str, Any], key: str) -> list[Any]:
+    """A request may have one text in place of its messages."""
+    is_text = key in ("input", "contents") and isinstance(call.get(key), str)
+    return [{"role": "user", "content": call[key]}] if is_text and call.keys() & _OF_A_REQUEST else []
+
+
+def _generated(generations: list[Any]) -> list[Any]:
+    """LangChain's `LLMResult` has a list of replies for each prompt."""
+    replies = [one for own in generations for one in dicts(own if isinstance(own, list) else [own])]
+    if not all(one.keys() & {"message", "text"} for one in replies):
+        return []
+    return [
+        message
+        for one in replies
+        for message in _messages(one.get("message")) or [{"role": "assistant", "content": one.get("text")}]
+    ]
+
+
+def _is_step(one: Mapping[str, Any]) -> bool:
+    return bool(_STEP.fullmatch(str(one.get("type"))))
 
 
 def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
@@ -106,13 +128,14 @@ def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
 
 def _role(message: Mapping[str, Any]) -> str:
     kind = str(message.get("type"))
-    by_type = kind if kind in _ROLES else _STEPS.get(kind, "")
+    step = _STEP.fullmatch(kind)
+    by_type = kind if kind in _ROLES else ("tool" if step["tool"] else "assistant") if step else ""
     return str(message.get("role", message.get("from") or by_type))
 
 
 def _has_body(one: Mapping[str, Any]) -> bool:
     bodies = (*_BODIES, *_CALLS, "refusal", "tool_results") if one.keys() & {"role", "from"} else ("content",)
-    return str(one.get("type")) in _STEPS or not one.keys().isdisjoint(bodies)
+    return _is_step(one) or not one.keys().isdisjoint(bodies)
 
 
 def _is_message(one: Mapping[str, Any]) -> bool:
@@ -130,13 +153,14 @@ def _turn(message: Mapping[str, Any], parts: Parts) -> Turn:
     role = _role(message)
     name = message.get("name")
     body = first(message, *_BODIES)
-    if "role" not in message and str(message.get("type")) in _STEPS:
+    if "role" not in message and _is_step(message):
         return Turn(role, tuple(parts.of(message)))
     if not (role or "role" in message or "parts" in message):
         return Turn("", (Part("data", indented(message)),))
     rest = as_data(unknown(message, {*_BODIES, *_THOUGHTS, *_CALLS, "refusal", "tool_results"}))
     if role.lower() in ("tool", "function") and not (_holds_results(body) or message.get("tool_results")):
-        return Turn(role, (parts.result(message, body), *rest))
+        beside = {key: cell for key, cell in message.items() if cell is not body and key != "error"}
+        return Turn(role, (parts.result(message, body), *as_data(unknown(beside, set()))))
     said: list[Part] = []
     for group in _groups(message, parts):
         # A part that several keys repeat is shown once.

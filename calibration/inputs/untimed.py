@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.inputs.items import Item, item_fields
+from calibration.inputs.relations import FILE, name
 from calibration.inputs.scan import Scan
-from calibration.inputs.shapes import FILE, name
 from calibration.scales import Form, Scale
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from calibration.inputs.shapes import name
+from calibration.inputs.relations import name
 from calibration.scales import UNNAMED, Scale, dotted
 from calibration.text import column_key, literal
 

@@ -1,6 +1,6 @@
 """A table of existing verdicts, reduced in DuckDB to the distinct cases that it holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.config import Origin
 from calibration.errors import DataError
 from calibration.inputs import times
 from calibration.inputs.paths import parse, path_key
+from calibration.inputs.relations import name
 from calibration.inputs.scan import Scan, scan
-from calibration.inputs.shapes import name
 from calibration.inputs.tables import Columns
 from calibration.scales import Scale
 from calibration.secrets import quoted
@@ -72,34 +73,34 @@ class Verdicts:
 
 
 @dataclass(frozen=True)
-class FromTool:
-    """Another tool's export or API, in place of a table."""
+class Outside:
+    """A file, or another tool's export or API."""
 
-    title: str
-    columns: Mapping[str, str]
-    fill: Callable[[Scan, Scale], None]
+    origin: Origin
+    fill: Callable[[Scan, Scale], object]
     """Defines the view `source`."""
+
+    @classmethod
+    def of_file(cls, origin: Origin) -> "Outside":
+        return cls(origin, lambda table, _: table.of_files([Path(origin.title)]))
 
 
 def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
-    """`source` is a path, a DataFrame, or `FromTool`."""
+    """`source` is a DataFrame, or `Outside`."""
+    origin = source.origin if isinstance(source, Outside) else None
     named = [layout.judge, *layout.humans, layout.swapped, layout.rerun, *layout.lengths, layout.same_family]
     required = list(filter(None, [*named, *layout.slices, *(["id", layout.rater] if layout.rater else [])]))
     renamed = {one: one for one in required if len(parse(one)) > 1}
-    if layout.time and not (isinstance(source, FromTool) and layout.time == "time"):
+    if layout.time and not (origin and origin.source and layout.time == "time"):
         renamed["time"] = layout.time
     optional = ["id", "time", "input", *scale.form.outputs, *scale.form.authors]
-    title = "the DataFrame"
-    if isinstance(source, FromTool):
-        title, renamed = source.title, renamed | dict(source.columns)
-    elif isinstance(source, Path):
-        title = source.name
-    with scan(title, Columns(tuple(dict.fromkeys(required)), renamed), optional) as table:
+    title, columns = "the DataFrame", Columns(tuple(dict.fromkeys(required)), renamed)
+    if origin:
+        title = origin.title if origin.source else Path(origin.title).name
+        columns = replace(columns, renamed=renamed | dict(origin.columns)).within(origin)
+    with scan(title, columns, optional) as table:
         table.rows("set timezone = 'UTC'")
-        if isinstance(source, FromTool):
-            source.fill(table, scale)
-        else:
-            table.of_files([source]) if isinstance(source, Path) else table.of_frame(source)
+        source.fill(table, scale) if origin else table.of_frame(source)
         table.rows(f"create view dated as select *, {_month_sql(table, title, layout)} as _month from source")
         if layout.rater:
             labels, raters = _gather_raters(table, title, layout)

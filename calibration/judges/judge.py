@@ -200,12 +200,10 @@ def golden_of(project: Project, judge: Judge) -> GoldenSet:
         from calibration.sources import golden_rows
         from calibration.sources.reading import Source
 
-        columns = golden_columns(judge.scales, origin.columns)
+        columns = golden_columns(judge.scales, origin)
         table = golden_rows.table(Source(origin, project.root), judge.name, judge.scales, columns, MAX_ROWS)
         return as_seen_by(judge, of_table(table, judge.scales, origin.raters))
-    return as_seen_by(
-        judge, read_golden(project.path(origin.title), judge.scales, origin.columns, origin.raters)
-    )
+    return as_seen_by(judge, read_golden(project.path(origin.title), judge.scales, origin))
 
 
 def as_seen_by(judge: Judge, golden: GoldenSet) -> GoldenSet:

@@ -145,7 +145,7 @@ class Sampler:
             rows = [
                 row
                 for path in formats.files(origin.path, self.project.root)[-1:]
-                for row in formats.examples(path)
+                for row in formats.examples(path, origin.rows)
             ]
             return [
                 unread_note(one, "reviewers", "add it to review.show") for one in unread_columns(rows, read)

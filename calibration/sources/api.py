@@ -26,6 +26,10 @@ class NotThere(DataError):
     """The server answered 404."""
 
 
+class ServerFault(DataError):
+    """The server answered 500, however often it was asked."""
+
+
 @dataclass
 class _Failed(Exception):
     error: DataError
@@ -100,7 +104,8 @@ class Api:
         if status == 404:
             return NotThere(f"{said}. Check url and project, and that the server is recent enough")
         # The body is left out, since a proxy's may repeat the request's headers.
-        return DataError(f"{said} ({'it is rate limited' if status == 429 else response.reason_phrase})")
+        kind = ServerFault if status == 500 else DataError
+        return kind(f"{said} ({'it is rate limited' if status == 429 else response.reason_phrase})")
 
 
 def _is_no_use(state: RetryCallState) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -12,17 +13,32 @@ from calibration.errors import DataError
 from calibration.inputs.items import CONTEXT
 from calibration.inputs.labels import SOMEONE
 from calibration.inputs.paths import matches_nothing, parse, path_key
+from calibration.inputs.relations import json_lines
 from calibration.inputs.scan import LABELLED_AT, TRACE, Scan
-from calibration.inputs.shapes import FILE, name, text_lines
-from calibration.inputs.tables import EXAMPLE_ROWS, Unread, checked_row
+from calibration.inputs.tables import EXAMPLE_ROWS, Unread, checked_row, none_is_kept
 from calibration.scales import Scale, dotted
 from calibration.sources import score_values
+from calibration.sources.conditions import Conditions
+from calibration.sources.joining import IN_SPAN, Join
 from calibration.sources.reading import Source
-from calibration.sources.records import ANY_SCORE, Query, Score, Trace
-from calibration.text import cell_text, column_key, count, literal, storable
+from calibration.sources.records import ANY_SCORE, Query, Score, Total, Trace
+from calibration.text import cell_text, column_key, count, storable
 
 RECORDS_SEARCHED = 2000
-_SCORE_KEYS = ("key", "criterion", "value", "time", "rater", "reason", "last_resort")
+_TRACE_KEYS = ("_trace", "_span", "_alias", "_is_root", "_has_text", "_fits", "_lacks", "_line")
+_SCORE_KEYS = (
+    "key",
+    "span",
+    "alias",
+    "time",
+    "rater",
+    "reason",
+    "doubt",
+    "author",
+    "lacks",
+    "criterion",
+    "value",
+)
 
 
 def all_time() -> tuple[datetime, datetime]:
@@ -42,6 +58,9 @@ class Feed:
     """By criterion, its score's name."""
     scales: Mapping[str, Scale]
     period: tuple[datetime, datetime]
+    is_traffic: bool = False
+    paths_of_scores: int = 0
+    """A bit for each path of `where` that some score has."""
     seen: Counter[str] = field(default_factory=Counter)
     """The scores of every name."""
     matched: set[str] = field(default_factory=set)
@@ -53,36 +72,41 @@ class Feed:
 
     def fill(self) -> None:
         scan = self.scan
-        traces = scan.scratch / "traces.jsonl"
-        scores = scan.scratch / "scores.jsonl"
+        traces, scores = scan.scratch / "traces.jsonl", scan.scratch / "scores.jsonl"
+        promised = 0
         with traces.open("w") as trace_file, scores.open("w") as score_file:
             for line, found in enumerate(self.source.read(self.query)):
                 said = [found] if isinstance(found, Score) else []
-                if isinstance(found, Trace):
+                if isinstance(found, Total):
+                    promised = max(promised, found.traces)
+                elif isinstance(found, Trace):
                     cells = self._cells(found)
-                    said += self._mapped_scores(found.key, cells)
-                    own = {key: cells.get(key) for key in self._item_keys} | {
-                        "_rank": found.rank,
-                        "_line": line,
-                    }
-                    trace_file.write(json.dumps(own) + "\n")
+                    said += self._mapped_scores(found, cells)
+                    trace_file.write(json.dumps(self._trace_row(found, cells, line)) + "\n")
                 score_file.writelines(json.dumps(row) + "\n" for one in said for row in self._score_rows(one))
-        scan.rows(f"create view traces as from {text_lines(traces, (*self._item_keys, '_rank', '_line'))}")
-        scan.rows(_STANDING_SCORES.format(scores=text_lines(scores, _SCORE_KEYS)))
+        scan.rows(f"create view trace_rows as from {json_lines([traces], (*self._item_keys, *_TRACE_KEYS))}")
+        scan.rows(f"create view score_rows as from {json_lines([scores], _SCORE_KEYS)}")
+        join = Join(self.source, scan, self.names)
+        join.settle(self.paths_of_scores)
+        self._account_for_traces(promised)
         self._refuse_if_wanting()
+        rows = join.rows()
         # A join keeps its right side in memory, and DuckDB would put the long texts there.
         scan.rows("set disabled_optimizers = 'join_order,build_side_probe_side'")
-        scan.rows(f"create view source as {self._joined()}")
+        scan.rows(f"create view source as {rows}")
         scan.found.update(self.matched & set(scan.wanted))
         scan.texts = self._texts if self.source.has_texts_apart else None
 
-    @property
-    def _item_keys(self) -> list[str]:
-        return list(
-            dict.fromkeys([TRACE, "id", "time", *(key for key in self.scan.wanted if key not in self._said)])
-        )
+    @cached_property
+    def _conditions(self) -> Conditions:
+        return Conditions(self.source.origin.kept, self.source.tool.not_production if self.is_traffic else {})
 
-    @property
+    @cached_property
+    def _item_keys(self) -> list[str]:
+        others = (key for key in self.scan.wanted if key not in {*self._said, TRACE})
+        return list(dict.fromkeys(["id", "time", *others]))
+
+    @cached_property
     def _said(self) -> set[str]:
         return {
             "rater",
@@ -92,7 +116,7 @@ class Feed:
 
     def _cells(self, trace: Trace) -> dict[str, Any]:
         columns = self.scan.columns
-        record = {**trace.record, "id": trace.key, "time": trace.time}
+        record = {**trace.record, "id": trace.id, "time": trace.time}
         if len(self.examples) < EXAMPLE_ROWS:
             self.examples.append(record)
         mapped = set(map(path_key, columns.renamed))
@@ -105,16 +129,22 @@ class Feed:
         row = checked_row(
             self.source.origin.title, 0, {key: cell for key, cell in cells.items() if key in kept}
         )
-        found = {"id": trace.key, "time": trace.time} if isinstance(row, Unread) else row.cells
+        found = {"id": trace.id, "time": trace.time} if isinstance(row, Unread) else row.cells
         self.matched.update(found)
-        return found | {TRACE: storable(str(trace.key))}
+        return found
 
-    def _mapped_scores(self, key: str, cells: Mapping[str, Any]) -> Iterator[Score]:
+    def _trace_row(self, trace: Trace, cells: Mapping[str, Any], line: int) -> dict[str, Any]:
+        names = (_or_null(one) for one in (trace.key, trace.span, trace.alias))
+        has_text = any(trace.record.get(key) for key in ("input", "output"))
+        facts = (*names, trace.is_root, has_text, *self._conditions.test(trace.record), line)
+        return {key: cells.get(key) for key in self._item_keys} | dict(zip(_TRACE_KEYS, facts, strict=True))
+
+    def _mapped_scores(self, trace: Trace, cells: Mapping[str, Any]) -> Iterator[Score]:
         """Those that `columns` finds in the trace itself."""
-        for criterion, own in self.names.items():
+        for criterion, own in self.names.items() if trace.is_root or self.source.tool.by_span else ():
             for column, rater in (("verdict", None), ("label", cell_text(cells.get("rater")) or SOMEONE)):
                 if (value := cells.get(column_key(dotted(column, criterion)))) is not None:
-                    yield Score(key, own, (value,), datetime.max.isoformat(), rater)
+                    yield Score(trace.key, own, (value,), datetime.max.isoformat(), rater, span=trace.span)
 
     def _score_rows(self, score: Score) -> Iterator[dict[str, Any]]:
         concerned = [
@@ -125,19 +155,29 @@ class Feed:
             concerned = two_labels if len(two_labels) == 1 else []
         elif any(map(cell_text, score.values)):
             self.seen[score.name] += 1
-        for criterion in concerned:
+        fits, lacks = self._conditions.test(score.record)
+        self.paths_of_scores |= ~lacks
+        author = score.record.get(self.source.tool.author or "")
+        about = (score.key, score.span, score.alias, score.time, score.rater, score.reason, int(score.doubt))
+        for criterion in concerned if fits else ():
             scale = self.scales[criterion].for_people if score.rater else self.scales[criterion]
             if value := score_values.on_scale(score.values, scale):
-                cells = (
-                    score.key,
-                    criterion,
-                    value,
-                    score.time,
-                    score.rater,
-                    score.reason,
-                    score.last_resort,
-                )
-                yield {key: storable(cell_text(cell)) for key, cell in zip(_SCORE_KEYS, cells, strict=True)}
+                cells = map(_or_null, (*about, author, lacks))
+                yield dict(zip(_SCORE_KEYS, (*cells, criterion, storable(value)), strict=True))
+
+    def _account_for_traces(self, promised: int) -> None:
+        origin, tool, conditions = self.source.origin, self.source.tool, self._conditions
+        ((traces, kept),) = self.scan.rows("select count(*), count(*) filter (has_kept_span) from roots")
+        if traces < promised:
+            raise DataError(f"{origin.title} has only {traces:,} of its {promised:,} items. {tool.advice}")
+        whose = "rater = ''" if "verdict" in self.scan.wanted else "rater <> ''"
+        is_named = set(map(column_key, self.seen)) & set(map(column_key, self.names.values()))
+        if origin.kept and is_named and not self.scan.rows(f"select 1 from said where {whose} limit 1"):
+            raise DataError(none_is_kept(origin.title, origin.kept, conditions.seen))
+        if traces > kept and not origin.kept:
+            (path,) = tool.not_production
+            apart = count(traces - kept, "trace")
+            self.scan.notes.append(f"{apart} of experiments: left out; where: {{{path}: NAME}} can keep them")
 
     def _refuse_if_wanting(self) -> None:
         """An empty period is no fault, but a source that holds something else is."""
@@ -176,52 +216,17 @@ class Feed:
                     )
                 raise DataError(matches_nothing(origin.title, theirs, self.examples))
 
-    def _joined(self) -> str:
-        scan, by_judge = self.scan, "verdict" in self.scan.wanted
-
-        def by_criterion(column: str, cell: str) -> str:
-            keys = {criterion: name(column_key(dotted(column, criterion))) for criterion in self.names}
-            return ", ".join(
-                f"max({cell}) filter (criterion = {literal(one)}) as {key}" for one, key in keys.items()
-            )
-
-        verdicts = f"{by_criterion('verdict', 'value')}, {by_criterion('reason', 'reason')}"
-        scores = f"(select key, max(time) as scored, {verdicts} from said where rater = '' group by key)"
-        if "rater" in scan.wanted:
-            made = f"min(time) filter (year(time) < {datetime.max.year}) as {LABELLED_AT}"
-            labels = (
-                f"select key, rater, {by_criterion('label', 'value')}, {made} from said where rater <> ''"
-            )
-            scores += f" {'left' if by_judge else 'right'} join ({labels} group by all) using (key)"
-        first_lines = f"select arg_min(_line, (_rank, time)) from traces group by {TRACE}"
-        # An API's scores may be for traces from outside the period. An export may have scores alone.
-        join = "join" if self.source.origin.url else "right join"
-        # Where the item has no time of its own, it has that of the judge's verdict.
-        rows = f"""select * exclude (id, time), coalesce(id, key) as id,
-                coalesce(time, scored::varchar) as time
-            from (from traces where _line in ({first_lines})) {join} (from {scores}) on key = {TRACE}"""
-        if by_judge and "rater" in scan.wanted:
-            ((unscored,),) = scan.rows(
-                "select count(*) from (select key from said group by key having min(rater) <> '')"
-            )
-            if unscored:
-                scan.notes.append(f"{count(unscored, 'labelled item')} with no verdict: left out")
-        every_column = ", ".join(f"cast(null as varchar) as {name(key)}" for key in (*scan.wanted, FILE))
-        return f"select {every_column} where false union all by name {rows}"
-
-    def _texts(self, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
-        found = self.source.whole(self.query, keys)
-        if lost := len(set(keys) - found.keys()):
+    def _texts(self, handles: Sequence[str]) -> dict[str, dict[str, Any]]:
+        spans = {handle: (key, span) for handle in handles for key, _, span in [handle.partition(IN_SPAN)]}
+        found = dict[tuple[str, str], Trace]()
+        for trace in sorted(self.source.whole(self.query, list(spans.values())), key=lambda one: one.is_root):
+            if trace.span:
+                found[trace.key, trace.span] = found[trace.key, ""] = trace
+        if lost := len(set(spans.values()) - found.keys()):
             raise DataError(f"{self.source.origin.title} did not give the text of {count(lost, 'item')}")
-        return {key: self._cells(trace) for key, trace in found.items()}
+        texts = {handle: self._cells(found[place]) for handle, place in spans.items()}
+        return {handle: {key: own[key] for key in own.keys() - {"id"}} for handle, own in texts.items()}
 
 
-_STANDING_SCORES = """create table said as
-    select key, criterion, rater, max(time) as time,
-        arg_max(value, turn) as value, arg_max(reason, turn) as reason
-    from (
-        select * replace (try_cast(time as timestamptz) as time),
-            (coalesce(try_cast(time as timestamptz), '-infinity'), value) as turn
-        from {scores} qualify last_resort = min(last_resort) over (partition by criterion, rater = '')
-    )
-    group by all"""
+def _or_null(cell: object) -> str | None:
+    return storable(cell_text(cell)) or None

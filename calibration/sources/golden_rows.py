@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from calibration.errors import DataError, NoTraffic
+from calibration.inputs.relations import name
 from calibration.inputs.scan import TRACE, scan
-from calibration.inputs.shapes import name
 from calibration.inputs.tables import Columns, Row, Table, is_label
 from calibration.scales import Scale, dotted
 from calibration.sources.feed import Feed, all_time

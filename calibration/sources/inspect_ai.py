@@ -9,9 +9,10 @@ from typing import Any
 
 from calibration.errors import DataError
 from calibration.inputs.labels import SOMEONE
+from calibration.inputs.paths import follow
 from calibration.inputs.tables import MAX_FILE_BYTES
 from calibration.sources.records import Found, Record, Score, Tool, Trace
-from calibration.text import file_name
+from calibration.text import digest, file_name
 
 _ZSTANDARD = 93
 _LOCAL_HEADER = struct.Struct("<26xHH")
@@ -19,16 +20,21 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 def parse(record: Record) -> Found:
     for sample in record.get("samples") or ():
-        yield from parse(sample)
+        yield from parse({**sample, "eval": record.get("eval")})
     if not ("epoch" in record and "scores" in record):
         return
-    key = str(record["id"]) if record["epoch"] == 1 else f"{record['id']}#{record['epoch']}"
-    texts = {"output": record.get("output", {}).get("completion"), "reference": record.get("target")}
-    yield Trace(
-        key,
-        record.get("completed_at"),
-        {"input": record["input"], "metadata": record.get("metadata"), **texts},
-    )
+    own_id = str(record["id"]) if record["epoch"] == 1 else f"{record['id']}#{record['epoch']}"
+    log, output = record.get("eval") or {}, record.get("output") or {}
+    # A sample's id is unique only within its log.
+    key = record.get("uuid") or f"{own_id}@{log.get('eval_id') or digest(log, 8)}"
+    texts = {
+        "input": record["input"],
+        "output": _reply(output),
+        "reference": record.get("target"),
+    }
+    about = {name: log.get(name) for name in ("task", "model", "eval_id")}
+    time = record.get("completed_at") or log.get("created")
+    yield Trace(key, time, {**texts, "metadata": record.get("metadata"), "eval": about}, id=own_id)
     scorers = record["scores"] or {}
     for scorer, score in scorers.items():
         # An edit replaces `value`, and the history keeps the judge's.
@@ -42,6 +48,12 @@ def parse(record: Record) -> Found:
     for rater, labels in people.items() if isinstance(people, dict) else ():
         for name, label in _by_scorer(labels, list(scorers)).items():
             yield Score(key, name, (label,), rater=rater)
+
+
+def _reply(output: Record) -> Any:
+    """Older logs have no `completion`, and it has no tool calls."""
+    message = follow(output, ("choices", 0, "message")) or {}
+    return [message] if message.get("tool_calls") else output.get("completion") or message.get("content")
 
 
 def _scores(key: str, scorer: str, score: Record, time: Any, rater: str | None) -> Found:
@@ -63,25 +75,26 @@ def samples(path: Path) -> Iterator[Record]:
     """A .eval file is a zip whose members zipfile can't unpack before Python 3.14."""
     import zstandard
 
+    def unpacked(member: zipfile.ZipInfo) -> Any:
+        if member.file_size > MAX_FILE_BYTES:
+            raise DataError(f"{file_name(path)} has a sample over the limit of {MAX_FILE_BYTES >> 20} MB")
+        if member.compress_type != _ZSTANDARD:
+            return json.loads(archive.read(member))
+        file.seek(member.header_offset)
+        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
+        packed = file.read(member.compress_size)
+        frames = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+        return json.loads(frames.read(member.file_size))
+
     try:
         with zipfile.ZipFile(path) as archive, path.open("rb") as file:
             # Of members with one name, the last counts.
-            for member in {
-                one.filename: one for one in archive.infolist() if one.filename.startswith("samples/")
-            }.values():
-                if member.file_size > MAX_FILE_BYTES:
-                    raise DataError(
-                        f"{file_name(path)} has a sample over the limit of {MAX_FILE_BYTES >> 20} MB"
-                    )
-                if member.compress_type != _ZSTANDARD:
-                    yield json.loads(archive.read(member))
-                    continue
-                file.seek(member.header_offset)
-                file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
-                frames = zstandard.ZstdDecompressor().stream_reader(
-                    file.read(member.compress_size), read_across_frames=True
-                )
-                yield json.loads(frames.read(member.file_size))
+            members = {one.filename: one for one in archive.infolist()}
+            header = members.get("header.json") or members.get("_journal/start.json")
+            log = unpacked(header).get("eval") if header else {"eval_id": path.stem}
+            for name, member in members.items():
+                if name.startswith("samples/"):
+                    yield {**unpacked(member), "eval": log}
     except (zipfile.BadZipFile, zstandard.ZstdError, struct.error, ValueError) as error:
         raise DataError(f"{file_name(path)} is not an Inspect log that can be read ({error})") from None
 
@@ -90,4 +103,5 @@ TOOL = Tool(
     parse,
     "Use a whole log, .eval or .json. A label is an edit of a score, or stands in metadata.people",
     files={".eval": samples},
+    marks=(("eval", "task", "status", "version"),),
 )

@@ -1,13 +1,17 @@
 """Label Studio: exports of tasks. People's answers are annotations, and the judge's are predictions."""
 
 from calibration.inputs.labels import SOMEONE
-from calibration.sources.records import Found, Record, Score, Tool, Trace
+from calibration.sources.records import Found, Record, Score, Tool, Total, Trace
 
 _INPUTS = ("input", "question", "prompt", "query", "messages")
 _OUTPUTS = ("output", "answer", "response", "completion", "text")
+_SIDES = {"left": "A", "right": "B"}
+_MODEL = "model_version"
 
 
 def parse(record: Record) -> Found:
+    if "tasks" in record and record.get("total"):
+        yield Total(record["total"])
     for inner in record.get("tasks", ()):
         yield from parse(inner)
     if "model_version" in record and "task" in record:
@@ -37,12 +41,19 @@ def _scores(task: str, answer: Record, rater: str | None) -> Found:
         text for value in values.values() if isinstance(value.get("text"), list) for text in value["text"]
     )
     for name, value in values.items():
-        said = (", ".join(map(str, value.get("choices", ()))), value.get("rating"), value.get("number"))
-        yield Score(task, name, said, answer.get("updated_at" if rater else "created_at"), rater, reason)
+        chosen = ", ".join(map(str, value.get("choices", ())))
+        pair = value.get("selected")
+        said = (chosen, value.get("rating"), value.get("number"), pair, _SIDES.get(pair or ""))
+        time = answer.get("updated_at" if rater else "created_at")
+        model = {} if rater else {_MODEL: answer.get(_MODEL)}
+        yield Score(task, name, said, time, rater, reason, record=model)
 
 
 TOOL = Tool(
     parse,
     "The plain JSON export has only the ids of predictions, and CSV and JSON_MIN have none. "
-    "Export a snapshot with whole predictions, or save /api/tasks/?project=ID&fields=all",
+    "Export a snapshot with whole predictions, "
+    "or save every page of /api/tasks/?project=ID&fields=all&page=N",
+    marks=(("annotations", "completed_by"),),
+    author=_MODEL,
 )

@@ -1,15 +1,18 @@
 """MLflow 3: its REST API, and traces saved with `Trace.to_json()`."""
 
+import base64
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from calibration.errors import DataError
 from calibration.inputs.labels import SOMEONE
-from calibration.sources.api import Api, NotThere
-from calibration.sources.records import Found, Query, Record, Score, Tool, Trace
+from calibration.sources.api import Api, NotThere, ServerFault
+from calibration.sources.records import Doubt, Found, Query, Record, Score, Tool, Trace, attributes
 
 _TEXTS_AT_ONCE = 25
+_SURE = ("HUMAN", "LLM_JUDGE", "AI_JUDGE")
 _TEXTS = {"input": "mlflow.spanInputs", "output": "mlflow.spanOutputs"}
 
 
@@ -19,13 +22,15 @@ def parse(record: Record) -> Found:
     info = record.get("info") or record.get("trace_info") or record
     if not ("trace_id" in info and "request_time" in info):
         return
-    # The previews are cut short, so the text is only ever taken from the root span.
+    # The previews are cut short, so the text is only ever taken from a span.
     spans = record.get("spans") or record.get("data", {}).get("spans") or ()
-    root = next((span for span in spans if not span.get("parent_span_id")), None)
     lean = {key: info.get(key) for key in ("tags", "trace_metadata", "client_request_id", "state")}
-    yield Trace(
-        info["trace_id"], info["request_time"], lean | (_texts(root) if root else {}), rank=int(not root)
-    )
+    if not spans:
+        yield Trace(info["trace_id"], info["request_time"], lean)
+    for span in spans:
+        is_root = not (span.get("parent_span_id") or span.get("parent_id"))
+        own = lean | _texts(span) | {"name": span.get("name")}
+        yield Trace(info["trace_id"], info["request_time"], own, _span_id(span), is_root)
     for one in info.get("assessments", ()):
         source = one.get("source", {})
         by_person = source.get("source_type") == "HUMAN"
@@ -38,26 +43,22 @@ def parse(record: Record) -> Found:
                 one.get("last_update_time" if by_person else "create_time"),
                 (source.get("source_id") or SOMEONE) if by_person else None,
                 one.get("rationale"),
-                last_resort=source.get("source_type") not in ("HUMAN", "LLM_JUDGE", "AI_JUDGE"),
+                Doubt.NONE if source.get("source_type") in _SURE else Doubt.ANYONES,
+                one.get("span_id"),
             )
 
 
 def _texts(span: Record) -> dict[str, Any]:
-    attributes = span.get("attributes") or {}
-    if isinstance(attributes, list):
-        attributes = _untyped({"kvlist_value": {"values": attributes}})
-        return {ours: attributes.get(key) for ours, key in _TEXTS.items()}
-    return {ours: json.loads(attributes.get(key) or "null") for ours, key in _TEXTS.items()}
+    own = span.get("attributes") or {}
+    if isinstance(own, list):
+        return {ours: attributes(own).get(key) for ours, key in _TEXTS.items()}
+    return {ours: json.loads(own.get(key) or "null") for ours, key in _TEXTS.items()}
 
 
-def _untyped(value: Record) -> Any:
-    """From OpenTelemetry's typed form."""
-    match value:
-        case {"kvlist_value": inner}:
-            return {pair["key"]: _untyped(pair.get("value", {})) for pair in inner.get("values", ())}
-        case {"array_value": inner}:
-            return list(map(_untyped, inner.get("values", ())))
-    return next(iter(value.values()), None)
+def _span_id(span: Record) -> str:
+    """In hexadecimal, as an assessment has it. A span may have it in base64."""
+    own = str(span.get("span_id") or span.get("context", {}).get("span_id") or "")
+    return base64.b64decode(own).hex() if own.endswith("=") else own.removeprefix("0x")
 
 
 def pages(api: Api, query: Query) -> Iterator[Record]:
@@ -80,9 +81,19 @@ def pages(api: Api, query: Query) -> Iterator[Record]:
     )
 
 
-def texts(api: Api, query: Query, keys: Sequence[str]) -> Iterator[Record]:
-    for first in range(0, len(keys), _TEXTS_AT_ONCE):
-        yield api.read("/api/3.0/mlflow/traces/batchGet", {"trace_ids": keys[first : first + _TEXTS_AT_ONCE]})
+def texts(api: Api, query: Query, spans: Sequence[tuple[str, str]]) -> Iterator[Record]:
+    """A batch leaves out unfinished traces, and fails on those of older clients, which are artifacts."""
+    keys, given = list(dict.fromkeys(trace for trace, _ in spans)), set[str]()
+    with suppress(ServerFault):
+        for first in range(0, len(keys), _TEXTS_AT_ONCE):
+            asked = {"trace_ids": keys[first : first + _TEXTS_AT_ONCE]}
+            for trace in api.read("/api/3.0/mlflow/traces/batchGet", asked).get("traces", ()):
+                given.update(one.key for one in parse(trace) if isinstance(one, Trace) and one.span)
+                yield trace
+    for key in (key for key in keys if key not in given):
+        with suppress(NotThere):
+            artifact = api.read("/ajax-api/3.0/mlflow/get-trace-artifact", {"request_id": key})
+            yield {"trace_id": key, "request_time": None, "spans": artifact.get("spans")}
 
 
 def _experiment(api: Api, project: str) -> str:
@@ -101,5 +112,6 @@ TOOL = Tool(
     "Save each trace of mlflow.search_traces(return_type='list') with to_json(), a line each, or use the API",
     pages,
     texts,
-    (None, "MLFLOW_TRACKING_TOKEN"),
+    ((None, "MLFLOW_TRACKING_TOKEN"), ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")),
+    marks=(("trace_location", "trace_id"),),
 )

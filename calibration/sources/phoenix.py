@@ -5,18 +5,18 @@ from typing import Any
 from urllib.parse import quote
 
 from calibration.inputs.labels import SOMEONE
+from calibration.sources import open_inference
 from calibration.sources.api import Api
-from calibration.sources.records import Found, Query, Record, Score, Tool, Trace, plain_keys
+from calibration.sources.records import Found, Query, Record, Score, Tool, Trace, object_at, plain_keys
 
 _SPANS_AT_ONCE = 200
+_ATTRIBUTES = "attributes."
 
 
 def parse(record: Record) -> Found:
     # A data frame has `result.label` as a column, where the API has an object.
     nested = {
-        key + own: value
-        for key in ("result", "context", "attributes")
-        for own, value in _object(record, key).items()
+        key + own: value for key in ("result", "context") for own, value in object_at(record, key).items()
     }
     row = plain_keys({**record, **nested})
     if isinstance(row.get("data"), list):
@@ -25,21 +25,23 @@ def parse(record: Record) -> Found:
     elif "annotatorkind" in row:
         kind = row["annotatorkind"]
         yield Score(
-            row["spanid"],
+            None,
             row.get("annotationname") or row["name"],
             (row.get("resultlabel"), row.get("resultscore")),
             row.get("updatedat"),
             (row.get("identifier") or row.get("userid") or SOMEONE) if kind == "HUMAN" else None,
             row.get("resultexplanation"),
-            last_resort=kind == "CODE",
+            open_inference.doubt_of(kind),
+            row["spanid"],
         )
     elif "contextspanid" in row:
-        texts = {"input": row.get("attributesinputvalue"), "output": row.get("attributesoutputvalue")}
-        yield Trace(row["contextspanid"], row.get("starttime"), {**record, **texts})
-
-
-def _object(record: Record, key: str) -> Record:
-    return inner if isinstance(inner := record.get(key), dict) else {}
+        columns = {
+            key.removeprefix(_ATTRIBUTES): cell for key, cell in record.items() if key.startswith(_ATTRIBUTES)
+        }
+        texts = open_inference.texts({**columns, **object_at(record, "attributes")})
+        span = row["contextspanid"]
+        trace = row.get("contexttraceid", span)
+        yield Trace(trace, row.get("starttime"), {**record, **texts}, span, "parentid" not in row)
 
 
 def pages(api: Api, query: Query) -> Iterator[Record]:
@@ -60,5 +62,7 @@ TOOL = Tool(
     parse,
     "Use the API, or save the client's data frames of annotations and (with index=False) of spans",
     pages,
-    variables=(None, "PHOENIX_API_KEY"),
+    variables=((None, "PHOENIX_API_KEY"),),
+    marks=(("annotator_kind", "span_id"), ("context.span_id", "span_kind")),
+    by_span=True,
 )

@@ -1,10 +1,6 @@
 """Gets a source's traces and scores, from its export or from its API."""
 
-import gzip
 import os
-import shutil
-import tempfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,9 +9,20 @@ from pathlib import Path
 from calibration.config import Origin
 from calibration.errors import DataError, NoTraffic
 from calibration.inputs import formats
-from calibration.inputs.tables import Unread
+from calibration.inputs.tables import Columns, Unread
 from calibration.secrets import quoted, secret
-from calibration.sources import api, inspect_ai, label_studio, langfuse, mlflow, phoenix, promptfoo
+from calibration.sources import (
+    api,
+    braintrust,
+    inspect_ai,
+    label_studio,
+    langfuse,
+    langsmith,
+    mlflow,
+    otel,
+    phoenix,
+    promptfoo,
+)
 from calibration.sources.records import Found, Query, Record, Tool, Trace
 from calibration.text import file_name
 
@@ -26,6 +33,9 @@ TOOLS = {
     "label_studio": label_studio.TOOL,
     "promptfoo": promptfoo.TOOL,
     "inspect": inspect_ai.TOOL,
+    "otel": otel.TOOL,
+    "langsmith": langsmith.TOOL,
+    "braintrust": braintrust.TOOL,
 }
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".parquet", ".gz", ".eval")
 
@@ -49,17 +59,16 @@ class Source:
             with self._connect() as server:
                 yield from self._parsed(self.origin.title, self.tool.pages(server, query))
         else:
-            for path in self._files():
+            for path in files_of(self.origin, self.folder):
                 with formats.readable(path):
                     yield from self._parsed(file_name(path), self._records(path))
 
-    def whole(self, query: Query, keys: Sequence[str]) -> dict[str, Trace]:
-        """Those traces with their long texts."""
+    def whole(self, query: Query, spans: Sequence[tuple[str, str]]) -> list[Trace]:
+        """With their long texts. Each is named by its trace, and its span if it is not the root."""
         assert self.tool.texts
         with self._connect() as server:
-            found = self._parsed(self.origin.title, self.tool.texts(server, query, keys))
-            traces = [one for one in found if isinstance(one, Trace) and one.key in keys]
-        return {one.key: one for one in sorted(traces, key=lambda one: -one.rank)}
+            found = self._parsed(self.origin.title, self.tool.texts(server, query, spans))
+            return [one for one in found if isinstance(one, Trace)]
 
     def _parsed(self, title: str, records: Iterable[Record]) -> Found:
         try:
@@ -73,43 +82,34 @@ class Source:
 
     def _connect(self) -> AbstractContextManager[api.Api]:
         """The tool's usual variables serve where the config names none, if they are set."""
-        named = zip((self.origin.user_env, self.origin.key_env), self.tool.variables, strict=True)
+        ways = self.tool.variables[:1] if self.origin.key_env else self.tool.variables
+        usual = next((way for way in ways if self.origin.key_env or os.environ.get(way[1])), (None, None))
+        named = zip((self.origin.user_env, self.origin.key_env), usual, strict=True)
         user, key = (
-            secret(own or usual or "") if own or os.environ.get(usual or "") else None for own, usual in named
+            secret(own or other or "") if own or os.environ.get(other or "") else None for own, other in named
         )
         return api.connect(self.origin.title, self.origin.url or "", user, key)
-
-    def _files(self) -> list[Path]:
-        """A folder stands for all the tables under it."""
-        pattern = self.origin.path or ""
-        if (folder := self.folder / Path(pattern).expanduser()).is_dir():
-            found = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in _SUFFIXES)
-        else:
-            found = formats.files(pattern, self.folder)
-        if not found:
-            raise NoTraffic(f"no file matches {pattern}")
-        return found
 
     def _records(self, path: Path) -> Iterator[Record]:
         if own_reader := (self.tool.files or {}).get(path.suffix.lower()):
             yield from own_reader(path)
-        elif path.suffix.lower() == ".gz":
-            with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
-                yield from self._records(_unpacked(path, Path(scratch, path.stem)))
-        else:
-            try:
-                for row in formats.records(path):
-                    if isinstance(row, Unread):
-                        raise DataError(f"{row.cause}. The export may have been cut short.")
-                    yield row.cells
-            except DataError as error:
-                raise DataError(f"{str(error).rstrip('.')}. {self.tool.advice}") from None
+            return
+        try:
+            for row in formats.records(path, Columns(())):
+                if isinstance(row, Unread):
+                    raise DataError(f"{row.cause}. The export may have been cut short.")
+                yield row.cells
+        except DataError as error:
+            raise DataError(f"{str(error).rstrip('.')}. {self.tool.advice}") from None
 
 
-def _unpacked(path: Path, target: Path) -> Path:
-    try:
-        with gzip.open(path) as packed, target.open("wb") as plain:
-            shutil.copyfileobj(packed, plain)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise DataError(f"{file_name(path)} can't be unpacked ({error})") from None
-    return target
+def files_of(origin: Origin, folder: Path) -> list[Path]:
+    """A folder stands for all the tables under it."""
+    pattern = origin.path or ""
+    if (inner := folder / Path(pattern).expanduser()).is_dir():
+        found = sorted(path for path in inner.rglob("[!.]*") if path.suffix.lower() in _SUFFIXES)
+    else:
+        found = formats.files(pattern, folder)
+    if not found:
+        raise NoTraffic(f"no file matches {pattern}")
+    return found

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from calibration.inputs.items import render
 from calibration.inputs.paths import follow, opened, parse
 from calibration.scales import Scale, as_number
 from calibration.text import cell_text, fold
 
 YES = ("pass", "passed", "true", "yes", "correct", "c", "good", "1")
 NO = ("fail", "failed", "false", "no", "incorrect", "i", "bad", "0")
-_WRAPPED = ("messages", "choices[0].message.content")
+_REPLY = "choices[0].message.content"
 
 
 def on_scale(values: Iterable[Any], scale: Scale) -> str | None:
@@ -23,12 +24,16 @@ def on_scale(values: Iterable[Any], scale: Scale) -> str | None:
 
 
 def item_text(payload: Any) -> Any:
-    """Unwrapped: a request's messages, a reply's content, or a call's lone argument."""
+    """Unwrapped, where that loses nothing: a request's messages, a reply's text, or a lone argument."""
     inner = opened(payload)
     if not isinstance(inner, dict):
         return payload
-    only = [*inner.values()] if len(inner) == 1 else []
-    return next(filter(None, [*(follow(inner, parse(path)) for path in _WRAPPED), *only]), payload)
+    if len(inner) == 1 and (only := next(iter(inner.values()))) and "choices" not in inner:
+        return only
+    if (messages := inner.get("messages")) and render(messages) == render(inner):
+        return messages
+    reply = follow(inner, parse(_REPLY))
+    return reply if isinstance(reply, str) and render(inner).partition(": ")[2] == reply else payload
 
 
 def _synonym(text: str, scale: Scale) -> str | None:

@@ -40,8 +40,14 @@ Judges = Annotated[list[str] | None, typer.Argument(metavar="[JUDGE]...", help="
 Tool = Annotated[
     str | None,
     typer.Option(
-        "--source", metavar="TOOL", help="langfuse, mlflow, phoenix, label_studio, promptfoo or inspect."
+        "--source",
+        metavar="TOOL",
+        help="langfuse, mlflow, phoenix, label_studio, promptfoo, inspect, otel, langsmith or braintrust.",
     ),
+]
+Rows = Annotated[str | None, typer.Option(metavar="PATH", help="Where the rows are, if one line holds many.")]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="PATH=VALUE", help="Keep only the rows that have this value.")
 ]
 ToolsProject = Annotated[
     str | None, typer.Option("--project", metavar="NAME", help="The source's experiment or project.")
@@ -94,18 +100,42 @@ def real_stdout() -> TextIO:
     return _stdout.get()
 
 
-def origin_of(place: str, tool: str | None, project: str | None, score: str | None = None) -> "Origin":
+def origin_of(
+    place: str,
+    tool: str | None,
+    project: str | None,
+    score: str | None = None,
+    rows: str | None = None,
+    where: list[str] | None = None,
+) -> "Origin":
     """From a path or a URL, and the options that go with it."""
     from pydantic import ValidationError
 
     from calibration.config import Origin
 
-    given = {"url" if re.match(r"https?://", place) else "path": place, "project": project, "score": score}
+    given: dict[str, object] = {
+        "url" if re.match(r"https?://", place) else "path": place,
+        "project": project,
+        "score": score,
+    }
     given["source"] = tool and tool.lower().replace("-", "_")
+    given |= {"rows": rows, "where": _conditions(where or [])}
     try:
         return Origin.model_validate({key: value for key, value in given.items() if value})
     except ValidationError as error:
-        raise UsageError(f"--source: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise UsageError(
+            f"{'--source' if tool else place}: {error.errors()[0]['msg'].removeprefix('Value error, ')}"
+        ) from None
+
+
+def _conditions(where: list[str]) -> dict[str, list[str]]:
+    """A path may have its own = inside brackets. One that is given twice keeps both values."""
+    found: dict[str, list[str]] = {}
+    for condition in where:
+        if not (parts := re.fullmatch(r"((?:[^=\[]|\[[^\]]*\])+)=(.+)", condition)):
+            raise UsageError("--where takes PATH=VALUE, such as environment=production")
+        found.setdefault(parts[1].strip(), []).append(parts[2])
+    return found
 
 
 def day_of(option: datetime | None) -> date | None:

@@ -1,13 +1,12 @@
 """The commands that measure without adding to a series: audit and compare."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from calibration.errors import UsageError
-from judgewatch.cli.common import Folder, Json, Output, Tool, ToolsProject, command, origin_of
+from judgewatch.cli.common import Folder, Json, Output, Rows, Tool, ToolsProject, Where, command, origin_of
 
 app = typer.Typer()
 
@@ -56,12 +55,14 @@ def audit(
         str | None, typer.Option(metavar="NAME", help="The source's name for the score.")
     ] = None,
     project: ToolsProject = None,
+    rows: Rows = None,
+    where: Where = None,
     as_json: Json = False,
 ) -> Output:
     """Agreement and bias from verdicts you already have. Needs no project or key."""
     from calibration.alerts import published
     from calibration.commands.audit import audit, audit_source, thresholds_of
-    from calibration.inputs.verdict_table import Layout
+    from calibration.inputs.verdict_table import Layout, Outside
     from calibration.scales import Scale, parse_range
     from judgewatch.cli.closings import audit_closing
     from judgewatch.cli.show import result_lines
@@ -90,11 +91,14 @@ def audit(
     )
     lines = thresholds_of(thresholds.split(",") if thresholds else ())
     if source:
-        found = audit_source(origin_of(file, source, project, score), reader, layout, judge_model, lines)
+        found = audit_source(
+            origin_of(file, source, project, score, rows, where), reader, layout, judge_model, lines
+        )
     elif score or project or not (judge_column and human_column):
         raise UsageError("give --judge-column and --human-column, or else --source and --score")
     else:
-        found = audit(Path(file), reader, layout, judge_model, lines)
+        table = Outside.of_file(origin_of(file, None, None, None, rows, where))
+        found = audit(table, reader, layout, judge_model, lines)
     result = found.result
     text = "\n".join([*result_lines(result.judge, result, lines), *audit_closing(result, lines)])
     status = 4 if result.level is None else 3 if result.level.urgent else 0

@@ -15,8 +15,10 @@ from judgewatch.cli.common import (
     Json,
     Judges,
     Output,
+    Rows,
     Tool,
     ToolsProject,
+    Where,
     command,
     origin_of,
     real_stdout,
@@ -79,13 +81,17 @@ def init(
         list[str] | None, typer.Option(metavar="NAME", help="A score to watch. Default: all.")
     ] = None,
     project: ToolsProject = None,
+    rows: Rows = None,
+    where: Where = None,
     as_json: Json = False,
 ) -> Output:
     """A working project to edit: from your own data, or with a starter that needs no key."""
-    if (source or score or project) and not data:
-        raise UsageError("--source, --score and --project go with --from")
+    if (source or score or project or rows or where) and not data:
+        raise UsageError("--source, --score, --project, --rows and --where go with --from")
     contents, doubts = (
-        _from_data(folder, origin_of(data, source, project), score or ()) if data else (_starter(scale), [])
+        _from_data(folder, origin_of(data, source, project, None, rows, where), score or ())
+        if data
+        else (_starter(scale), [])
     )
     contents["prefect.yaml"] = (files("judgewatch.cli") / "prefect.yaml").read_bytes()
     if taken := [path for path in contents if (folder / path).exists()]:

@@ -8,4 +8,9 @@ where getvariable('judge') in ('', judge)
         purpose = 'compare'
         or item[:16] in (select unnest(getvariable('hashes')::json::varchar[]))
         or item[:16] in (select key from former_keys where former_keys.item in (from texts))
+        -- Keys from before an upgrade that can't be told apart go with any transcript of that time.
+        or (
+            item[:16] in (select key from former_keys where former_keys.item = '')
+            and exists (from former_keys where former_keys.item in (from texts))
+        )
     );

@@ -85,12 +85,11 @@ def test_too_few_rows_are_inconclusive(tmp_path):
     assert (ran.status, ran.result["kappa"]) == (4, None)
 
 
-def test_a_large_file_is_streamed_to_the_same_result(tmp_path, monkeypatch):
+def test_a_title_and_empty_rows_change_nothing(tmp_path):
     path = write_csv(tmp_path / "a.csv", bare(), delimiter=";")
+    clean = audit(path, "--length-column", "chars").result
     path.write_bytes(b"\xef\xbb\xbfExport\r\n\r\n" + path.read_bytes() + b";;;;;\r\n\r\n")
-    small = audit(path, "--length-column", "chars").result
-    monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0)
-    assert audit(path, "--length-column", "chars").result == small
+    assert audit(path, "--length-column", "chars").result == clean
 
 
 @pytest.mark.parametrize(("word", "options"), [("n/a", {}), ("skip", {"not_applicable": "skip"})])

@@ -62,7 +62,7 @@ def test_added_items_are_weighted_back_to_their_traffic(team, provider, reviewed
 
     provider.answer = lambda request: f"Verdict: {verdict(request.number)}"
     result = team.run("canary").result
-    items = read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}, {}).items
+    items = read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}).items
     weights, labels = [one.weight for one in items], [one.on("").final for one in items]
     verdicts = [verdict(int(one.id[1:])) for one in items]
     assert Counter(weights) == {1: 40, 1.8: 45, 0.2: 45}
@@ -74,8 +74,7 @@ def test_added_items_are_weighted_back_to_their_traffic(team, provider, reviewed
 def test_a_corrected_label_follows_but_what_the_team_changed_or_deleted_stays(team, reviewed):
     def labels():
         return {
-            one.id: one.on("").final
-            for one in read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}, {}).items
+            one.id: one.on("").final for one in read_golden(reviewed, {"": Scale.parse("PASS,FAIL")}).items
         }
 
     deleted, edited, corrected = [name for name, label in labels().items() if label == "PASS"][-3:]

@@ -48,9 +48,9 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_every_way_of_saving_a_set_gives_the_same_version(tmp_path, name):
-    clean = read_golden(write_lines(tmp_path / "clean.jsonl", ROWS), {"": BINARY}, {})
+    clean = read_golden(write_lines(tmp_path / "clean.jsonl", ROWS), {"": BINARY})
     SAVED[name](tmp_path / name)
-    found = read_golden(tmp_path / name, {"": BINARY}, {})
+    found = read_golden(tmp_path / name, {"": BINARY})
     assert found.version == clean.version
     assert "007" in {one.id for one in found.items}
 
@@ -118,7 +118,7 @@ def test_several_raters_are_scored_by_majority(team):
 def test_an_ambiguous_or_broken_file_names_its_cause(tmp_path, name, content, complaint):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DataError, match=complaint):
-        read_golden(tmp_path / name, {"": BINARY}, {})
+        read_golden(tmp_path / name, {"": BINARY})
 
 
 def test_a_workbook_is_read_whole_even_if_it_understates_its_size(tmp_path):
@@ -127,7 +127,7 @@ def test_a_workbook_is_read_whole_even_if_it_understates_its_size(tmp_path):
         assert b"A1:D41" in true.read("xl/worksheets/sheet1.xml")
         for name in true.namelist():
             false.writestr(name, true.read(name).replace(b"A1:D41", b"A1:D2"))
-    assert len(read_golden(tmp_path / "a.xlsx", {"": BINARY}, {}).items) == 40
+    assert len(read_golden(tmp_path / "a.xlsx", {"": BINARY}).items) == 40
 
 
 @pytest.mark.parametrize(("column", "raters"), [("label_model", None), ("label_second_pass", ["Ann"])])

@@ -1,4 +1,4 @@
-"""Traffic and verdicts as teams have them. Each case runs through both readers: whole, and streamed."""
+"""Traffic and verdicts as teams have them."""
 
 import gzip
 import json
@@ -14,12 +14,6 @@ import judgewatch
 
 CASES = Path(__file__).with_name("cases")
 FEBRUARY, JANUARY = "2025-02-14T09:00:00Z", "2025-01-14T09:00:00Z"
-
-
-@pytest.fixture(autouse=True, params=["whole", "streamed"])
-def either_reader(request, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0)
 
 
 def audit(path, *more, scale="Yes,No"):
@@ -153,7 +147,7 @@ def oversized(size):
             old_file("old.csv", b't1,"Question', write_csv),
             "1 line that can't be read: left out (old.csv row 102",
         ),
-        (old_file("old.jsonl", oversized(5_000_000)), "over the limit of 2,000,000 characters"),
+        (old_file("old.jsonl", oversized(40_000_000)), "over the limit of 2,000,000 characters"),
         (
             lambda logs: (logs / "old.parquet").touch(),
             "1 file that can't be read: left out (old.parquet is empty",

@@ -18,8 +18,8 @@ ROW = {
 }
 
 
-def by_sql(row, path):
-    return duckdb.execute(f"select {in_sql('$1', parse(path))}", [json.dumps(row)]).fetchall()[0][0]
+def by_sql(row, path, as_json=False):
+    return duckdb.execute(f"select {in_sql('$1', parse(path), as_json)}", [json.dumps(row)]).fetchall()[0][0]
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,7 @@ def test_every_path_that_is_said_to_exist_leads_to_its_value(tree):
     for path, value in leaves({"root": tree}):
         assert opened(follow({"root": tree}, parse(path))) == value
         assert by_sql({"root": tree}, path) == cell_text(value)
+        assert json.loads(by_sql({"root": tree}, path, as_json=True)) == follow({"root": tree}, parse(path))
 
 
 def logged(number):
@@ -92,10 +93,8 @@ def save(path, rows):
     return path
 
 
-@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".parquet"])
-def test_nested_traffic_is_drawn_and_an_idle_path_lists_those_that_exist(team, monkeypatch, suffix, streamed):
-    monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0 if streamed else 2**30)
+def test_nested_traffic_is_drawn_and_an_idle_path_lists_those_that_exist(team, suffix):
     path = save(team.root / f"logs{suffix}", [logged(number) for number in range(1000, 1100)]).name
     team.judge(traffic={"path": path, "columns": COLUMNS | {"verdict": "scores[name=helpfull].value"}})
     assert "These paths exist: scores[name=helpful].value" in team.run("spot-check").errors

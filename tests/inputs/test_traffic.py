@@ -8,8 +8,8 @@ from team import golden, item, on_page, traffic, write_csv, write_lines
 
 from calibration.commands.survey import survey
 from calibration.config import Origin
-from calibration.inputs import shapes
 from calibration.inputs.sampling_designs import allocate, portions
+from calibration.inputs.scan import scan
 from calibration.inputs.tables import Columns
 
 MARCH = date(2025, 3, 3)
@@ -41,8 +41,8 @@ def test_the_draw_is_even_across_verdicts_and_stores_their_shares(team):
     assert Counter(number % 10 == 0 for number in drawn(team)) == {True: 45, False: 45}
 
 
-@pytest.mark.parametrize("source", ["csv", "large csv", "large jsonl", "parquet", "query"])
-def test_every_source_gives_the_same_batch(team, source, monkeypatch):
+@pytest.mark.parametrize("source", ["csv", "jsonl", "parquet", "query"])
+def test_every_source_gives_the_same_batch(team, source):
     team.traffic(traffic())
     draw(team)
     expected = drawn(team)
@@ -53,12 +53,8 @@ def test_every_source_gives_the_same_batch(team, source, monkeypatch):
     write_csv(team.root / "logs/1.csv", rows[:100], delimiter=";")
     write_csv(team.root / "logs/2.csv", rows[100:])
     duckdb.sql(f"copy (from '{lines}') to '{team.root}/logs/all.parquet'")
-    if "large" in source:
-        monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0)
     where = (
-        {"query": "select * from 'logs/all.parquet'"}
-        if source == "query"
-        else {"path": f"logs/*.{source.split()[-1]}"}
+        {"query": "select * from 'logs/all.parquet'"} if source == "query" else {"path": f"logs/*.{source}"}
     )
     team.judge(traffic=where | {"columns": {"id": "trace", "verdict": "grade"}})
     draw(team)
@@ -137,16 +133,13 @@ def test_a_real_change_in_the_mix_raises_traffic_shift(team, slack):
     assert "FAIL 50% → 10%" in slack.texts[-1]
 
 
-@pytest.mark.parametrize(
-    "look",
-    [
-        lambda path: shapes.of_json_lines(path, Columns(("id",)), ["id", "verdict"], forgiving=True),
-        lambda path: survey(Origin(path=str(path)), ()),
-    ],
-    ids=["for a draw", "for init"],
-)
-def test_a_look_at_a_large_files_columns_keeps_few_of_its_rows(tmp_path, monkeypatch, look):
-    monkeypatch.setattr(shapes, "MAX_STRIDE_BYTES", 2**16)
+def read_for_a_draw(path):
+    with scan("logs", Columns(("id",)), ["verdict"]) as source:
+        return source.of_files([path])
+
+
+@pytest.mark.parametrize("look", [read_for_a_draw, lambda path: survey(Origin(path=str(path)), ())])
+def test_a_look_at_a_large_files_columns_keeps_few_of_its_rows(tmp_path, look):
     path = write_lines(tmp_path / "logs.jsonl", traffic(1000, output="word " * 4000))
     tracemalloc.start()
     try:

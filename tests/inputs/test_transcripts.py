@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -148,8 +150,41 @@ CASES = {
         "user: [ERROR from call 2, find]\ndown\n[result of call 1, find]\nok",
     ),
     "what is not known": (
-        [ASKED | {"files": ["a.txt"]}, {"type": "web_search_call", "q": "é"}],
-        'user: Q\n{\n  "files": [\n    "a.txt"\n  ]\n}\n\n{\n  "q": "é",\n  "type": "web_search_call"\n}',
+        [ASKED | {"files": ["a.txt"]}, {"type": "phone_call", "q": "é"}],
+        'user: Q\n{\n  "files": [\n    "a.txt"\n  ]\n}\n\n{\n  "q": "é",\n  "type": "phone_call"\n}',
+    ),
+    "a message that failed": (
+        [{"role": "tool", "content": [{"type": "sms", "status": "failed", "text": "On its way"}]}],
+        "tool: [result of a tool]\n-\n  status: failed\n  text: On its way\n  type: sms",
+    ),
+    "a tool's text and picture": (
+        [{"role": "tool", "content": [{"type": "text", "text": "A"}, {"type": "image", "data": "AAAA"}]}],
+        "tool: [result of a tool]\nA\n[image not shown]",
+    ),
+    "inspect": (
+        [
+            {"role": "assistant", "tool_calls": [{"id": "c", "function": "weather", "arguments": GIVEN}]},
+            {"role": "tool", "content": "", "tool_call_id": "c", "error": {"message": "No answer."}},
+        ],
+        f"assistant: {CALL}\n\ntool: [ERROR from call 1, weather]\nmessage: No answer.",
+    ),
+    "built-in tools that failed": (
+        [
+            {"type": "mcp_call", "id": "m", "name": "weather", "arguments": ARGUMENTS, "error": "down"},
+            {"type": "web_search_call", "id": "w", "status": "failed", "action": {"query": "é"}},
+        ],
+        f"assistant: {CALL}\n[ERROR from call 1, weather]\ndown\n\n"
+        "assistant: [call 2: web_search_call]\naction:\n  query: é\n[ERROR from call 2, web_search_call]",
+    ),
+    "an error inside the result": (
+        [{"role": "tool", "content": {"isError": True, "content": "down"}}],
+        "tool: [ERROR from a tool]\ncontent: down\nisError: true",
+    ),
+    "a request of one text": ({"model": "m", "instructions": "S", "input": "Q"}, "system: S\n\nuser: Q"),
+    "gemini's request of one text": ({"model": "m", "contents": "Q"}, "user: Q"),
+    "langchain's result": (
+        {"generations": [[{"text": "A", "generation_info": {}}]], "llm_output": {"model_name": "m"}},
+        "assistant: A",
     ),
 }
 
@@ -226,3 +261,61 @@ def test_no_shape_of_message_breaks_it(messages):
 @pytest.mark.parametrize("value", [[{"role": "CEO", "name": "Ann"}], {"type": "user", "value": "Ann"}])
 def test_people_with_roles_are_no_transcript(value):
     assert json.loads(render(value)) == value
+
+
+@pytest.mark.parametrize("blob", [base64.b64encode(bytes(range(256))).decode(), "A" * 40])
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"type": "image_generation_call", "id": "i", "result": "BLOB"},
+        {
+            "type": "computer_call_output",
+            "call_id": "c",
+            "output": {"image_url": "data:image/png;base64,BLOB"},
+        },
+        {"role": "assistant", "content": None, "audio": {"data": "BLOB", "transcript": "Hello"}},
+        {
+            "role": "user",
+            "content": [{"type": "web_search_tool_result", "content": [{"encrypted_content": "BLOB"}]}],
+        },
+        {
+            "role": "user",
+            "parts": [{"text": None, "inline_data": {"data": "BLOB", "mime_type": "image/png"}}],
+        },
+        {"role": "user", "parts": [{"type": "blob", "modality": "image", "content": "BLOB"}]},
+        {"role": "tool", "content": json.dumps({"shots": [{"mimeType": "image/png", "bytes": "BLOB"}]})},
+        {"role": "assistant", "content": "See ![it](data:image/png;base64,BLOB)."},
+    ],
+)
+def test_no_blob_is_shown(message, blob):
+    shown = render(json.dumps([ASKED, message]).replace("BLOB", blob))
+    assert (shown.startswith("user: Q"), blob[:30] in shown, "not shown" in shown) == (True, False, True)
+
+
+KINDS = st.sampled_from(["text", "document", "file", "image", "sms", "thinking", "tool_use", "refusal"])
+KEYS = st.sampled_from(
+    ["text", "data", "name", "document", "source", "status", "id", "content", "score", "model"]
+)
+RESULTS = st.recursive(
+    st.integers(0, 999).map("Said {}.".format),
+    lambda some: (
+        st.lists(some, max_size=3)
+        | st.builds(lambda kind, rest: {"type": kind} | rest, KINDS, st.dictionaries(KEYS, some, max_size=3))
+    ),
+    max_leaves=8,
+)
+
+
+@given(st.lists(RESULTS, min_size=1, max_size=3))
+def test_every_text_in_a_tools_result_is_shown(result):
+    every_way = [
+        {"role": "tool", "content": result},
+        {"role": "tool", "content": json.dumps(result)},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": result}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "f", "response": result}}]},
+        {"type": "function_call_output", "call_id": "c", "output": result},
+    ]
+    for message in every_way:
+        assert sorted(re.findall(r"Said \d+", render([message]))) == sorted(
+            re.findall(r"Said \d+", str(result))
+        )

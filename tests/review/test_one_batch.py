@@ -80,12 +80,10 @@ def with_reasons(team, rows):
     return {"path": write_lines(team.root / "t.jsonl", [row | {"verdict": logged(row)} for row in rows]).name}
 
 
-@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize(
     "save", [as_columns, as_pandas_saves_it, under_another_name, a_column_each, with_reasons]
 )
-def test_traffic_is_read_however_it_holds_its_verdicts(team, judge, save, streamed, monkeypatch):
-    monkeypatch.setattr("calibration.inputs.scan.SMALL_BYTES", 0 if streamed else 2**30)
+def test_traffic_is_read_however_it_holds_its_verdicts(team, judge, save):
     rows = judge.traffic(200)
     team.judge(traffic=save(team, rows))
     (batch,) = team.run("spot-check", day=DAY).document["batches"]

@@ -21,8 +21,9 @@ PAGES = {
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
-    with tarfile.open(Path(__file__).with_name("samples.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
+    for path in Path(__file__).parent.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
     return folder
 
 

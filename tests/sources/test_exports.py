@@ -106,5 +106,5 @@ def test_true_is_never_taken_for_a_label_that_does_not_plainly_mean_it(samples):
 
 @pytest.mark.parametrize("name", [name for name in WHOLE if not name.startswith(("langfuse", "phoenix"))])
 def test_init_never_reads_a_tools_export_as_a_plain_table(samples, tmp_path, name):
-    ran = invoke("init", tmp_path, "--from", samples / name)
-    assert (ran.status, f"--source {name.partition('/')[0]}" in ran.errors) == (2, True)
+    assert invoke("init", tmp_path, "--from", samples / name).status == 0
+    assert f"source: {name.partition('/')[0]}" in (tmp_path / "judgewatch.yaml").read_text()

@@ -44,7 +44,7 @@ def test_a_batch_is_drawn_from_an_api_and_the_tools_later_labels_count_for_it(te
     texts_asked = [
         asked.get("trace_ids") or json.loads(asked["filter"][0])[0]["value"]
         for path, asked, _ in api.requests
-        if path.endswith("batchGet") or ("observations" in path and "filter" in asked)
+        if path.endswith("batchGet") or ("observations" in path and "io" in asked["fields"][0].split(","))
     ]
     assert {one for some in texts_asked for one in some} == (set() if tool == "phoenix" else set(ids))
 

@@ -9,6 +9,7 @@ import yaml
 from store.upgrades.make import LAST_WEEK, answer
 
 SHOWN_MORE = {1: "more of the transcripts of 14 of its items", 2: "the context of 14 of its items"}
+SENT = f"judgewatch now shows the judge {SHOWN_MORE[1]}, so its baseline was made again"
 
 
 @pytest.fixture(params=[1, 2])
@@ -43,6 +44,7 @@ def test_an_upgrade_is_no_drift_and_no_new_version_and_says_what_it_changed(team
     expected = {"support": [], "shown": shown, "examples": shown, "drifting": shown}
     # In format 2 an item was erased, which is a change of its own.
     said = {name: own[store_format - 1 :] for name, own in by_judge(first, "changes").items()}
+    expected |= {"sending": [SENT], "tagging": read} if store_format == 2 else {}
     assert said == expected | {"drafting": read if store_format == 1 else []}
     assert not any(by_judge(second, "changes").values())
 
@@ -64,6 +66,17 @@ def test_an_item_that_now_reads_otherwise_is_erased_with_its_old_replies(team, s
     team.run("forget", "t3")
     said = str(team.sql("select text from replies join runs on runs.id = run where judge = 'shown'"))
     assert ("Checked item 3." in said, "Checked item 4." in said) == (False, True)
+
+
+@pytest.mark.parametrize("store_format", [2], indirect=True)
+def test_a_tools_result_that_is_now_shown_whole_is_no_drift_and_is_erased_with_its_replies(
+    team, store_format
+):
+    assert team.week(LAST_WEEK, "status", "sending").document["judges"][0]["level"] == "ok"
+    assert [team.week(LAST_WEEK + n, "canary", "sending").rules for n in (1, 2)] == [[], []]
+    team.run("forget", "t3")
+    said = str(team.sql("select text from replies join runs on runs.id = run where judge = 'sending'"))
+    assert ("Checked item 3." in said, "Checked item 20." in said) == (False, True)
 
 
 def test_the_batch_the_unsent_messages_and_the_erasure_carry_on(team, provider, slack, store_format):

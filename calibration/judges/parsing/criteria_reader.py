@@ -11,6 +11,7 @@ from typing import Any
 from calibration.config import Criterion
 from calibration.inputs.tables import MAX_NESTING
 from calibration.judges.parsing.json_spans import Span, json_spans
+from calibration.judges.parsing.layouts import ASIDE, NAMING_KEYS, with_verdict_columns, without_tags
 from calibration.judges.parsing.reader import JSON_KEYS, MAX_STATEMENTS, is_quoted, line_before, read_verdict
 from calibration.judges.parsing.spelling import stated
 from calibration.judges.parsing.thinking import answer_in
@@ -18,14 +19,14 @@ from calibration.scales import INVALID, UNNAMED, Scale
 from calibration.text import cell_text, column_key, ending, visible
 
 _VERDICT_KEYS = (*map(column_key, JSON_KEYS), "value", "answer", "result")
-_NAMING_KEYS = ("criterion", "name", "metric", "dimension")
-_ASIDE = re.compile(r"confiden|certain|weight|max|min|expected|example")
-"""In the key of a value that is about a criterion, but is not its verdict."""
 _REASONS = "reasons?|reasoning|explanation|rationale|justification|analysis|evidence|comments?"
+_OF_THIS_SUBJECT = rf"(?:{_REASONS}|verdict|winner|score|rating|grade|label)"
+_LEAD = r"^[^\w\n]*(?:\d+[.)]\W*)?"
 _ANOTHER_SUBJECT = re.compile(
-    rf"(?im)^[ \t]*#|^[^\w\n]*(?:\d+[.)]\W*)?(?!(?:{_REASONS}|verdict|winner|score|rating|grade|label)\W*:)"
-    r"[^\W\d][\w ]{0,40}[*_]*:"
+    rf"(?im)^[ \t]*#|{_LEAD}(?!{_OF_THIS_SUBJECT}\W*:)[^\W\d][\w ]{{0,40}}[*_]*:"
+    rf"|{_LEAD}(?:overall|total|summary|conclusion|final)(?: \w+){{0,2}}[*_ ]*$"
 )
+_BOLD_LINE = re.compile(r"(?m)^[ \t]*(?:\d+[.)] *)?(?:\*\*|__)([^\W\d][\w &/-]{0,40})(?:\*\*|__)[ \t]*$")
 
 
 def read_verdicts(
@@ -59,14 +60,15 @@ class _Answer:
         for text in map(str.strip, judged):
             if (
                 text in reply
-                and (self._mention.search(text, 1) or any(json_spans(text)))
+                and (self._mention.search(without_tags(text, names), 1) or any(json_spans(text)))
                 and text != reply.strip()
             ):
                 reply = reply.replace(text, " ")
         self._answer = answer = answer_in(reply)
         self._spans = list(json_spans(answer))
         edges = [0, *(edge for span in self._spans for edge in (span.start, span.end)), len(answer)]
-        self._prose = "\n".join(answer[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        prose = "\n".join(answer[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        self._prose = with_verdict_columns(without_tags(prose, names))
 
     def verdict(self, criterion: Criterion) -> str:
         if len(self._spans) > MAX_STATEMENTS:
@@ -138,13 +140,13 @@ def _named(node: Any, key: str) -> Iterator[Any]:
         for own, value in node.items():
             if column_key(own) in spellings:
                 yield value
-            elif column_key(own) in _NAMING_KEYS and column_key(cell_text(value)) == key:
+            elif column_key(own) in NAMING_KEYS and column_key(cell_text(value)) == key:
                 yield node
 
 
 def _inside(node: Any) -> list[Any]:
     if isinstance(node, dict):
-        return [value for own, value in node.items() if not _ASIDE.search(column_key(own))]
+        return [value for own, value in node.items() if not ASIDE.search(column_key(own))]
     return node if isinstance(node, list) else []
 
 
@@ -164,7 +166,12 @@ def _in_section(section: str, criterion: Criterion) -> str:
     first_line, _, rest = section.partition("\n")
     if (label := stated(_head(section), criterion.scale)) != INVALID:
         return label
-    own, *_ = _ANOTHER_SUBJECT.split(rest, maxsplit=1)
+
+    def as_heading(line: re.Match[str]) -> str:
+        is_own = re.fullmatch(_OF_THIS_SUBJECT, line[1], re.I) or stated(line[1], criterion.scale) != INVALID
+        return line[0] if is_own else "#"
+
+    own, *_ = _ANOTHER_SUBJECT.split(_BOLD_LINE.sub(as_heading, rest), maxsplit=1)
     return read_verdict(f"{first_line}\n{own}", criterion.scale, criterion.verdict)
 
 

@@ -20,7 +20,9 @@ def spelled(text: str, scale: Scale) -> str:
     word = fold(text).strip(MARKUP).rstrip(MARKUP + ".!")
     if scale.pairwise:
         word = re.sub(r"^(output|response|answer|assistant)[ _]", "", word).strip("()")
-    elif (out_of := re.fullmatch(r"(\S+) ?(?:/|out of) ?(\d+)", word)) and out_of[2] == scale.top_score:
+    elif (out_of := re.fullmatch(r"(\S+) ?(?:/|out of) ?(\d+)(?:\.0+)?", word)) and out_of[
+        2
+    ] == scale.top_score:
         word = out_of[1]
     return scale.read(word) or INVALID
 

@@ -26,6 +26,11 @@ def with_tools(row):
     return row | {"input": [{"role": "user", "content": row["input"]}, *steps]}
 
 
+def with_a_failed_text(row):
+    sent = {"role": "tool", "content": [{"type": "sms", "status": "ERROR", "text": "On its way"}]}
+    return row | {"input": [{"role": "user", "content": row["input"]}, sent]}
+
+
 def answer(request, has_drifted=True):
     """It fails the first items if it is shown their failed tool or their context."""
     number, model = request.number, request.body["model"]
@@ -33,6 +38,8 @@ def answer(request, has_drifted=True):
     verdict = (
         "FAIL" if sees_more else truth(number + (has_drifted and "drifting" in model and number in DRIFTED))
     )
+    if "tagging" in model:
+        return f"right: {verdict}\n" + (f"<kind>{verdict}</kind>" if number < 3 else f"kind: {verdict}")
     if "drafting" in model and number < 8:
         return f"[THINK]Verdict: {truth(number + 1)}\n[/THINK]{verdict}"
     return f"Checked item {number}.\nVerdict: {verdict}"
@@ -48,6 +55,20 @@ def live(team, provider, slack, store_format):
     team.judge("examples", golden_set="more.jsonl", mitigations={"examples": ["t1"]})
     team.judge("drifting", golden_set="more.jsonl", model="drifting-2025-01-01")
     team.judge("drafting", model="drafting-2025-01-01")
+    if store_format > 1:
+        write_lines(
+            team.root / "sent.jsonl",
+            [with_a_failed_text(row) if at < 14 else row for at, row in enumerate(golden(60))],
+        )
+        team.judge("sending", golden_set="sent.jsonl")
+        criteria = {name: {"scale": {"kind": "categorical"}} for name in ("right", "kind")}
+        write_lines(
+            team.root / "two.jsonl",
+            [row | {"label": dict.fromkeys(criteria, row["label"])} for row in golden()],
+        )
+        team.judge(
+            "tagging", model="tagging-2025-01-01", scale=None, criteria=criteria, golden_set="two.jsonl"
+        )
     for week in range(LAST_WEEK + 1):
         provider.answer = lambda request, week=week: answer(request, has_drifted=week >= LAST_WEEK - 1)
         slack.fault = lambda _, week=week: refusal(404) if week == LAST_WEEK else None

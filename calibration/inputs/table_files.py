@@ -1,0 +1,187 @@
+"""The one reader of tables: files of any size and format become relations, and every row is accounted for.
+
+DuckDB reads Parquet and plain JSON Lines where they are. All else is decoded into one file of plain lines.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import duckdb
+
+from calibration.errors import DataError
+from calibration.inputs import formats, json_text
+from calibration.inputs.plain_lines import PlainLines, Read, may_be_plain
+from calibration.inputs.relations import FILE, ROW, Relation, json_lines, listed, name, typed_cells
+from calibration.inputs.tables import MAX_ITEM_CHARACTERS, MAX_NESTING, Columns, Row, Unread, ways_to
+from calibration.text import cell_text, column_key, file_name, storable
+
+MEMORY_MEGABYTES = 600
+ROWS_AT_ONCE = 2048
+LONG_ROW_BYTES = 20_000
+MAX_ROW_BYTES = 15 * 2**20
+"""DuckDB takes no longer line."""
+MAX_COLUMNS = 5000
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=str
+).encode
+
+
+@dataclass
+class LeftOut:
+    lines: Counter[str] = field(default_factory=Counter)
+    """By file."""
+    causes: dict[str, str] = field(default_factory=dict)
+    """By file, its first fault."""
+    files: list[str] = field(default_factory=list)
+    """Why each was."""
+
+
+@dataclass
+class TableFiles:
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+    columns: Columns
+    wanted: Sequence[str] | None
+    """None for a whole table: every column, as JSON, with the rows' numbers."""
+    left_out: LeftOut | None
+    """None if what can't be read is to be refused."""
+    wary: bool = False
+    """Whether each Parquet file is read through first, to find a damaged one."""
+    names: dict[str, str] = field(default_factory=dict)
+    """By key, the files' own name for each column that they have."""
+
+    def relations(self, files: Sequence[Path]) -> list[Relation]:
+        is_whole, in_place = self.wanted is None, [] if self.columns.rows else files
+        plain = PlainLines(self.connection, list(filter(may_be_plain, in_place)), self._read)
+        parquet = defaultdict[tuple[tuple[str, str], ...], list[Path]](list)
+        with (decoded := self.scratch / "rows.jsonl").open("wb") as copy:
+            for path in files:
+                formats.file_size(path)
+                with self._or_left_out(path, copy):
+                    if formats.is_parquet(path) and in_place and not is_whole:
+                        parquet[tuple(self._parquet_cells(path).items())].append(path)
+                    elif names := plain.names(path):
+                        odd = (json_text.of_line(file_name(path), *line) for line in plain.other_lines(path))
+                        self._copy(path, (row for rows in odd for row in rows), copy, names)
+                        plain.include(path, numbered=is_whole)
+                    else:
+                        self._copy(path, formats.records(path, self.columns), copy)
+        if self.left_out and len(self.left_out.files) == len(files):
+            raise DataError(self.left_out.files[0])
+
+        kind = "json" if is_whole else "varchar"
+        keys = list(self._read(tuple(self.names)))
+        found = list(plain.relations(kind))
+        for cells, alike in parquet.items():
+            source = f"read_parquet({listed(alike)}, filename = '{FILE}', union_by_name = true)"
+            found.append(Relation(source, dict(cells), FILE))
+        if decoded.stat().st_size:
+            source = json_lines([decoded], [*keys, FILE, ROW], kind)
+            # The sign tells these rows from those that were read in place.
+            file, row = f"{FILE} ->> '$'" if is_whole else FILE, f"-{ROW}::bigint"
+            found.append(Relation(source, {key: name(key) for key in keys}, file, row))
+        return found
+
+    @cached_property
+    def _read(self) -> Read:
+        def read(names: tuple[str, ...]) -> dict[str, str]:
+            keys = tuple(dict.fromkeys(map(column_key, names)))
+            picks = self.columns.picks(keys)
+            ways = [way for key in self.wanted or picks for way in picks.get(key, ())]
+            ways += [way for path in self.columns.where for way in ways_to(path, keys)]
+            used = {way.column for way in ways}
+            return {own: column_key(own) for own in names if column_key(own) in used}
+
+        return lru_cache(4096)(read)
+
+    @contextmanager
+    def _or_left_out(self, path: Path, copy: BinaryIO) -> Iterator[None]:
+        start = copy.tell()
+        try:
+            with formats.readable(path):
+                yield
+        except DataError as error:
+            if not self.left_out:
+                raise
+            self.left_out.files.append(str(error))
+            copy.seek(start)
+            copy.truncate()
+
+    def _copy(
+        self, path: Path, rows: Iterable[Row | Unread], copy: BinaryIO, in_place: Sequence[str] = ()
+    ) -> None:
+        """`in_place` are the keys of the file's other rows."""
+        title, file = file_name(path), storable(str(path))
+        names, last_names = dict.fromkeys(in_place), tuple[str, ...]()
+        faults, first_fault = 0, ""
+        for row in rows:
+            if isinstance(row, Row) and formats.is_blank(row.cells):
+                continue
+            line = row if isinstance(row, Unread) else self._line(title, file, row)
+            if isinstance(line, Unread):
+                if not self.left_out:
+                    raise DataError(line.cause)
+                faults, first_fault = faults + 1, first_fault or line.cause
+            elif isinstance(row, Row):
+                copy.write(line)
+                if tuple(row.cells) != last_names and len(names) <= MAX_COLUMNS:
+                    names |= dict.fromkeys(last_names := tuple(row.cells))
+        if faults and not names:
+            raise DataError(first_fault)
+        if names:
+            self._take_header(title, list(map(storable, names)), formats.examples(path, self.columns.rows))
+        if faults and self.left_out:
+            self.left_out.lines[file], self.left_out.causes[file] = faults, first_fault
+
+    def _line(self, title: str, file: str, row: Row) -> bytes | Unread:
+        read = self._read(tuple(row.cells))
+        cells = {key: row.cells[own] for own, key in read.items()}
+        if len(cells) < len(read):
+            for own, key in read.items():
+                if cell_text(row.cells[own]) and cell_text(cells[key]) not in ("", cell_text(row.cells[own])):
+                    return Unread(
+                        f'{title} row {row.number}: two keys are both "{key}", with different values'
+                    )
+                cells[key] = cells[key] if cell_text(cells[key]) else row.cells[own]
+        cells[FILE], cells[ROW] = file, row.number
+        try:
+            line = _encode(cells).encode(errors="replace")
+        except RecursionError:
+            return Unread(f"{title} row {row.number} is nested over the limit of {MAX_NESTING} levels")
+        if len(line) > MAX_ROW_BYTES:
+            return Unread(f"{title} row {row.number} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")
+        return line + b"\n"
+
+    def _take_header(self, title: str, names: Sequence[str], examples: Iterable[Mapping[str, Any]]) -> None:
+        if len(names) > MAX_COLUMNS:
+            raise DataError(f"{title} is over the limit of {MAX_COLUMNS:,} columns")
+        self.columns.require(title, names, examples)
+        for own in names:
+            self.names.setdefault(column_key(own), own)
+
+    def _parquet_cells(self, path: Path) -> dict[str, str]:
+        file, ask = listed([path]), self.connection.execute
+        try:
+            described = ask(f"describe from read_parquet({file})").fetchall()
+            longest = "max(row_group_bytes // greatest(row_group_num_rows, 1))"
+            ((row_bytes,),) = ask(
+                f"select {longest} from parquet_metadata(?)", [storable(formats.literal_path(path))]
+            ).fetchall()
+            if self.wary:
+                ask(f"select max(hash(columns(*))) from read_parquet({file})").fetchall()
+        except duckdb.Error:
+            raise DataError(f"{file_name(path)} is empty, or not a Parquet file that can be read") from None
+        if (row_bytes or 0) > LONG_ROW_BYTES:
+            # DuckDB reads Parquet a fixed number of rows at a time, however long they are.
+            room = MEMORY_MEGABYTES + 8 * ROWS_AT_ONCE * row_bytes // 10**6
+            ask(f"set threads = 1; set memory_limit = '{room}MB'")
+        cells = typed_cells(file_name(path), described)
+        self._take_header(file_name(path), [row[0] for row in described], formats.examples(path, None))
+        return {key: cells[key] for key in self._read(tuple(cells))}
