@@ -3,9 +3,10 @@
 import glob
 import io
 import re
+import sys
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from calibration.inputs.tables import (
     HEADER_SEARCH_ROWS,
     Columns,
     Row,
+    Rows,
     Unread,
     find_header,
     keys_of_header,
@@ -26,28 +28,47 @@ from calibration.inputs.tables import (
 from calibration.text import cell_text, file_name, storable
 
 MAX_WORKBOOK_BYTES = 128 * 2**20
+BYTES_AT_ONCE = 2**19
 
 
-def records(path: Path, columns: Columns) -> Iterator[Row | Unread]:
+def decoded(path: Path, columns: Columns) -> Iterator[Rows | Unread]:
     """`columns` finds the header under any titles, and the rows inside each record."""
-    name = file_name(path)
+    name, suffix = file_name(path), suffix_of(path)
     with readable(path):
         if columns.rows:
-            yield from _rows_inside(name, records(path, Columns(())), columns.rows)
-        elif suffix_of(path) in json_text.SUFFIXES:
-            yield from json_text.records(path)
-        elif suffix_of(path) in delimited.SUFFIXES:
+            yield from of_records(_rows_inside(name, records(path), columns.rows))
+        elif suffix in json_text.SUFFIXES:
+            yield from of_records(json_text.records(path))
+        elif suffix in delimited.SUFFIXES:
             yield from _under_header(name, delimited.grid(path, columns), columns)
         elif path.suffix.lower() in (".xlsx", ".xlsm"):
             yield from _under_header(name, _workbook_grid(path, columns), columns)
         elif is_parquet(path):
-            yield from _parquet_records(path)
+            yield from of_records(_parquet_records(path))
         else:
             raise DataError(f"{name}: save it as JSON Lines, JSON, CSV, TSV, Parquet or xlsx")
 
 
+def of_records(found: Iterable[Row | Unread]) -> Iterator[Rows | Unread]:
+    for one in found:
+        if isinstance(one, Unread):
+            yield one
+        elif not is_blank(one.cells.values()):
+            yield Rows(tuple(one.cells), [one.number], [list(one.cells.values())])
+
+
+def records(path: Path, rows: str | None = None) -> Iterator[Row | Unread]:
+    """One at a time. `rows` is the path to them."""
+    for some in decoded(path, Columns((), rows=rows)):
+        if isinstance(some, Unread):
+            yield some
+        else:
+            for number, cells in zip(some.numbers, some.cells, strict=True):
+                yield Row(number, {own: cell for own, cell in zip(some.names, cells, strict=True) if own})
+
+
 def examples(path: Path, rows: str | None, most: int = EXAMPLE_ROWS) -> Iterator[dict[str, Any]]:
-    first = islice(records(path, Columns((), rows=rows)), most)
+    first = islice(records(path, rows), most)
     return (row.cells for row in first if isinstance(row, Row))
 
 
@@ -55,8 +76,8 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-def is_blank(record: Mapping[str, Any]) -> bool:
-    return not any(map(cell_text, record.values()))
+def is_blank(cells: Iterable[object]) -> bool:
+    return not any(cell if isinstance(cell, list | dict) else cell_text(cell) for cell in cells)
 
 
 @contextmanager
@@ -108,7 +129,7 @@ def _rows_inside(name: str, outer: Iterator[Row | Unread], path: str) -> Iterato
 
 def _under_header(
     name: str, grid: Iterator[Sequence[object] | Unread], columns: Columns
-) -> Iterator[Row | Unread]:
+) -> Iterator[Rows | Unread]:
     head = list(islice(grid, HEADER_SEARCH_ROWS))
     at, header = find_header([() if isinstance(cells, Unread) else cells for cells in head], columns)
     if columns.lacking(header) and (unread := [cells for cells in head if isinstance(cells, Unread)]):
@@ -117,18 +138,26 @@ def _under_header(
         return
     columns.require(name, header)
     keys_of_header(name, header)
-    names = list(map(cell_text, header))
-    width = max(index for index, title in enumerate(names, 1) if title)
+    width = max(index for index, title in enumerate(header, 1) if cell_text(title))
+    names = tuple(map(cell_text, header[:width]))
+    some, size = Rows(names, [], []), 0
     for number, cells in enumerate(chain(head[at + 1 :], grid), at + 2):
         if isinstance(cells, Unread):
             yield cells
-        elif len(cells) > width and any(map(cell_text, cells[width:])):
+        elif len(cells) > width and not is_blank(cells[width:]):
             yield Unread(
                 f"{name} row {number} has more cells than the header has names. "
                 "Put text that holds the separator in quotes, or name the column."
             )
-        elif cells != header:
-            yield Row(number, dict(zip(names, [*cells, *[""] * (width - len(cells))], strict=False)))
+        elif cells != header and cells.count("") < len(cells):
+            size += (own_size := sum(map(sys.getsizeof, cells)))
+            if size > BYTES_AT_ONCE and some.numbers:
+                yield some
+                some, size = Rows(names, [], []), own_size
+            some.numbers.append(number)
+            some.cells.append(cells if len(cells) == width else [*cells, *[""] * width][:width])
+    if some.numbers:
+        yield some
 
 
 def _workbook_grid(path: Path, columns: Columns) -> Iterator[Sequence[object]]:
@@ -148,9 +177,8 @@ def _workbook_grid(path: Path, columns: Columns) -> Iterator[Sequence[object]]:
             titles = " and ".join(s.title for s, lack in zip(sheets, lacks, strict=True) if not lack)
             raise DataError(f"{name}: the sheets {titles} each hold a table. Keep one.")
         for cells in sheets[lacks.index(min(lacks))].values:
-            yield [
-                unescape(cell) if isinstance(cell, str) else "" if cell is None else cell for cell in cells
-            ]
+            filled = (cell if cell_text(cell) else "" for cell in cells)
+            yield [unescape(cell) if isinstance(cell, str) else cell for cell in filled]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise DataError(f"{name} is not a workbook that can be read ({error})") from None
 

@@ -18,7 +18,10 @@ from calibration.text import column_key, literal, storable
 MAX_KEY_LISTS = 100_000
 
 _HAS_A_VALUE = literal(r':\s*("[^"\s]|[^"n\s])')
-_IS_ODD = f"json is null or contains(json, 'NaN') or not regexp_matches(json, {_HAS_A_VALUE})"
+_IS_BLANK = (
+    f"""if(contains(json, 'null') or contains(json, '""'), not regexp_matches(json, {_HAS_A_VALUE}), false)"""
+)
+_IS_ODD = f"json is null or contains(json, 'NaN') or {_IS_BLANK}"
 _KEYS = f"if({_IS_ODD}, [], json_keys(json))"
 _TAKEN_NAMES = (FILE, "ordinality")
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,8 +19,8 @@ from calibration.errors import DataError
 from calibration.inputs import formats, json_text
 from calibration.inputs.plain_lines import PlainLines, Read, may_be_plain
 from calibration.inputs.relations import FILE, ROW, Relation, json_lines, listed, name, typed_cells
-from calibration.inputs.tables import MAX_ITEM_CHARACTERS, MAX_NESTING, Columns, Row, Unread, ways_to
-from calibration.text import cell_text, column_key, file_name, storable
+from calibration.inputs.tables import MAX_ITEM_CHARACTERS, MAX_NESTING, Columns, Rows, Unread, ways_to
+from calibration.text import column_key, file_name, storable
 
 MEMORY_MEGABYTES = 600
 ROWS_AT_ONCE = 2048
@@ -69,10 +70,10 @@ class TableFiles:
                         parquet[tuple(self._parquet_cells(path).items())].append(path)
                     elif names := plain.names(path):
                         odd = (json_text.of_line(file_name(path), *line) for line in plain.other_lines(path))
-                        self._copy(path, (row for rows in odd for row in rows), copy, names)
+                        self._copy(path, formats.of_records(chain.from_iterable(odd)), copy, names)
                         plain.include(path, numbered=is_whole)
                     else:
-                        self._copy(path, formats.records(path, self.columns), copy)
+                        self._copy(path, formats.decoded(path, self.columns), copy)
         if self.left_out and len(self.left_out.files) == len(files):
             raise DataError(self.left_out.files[0])
 
@@ -83,10 +84,10 @@ class TableFiles:
             source = f"read_parquet({listed(alike)}, filename = '{FILE}', union_by_name = true)"
             found.append(Relation(source, dict(cells), FILE))
         if decoded.stat().st_size:
-            source = json_lines([decoded], [*keys, FILE, ROW], kind)
+            lists = json_lines([decoded], [*keys, FILE, ROW], f"{kind}[]")
             # The sign tells these rows from those that were read in place.
-            file, row = f"{FILE} ->> '$'" if is_whole else FILE, f"-{ROW}::bigint"
-            found.append(Relation(source, {key: name(key) for key in keys}, file, row))
+            file, row = f"{FILE}[1] ->> '$'" if is_whole else f"{FILE}[1]", f"-unnest({ROW})::bigint"
+            found.append(Relation(lists, {key: f"unnest({name(key)})" for key in keys}, file, row))
         return found
 
     @cached_property
@@ -115,24 +116,21 @@ class TableFiles:
             copy.truncate()
 
     def _copy(
-        self, path: Path, rows: Iterable[Row | Unread], copy: BinaryIO, in_place: Sequence[str] = ()
+        self, path: Path, rows: Iterable[Rows | Unread], copy: BinaryIO, in_place: Sequence[str] = ()
     ) -> None:
         """`in_place` are the keys of the file's other rows."""
         title, file = file_name(path), storable(str(path))
-        names, last_names = dict.fromkeys(in_place), tuple[str, ...]()
-        faults, first_fault = 0, ""
-        for row in rows:
-            if isinstance(row, Row) and formats.is_blank(row.cells):
-                continue
-            line = row if isinstance(row, Unread) else self._line(title, file, row)
+        names, faults, first_fault = dict.fromkeys(in_place), 0, ""
+        for some in rows:
+            line = some if isinstance(some, Unread) else self._line(title, file, some)
             if isinstance(line, Unread):
                 if not self.left_out:
                     raise DataError(line.cause)
-                faults, first_fault = faults + 1, first_fault or line.cause
-            elif isinstance(row, Row):
+                faults += len(some.numbers) if isinstance(some, Rows) else 1
+                first_fault = first_fault or line.cause
+            elif isinstance(some, Rows):
                 copy.write(line)
-                if tuple(row.cells) != last_names and len(names) <= MAX_COLUMNS:
-                    names |= dict.fromkeys(last_names := tuple(row.cells))
+                names.update(dict.fromkeys(some.names if len(names) <= MAX_COLUMNS else ()))
         if faults and not names:
             raise DataError(first_fault)
         if names:
@@ -140,23 +138,21 @@ class TableFiles:
         if faults and self.left_out:
             self.left_out.lines[file], self.left_out.causes[file] = faults, first_fault
 
-    def _line(self, title: str, file: str, row: Row) -> bytes | Unread:
-        read = self._read(tuple(row.cells))
-        cells = {key: row.cells[own] for own, key in read.items()}
-        if len(cells) < len(read):
-            for own, key in read.items():
-                if cell_text(row.cells[own]) and cell_text(cells[key]) not in ("", cell_text(row.cells[own])):
-                    return Unread(
-                        f'{title} row {row.number}: two keys are both "{key}", with different values'
-                    )
-                cells[key] = cells[key] if cell_text(cells[key]) else row.cells[own]
-        cells[FILE], cells[ROW] = file, row.number
+    def _line(self, title: str, file: str, some: Rows) -> bytes | Unread:
+        """With a list for each column that is read."""
+        read, place = self._read(some.names), f"{title} row {some.numbers[-1]}"
+        lists: dict[str, Sequence[Any]] = {FILE: [file], ROW: some.numbers}
+        for own, cells in zip(some.names, zip(*some.cells, strict=True), strict=True):
+            if own in read and not (read[own] in lists and formats.is_blank(cells)):
+                if not formats.is_blank(earlier := lists.get(read[own], ())) and earlier != cells:
+                    return Unread(f'{place}: two keys are both "{read[own]}", with different values')
+                lists[read[own]] = cells
         try:
-            line = _encode(cells).encode(errors="replace")
+            line = _encode(lists).encode(errors="replace")
         except RecursionError:
-            return Unread(f"{title} row {row.number} is nested over the limit of {MAX_NESTING} levels")
+            return Unread(f"{place} is nested over the limit of {MAX_NESTING} levels")
         if len(line) > MAX_ROW_BYTES:
-            return Unread(f"{title} row {row.number} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")
+            return Unread(f"{place} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")
         return line + b"\n"
 
     def _take_header(self, title: str, names: Sequence[str], examples: Iterable[Mapping[str, Any]]) -> None:

@@ -32,6 +32,15 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Some that have the same columns, under the file's own names. None is empty."""
+
+    names: tuple[str, ...]
+    numbers: list[int]
+    cells: list[Sequence[Any]]
+
+
+@dataclass(frozen=True)
 class Unread:
     """A part of a file that can't be read. The rows after it still can."""
 

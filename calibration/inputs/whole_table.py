@@ -29,7 +29,7 @@ def read_table(path: Path, columns: Columns, max_rows: int) -> Table:
                 line_numbers = [number for number, _ in json_text.lines(path)]
             number = line_numbers[place - 1] if place > 0 else -place
             rows.append(_row(title, number, dict(zip(source.wanted, cells, strict=True))))
-    filled = (row for row in rows if not formats.is_blank(row.cells))
+    filled = (row for row in rows if not formats.is_blank(row.cells.values()))
     return Table(title, names, sorted(filled, key=attrgetter("number")))
 
 

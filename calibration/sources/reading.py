@@ -9,7 +9,7 @@ from pathlib import Path
 from calibration.config import Origin
 from calibration.errors import DataError, NoTraffic
 from calibration.inputs import formats
-from calibration.inputs.tables import Columns, Unread
+from calibration.inputs.tables import Unread
 from calibration.secrets import quoted, secret
 from calibration.sources import (
     api,
@@ -95,7 +95,7 @@ class Source:
             yield from own_reader(path)
             return
         try:
-            for row in formats.records(path, Columns(())):
+            for row in formats.records(path):
                 if isinstance(row, Unread):
                     raise DataError(f"{row.cause}. The export may have been cut short.")
                 yield row.cells

@@ -104,7 +104,7 @@ def test_a_whole_table_has_the_rows_that_its_file_decodes_to_under_their_line_nu
         line for line in ODD_LINES if not line.startswith((b'{"rows', b'{"ID', b'{"id": "a", "v": "x", '))
     ]
     (path := tmp_path / "a.jsonl").write_bytes(b"\xef\xbb\xbf" + b"\n\n".join(lines[::-1]))
-    decoded = [row for row in formats.records(path, Columns(())) if not formats.is_blank(row.cells)]
+    decoded = formats.records(path)
 
     def stored(cells):
         return {
