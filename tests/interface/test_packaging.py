@@ -40,3 +40,10 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
         run = [sys.executable, "-S", "-m", "judgewatch", command, "--json"]
         done = subprocess.run(run, cwd=tmp_path, env=os.environ | path, capture_output=True, check=True)
     assert json.loads(done.stdout)["results"][0]["level"] == "ok"
+
+
+def test_no_two_modules_share_a_name():
+    names = [
+        path.stem for folder in ("judgewatch", "calibration") for path in (CHECKOUT / folder).rglob("*.py")
+    ]
+    assert {name for name in names if names.count(name) > 1} == {"__init__"}
