@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from calibration.errors import DataError, NoTraffic
 from calibration.files import opened, suffix_of
 from calibration.inputs import formats, json_text
 from calibration.inputs.paths import leaves
+from calibration.inputs.tables import Row
 from calibration.scales import UNNAMED, as_number, dotted
 from calibration.sources.feed import all_time
 from calibration.sources.reading import TOOLS, Source, files_of
@@ -89,22 +90,46 @@ class Survey:
 def survey(origin: Origin, scores: Sequence[str]) -> Survey:
     """`scores` are those to watch, by name; none for all that are found."""
     if not (origin.source or origin.rows) and (tool := _exporter(origin)):
-        origin = origin.model_copy(update={"source": tool})
+        as_export = origin.model_copy(update={"source": tool})
+        # A team's own log may have a tool's keys.
+        origin = as_export if any(_scores(as_export)) else origin
     found = Survey(origin.model_dump(exclude_defaults=True))
     if origin.source:
         _of_source(origin, scores, found)
     else:
         _of_files(origin, scores, found)
+        if not origin.rows and (rows := _many_rows(found.traffic.get("columns", {}))):
+            return survey(origin.model_copy(update={"rows": _from_the_top(origin, rows)}), scores)
     return found
 
 
+def _scores(origin: Origin) -> Iterator[Score]:
+    found = Source(origin, Path()).read(Query(origin.project, (), *all_time()))
+    return (one for one in found if isinstance(one, Score))
+
+
+def _from_the_top(origin: Origin, rows: str) -> str:
+    """Without `rows`, an object that holds nothing but a list stands for its entries."""
+    last = formats.files(origin.title, Path())[-1]
+    first = (
+        next(json_text.records(last, unwrap=False), None) if suffix_of(last) in json_text.SUFFIXES else None
+    )
+    keys = list(first.cells) if isinstance(first, Row) else []
+    return f"{keys[0]}[*].{rows}" if len(keys) == 1 and not rows.startswith(keys[0]) else rows
+
+
+def _many_rows(columns: Mapping[str, str]) -> str | None:
+    """The path to a list whose entries have both a verdict and an input."""
+    verdict = next((path for key, path in columns.items() if key.startswith("verdict")), "")
+    lists = zip(verdict.split("[0]")[:-1], columns.get("input", "").split("[0]")[:-1], strict=False)
+    return "".join(f"{own}[*]" for own, _ in takewhile(lambda pair: pair[0] == pair[1], lists)) or None
+
+
 def _of_source(origin: Origin, wanted: Sequence[str], found: Survey) -> None:
-    query = Query(origin.project, (), *all_time())
-    scores = (one for one in Source(origin, Path()).read(query) if isinstance(one, Score))
     said = defaultdict[str, list[list[str]]](list)
     by_people = set[str]()
     summaries = defaultdict[str, list[list[str]]](list)
-    for score in islice(scores, SCORES_READ):
+    for score in islice(_scores(origin), SCORES_READ):
         given = [text for text in map(cell_text, score.values) if text not in ("", "nan")]
         by_people.update([score.name] if score.rater else [])
         if given and not score.rater and score.name != ANY_SCORE:

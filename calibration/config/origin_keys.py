@@ -43,9 +43,9 @@ class Origin(Section):
 
     @property
     def kept(self) -> dict[str, list[str]]:
-        """`where`, with each path's values as text in lower case."""
+        """`where`, with each path's values as text."""
         listed = {path: own if isinstance(own, list) else [own] for path, own in self.where.items()}
-        return {path: [cell_text(one).lower() for one in own] for path, own in listed.items()}
+        return {path: [cell_text(one) for one in own] for path, own in listed.items()}
 
     def score_names(self, judge: str, criteria: Iterable[str]) -> dict[str, str]:
         """By criterion, the name under which the source keeps its scores."""

@@ -36,7 +36,8 @@ def decoded(path: Path, columns: Columns) -> Iterator[Rows | Unread]:
     name, suffix = file_name(path), suffix_of(path)
     with readable(path):
         if columns.rows:
-            yield from of_records(_rows_inside(name, records(path), columns.rows))
+            outer = json_text.records(path, unwrap=False) if suffix in json_text.SUFFIXES else records(path)
+            yield from of_records(_rows_inside(name, outer, columns.rows))
         elif suffix in json_text.SUFFIXES:
             yield from of_records(json_text.records(path))
         elif suffix in delimited.SUFFIXES:
@@ -114,15 +115,10 @@ def _rows_inside(name: str, outer: Iterator[Row | Unread], path: str) -> Iterato
             yield record
             continue
         examples += [record.cells][: EXAMPLE_ROWS - len(examples)]
-        inside = list(paths.rows_at(record.cells, path))
-        found += bool(inside)
-        for row in inside:
-            is_row = isinstance(row, dict)
-            yield (
-                Row(record.number, row)
-                if is_row
-                else Unread(f"{name} row {record.number} has no rows at {path}")
-            )
+        for row in paths.rows_at(record.cells, path):
+            found += isinstance(row, dict)
+            lacking = Unread(f"{name} row {record.number} has no rows at {path}", is_fault=False)
+            yield Row(record.number, row) if isinstance(row, dict) else lacking
     if examples and not found:
         raise DataError(paths.matches_nothing(name, path, examples))
 

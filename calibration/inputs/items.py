@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from calibration.inputs.blobs import without_data_urls
 from calibration.inputs.labels import Labels
 from calibration.inputs.transcript_parts import indented
 from calibration.inputs.transcripts import turns
@@ -158,8 +159,8 @@ def render(value: object) -> str:
     if transcript := turns(value):
         return "\n\n".join(map(str, transcript))
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
-    return value if isinstance(value, str) else cell_text(value)
+        return without_data_urls(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))
+    return without_data_urls(value) if isinstance(value, str) else cell_text(value)
 
 
 def passages(value: object) -> str:
@@ -177,4 +178,5 @@ def for_people(name: str, value: object) -> str:
     """A field as the judge reads it, with any other structure indented."""
     if name in CONTEXTS and (text := passages(value)) != render(value):
         return text
-    return indented(value) if isinstance(value, list | dict) and not turns(value) else render(value)
+    is_structure = isinstance(value, list | dict) and not turns(value)
+    return without_data_urls(indented(value)) if is_structure else render(value)

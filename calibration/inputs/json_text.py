@@ -21,18 +21,18 @@ _decoder = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" el
 decode = _decoder.decode
 
 
-def records(path: Path) -> Iterator[Row | Unread]:
-    """The objects in JSON Lines, in an array, or in an object that holds nothing but an array."""
+def records(path: Path, unwrap: bool = True) -> Iterator[Row | Unread]:
+    """The objects in JSON Lines, in an array, or if `unwrap`, in an object that holds only an array."""
     name = file_name(path)
     if not is_document(path):
         for number, line in lines(path):
-            yield from of_line(name, number, line)
+            yield from of_line(name, number, line, unwrap)
         return
     with opened(path) as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise DataError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB. Save it as JSON Lines.")
-    for row in _decoded(name, 1, content):
+    for row in _decoded(name, 1, content, unwrap):
         if isinstance(row, Unread):
             raise DataError(row.cause)
         yield row
@@ -59,13 +59,13 @@ def lines(path: Path) -> Iterator[tuple[int, bytes]]:
                 yield number, line
 
 
-def of_line(name: str, number: int, line: bytes) -> Iterator[Row | Unread]:
+def of_line(name: str, number: int, line: bytes, unwrap: bool = True) -> Iterator[Row | Unread]:
     if len(line) >= MAX_LINE_BYTES:
         return iter([Unread(f"{name} row {number} is over the limit of {MAX_ITEM_CHARACTERS:,} characters")])
-    return _decoded(name, number, line.rstrip())
+    return _decoded(name, number, line.rstrip(), unwrap)
 
 
-def _decoded(name: str, line: int, content: bytes) -> Iterator[Row | Unread]:
+def _decoded(name: str, line: int, content: bytes, unwrap: bool) -> Iterator[Row | Unread]:
     """`line` is the number of its first."""
     try:
         text = content.decode("utf-8-sig")
@@ -85,7 +85,7 @@ def _decoded(name: str, line: int, content: bytes) -> Iterator[Row | Unread]:
         except (RecursionError, ValueError):
             yield Unread(f"{name} line {line}: nested over {MAX_NESTING} deep, or a huge number")
             return
-        if isinstance(value, dict) and [type(inner) for inner in value.values()] == [list]:
+        if unwrap and isinstance(value, dict) and [type(inner) for inner in value.values()] == [list]:
             (value,) = value.values()
         for number, record in enumerate(value, 1) if isinstance(value, list) else [(line, value)]:
             if isinstance(record, dict):

@@ -80,13 +80,22 @@ def follow(value: Any, steps: Steps) -> Any:
 
 
 def rows_at(record: Mapping[str, Any], path: str) -> Iterator[Any]:
-    """For a path such as `batches[*].calls[*]`. A row also has the plain values of what holds it."""
+    """For a path such as `batches[*].calls[*]`, with None where it ends early.
+
+    A row also has the plain values of what holds it.
+    """
     first, _, rest = path.partition("[*]")
-    found = opened(follow(record, parse(first.removeprefix(".")))) if first else record
+    found: Any = record
+    if first:
+        key, *steps = parse(first.removeprefix("."))
+        own = next(
+            (name for name in record if key not in record and column_key(name) == column_key(str(key))), key
+        )
+        found = opened(follow(record, (own, *steps)))
     around = {key: cell for key, cell in record.items() if not isinstance(opened(cell), list | dict)}
-    for entry in map(opened, found if isinstance(found, list) else [found] * (found is not None)):
-        row = around | entry if isinstance(entry, dict) else entry
-        yield from rows_at(row, rest) if rest and isinstance(row, dict) else [row]
+    for entry in map(opened, found if isinstance(found, list) else [found]):
+        row = around | entry if isinstance(entry, dict) else None
+        yield from rows_at(row, rest) if rest and row else [row]
 
 
 def opened(value: Any) -> Any:

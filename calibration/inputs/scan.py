@@ -18,7 +18,7 @@ from calibration.inputs.relations import FILE, ROW, Relation, name, typed_cells
 from calibration.inputs.table_files import MEMORY_MEGABYTES, LeftOut, TableFiles
 from calibration.inputs.tables import EXAMPLE_ROWS, Columns, none_is_kept
 from calibration.secrets import quoted
-from calibration.text import file_name, literal
+from calibration.text import count, file_name, literal
 
 TRACE = "trace"
 """The column with a tool's own key, which `columns` can't change."""
@@ -69,6 +69,10 @@ class Scan:
         wanted = None if whole else self.wanted
         files = TableFiles(self.connection, self.scratch, self.columns, wanted, left_out, self.wary)
         relations = files.relations(paths)
+        if files.rowless:
+            self.notes.append(
+                f"{count(files.rowless, 'record')} with no rows: left out ({files.first_rowless})"
+            )
         picks = self.columns.picks(tuple(files.names))
         if whole:
             self.wanted = tuple(picks) or self.wanted
@@ -98,8 +102,8 @@ class Scan:
         self, title: str, relations: Sequence[Relation], examples: Examples, as_json: bool = False
     ) -> None:
         tests = {
-            f"_where{at}": f"lower(trim(_where{at})) in ({', '.join(map(literal, values))})"
-            for at, values in enumerate(self.columns.where.values())
+            f"_where{at}": _is_one_of(f"_where{at}", own)
+            for at, own in enumerate(self.columns.where.values())
         }
         parts = [one.select(self.columns, self.wanted, as_json) for one in relations]
         every = " union all by name ".join([self.no_rows(ROW, *tests), *parts])
@@ -121,6 +125,14 @@ class Scan:
                 is_idle = not self.rows(f"select 1 from source where coalesce({own}) is not null limit 1")
                 if is_idle and (rows := list(examples)):
                     raise DataError(matches_nothing(title, theirs, rows))
+
+
+def _is_one_of(cell: str, values: Sequence[str]) -> str:
+    """In any letter case, and with 1.0 as 1."""
+    texts = ", ".join(f"lower({literal(value)})" for value in values)
+    return (
+        rf"(lower(trim({cell})) in ({texts}) or regexp_replace({cell}, '^(-?\d+)\.0+$', '\1') in ({texts}))"
+    )
 
 
 @contextmanager

@@ -57,6 +57,9 @@ class TableFiles:
     """Whether each Parquet file is read through first, to find a damaged one."""
     names: dict[str, str] = field(default_factory=dict)
     """By key, the files' own name for each column that they have."""
+    rowless: int = 0
+    """How often the path to the rows led nowhere."""
+    first_rowless: str = ""
 
     def relations(self, files: Sequence[Path]) -> list[Relation]:
         is_whole, in_place = self.wanted is None, [] if self.columns.rows else files
@@ -123,7 +126,9 @@ class TableFiles:
         names, faults, first_fault = dict.fromkeys(in_place), 0, ""
         for some in rows:
             line = some if isinstance(some, Unread) else self._line(title, file, some)
-            if isinstance(line, Unread):
+            if isinstance(line, Unread) and not line.is_fault and self.wanted:
+                self.rowless, self.first_rowless = self.rowless + 1, self.first_rowless or line.cause
+            elif isinstance(line, Unread):
                 if not self.left_out:
                     raise DataError(line.cause)
                 faults += len(some.numbers) if isinstance(some, Rows) else 1

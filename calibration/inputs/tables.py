@@ -46,6 +46,8 @@ class Unread:
 
     cause: str
     """It names the file and the place."""
+    is_fault: bool = True
+    """Otherwise it is sound, but holds no row. A log may have such lines."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Columns:
     rows: str | None = None
     """The path to the rows, where one record holds many."""
     where: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By path, the values of the rows to keep, in lower case."""
+    """By path, the values of the rows to keep."""
 
     def within(self, origin: Origin) -> "Columns":
         """With its `rows` and `where`."""

@@ -15,7 +15,7 @@ from calibration.inputs.scan import Scan
 from calibration.inputs.tables import Columns, is_label
 from calibration.inputs.untimed import Past
 from calibration.periods import Kind, Use
-from calibration.scales import NO_VALUE, Form, Scale
+from calibration.scales import Form, Scale
 from calibration.text import column_key, count, literal, shorten
 
 MAX_GROUPS = 100_000
@@ -106,13 +106,8 @@ class Request:
     @property
     def graded(self) -> dict[str, str]:
         """For each of those columns, SQL for whether it holds a verdict."""
-
-        def blanks(scale: Scale) -> str:
-            return ", ".join(literal(one) for one in NO_VALUE if scale.blank(one))
-
         return {
-            column: f"(lower(trim({column})) not in ({blanks(self.scales[criterion])}))"
-            for criterion, column in self.spellings.items()
+            column: verdict_sql.is_graded(column, self.scales[own]) for own, column in self.spellings.items()
         }
 
     def holds(self, instant: str) -> str:

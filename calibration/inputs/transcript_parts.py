@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from calibration.inputs.blobs import NOT_SHOWN, without_blobs
+from calibration.inputs.blobs import NOT_SHOWN, without_blobs, without_long_runs
 from calibration.text import cell_text
 
 _MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|blob|(inline|file)data")
@@ -210,13 +210,14 @@ def _data(outcome: Any) -> str:
 def _has_words(value: Any, key: str = "") -> bool:
     if isinstance(value, dict):
         return any(_has_words(cell, name) for name, cell in value.items())
-    return value not in (None, NOT_SHOWN) and not _BESIDE_MEDIA.fullmatch(_plain(key))
+    is_setting = _BESIDE_MEDIA.fullmatch(_plain(key)) and " " not in str(value)
+    return not (value in (None, NOT_SHOWN) or is_setting)
 
 
 def _outline(value: Any) -> str:
     """Arguments and results, with their text as it would be read, and not as JSON escapes it."""
     if isinstance(value, str) and isinstance(value := without_blobs(parsed(value)), str):
-        return value
+        return without_long_runs(value)
     if isinstance(value, dict) and value:
         entries = [(f"{key}:", value[key]) for key in sorted(value, key=str)]
     elif isinstance(value, list) and value:

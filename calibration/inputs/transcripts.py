@@ -61,6 +61,8 @@ def _messages(value: Any) -> list[Any]:
             return _messages(only)
         case [dict(), *_] if all(map(_is_block, value)):
             return [{"role": "", "content": value}]
+        case [{"index": int(), "message": dict() as one}]:
+            return _messages(one)
         case list() if value == list(dicts(value)):
             every = list(map(_unwrapped, value))
             return (
@@ -187,5 +189,6 @@ def _groups(message: Mapping[str, Any], parts: Parts) -> Iterator[Iterator[Part]
 
 def _holds_results(body: Any) -> bool:
     """Whether a tool's turn is made of parts that name their own calls."""
-    keys = {"toolCallId", "tool_use_id", "functionResponse", "function_response", "toolResult"}
-    return any(one.keys() & keys or one.get("type") == "tool_call_response" for one in dicts(body))
+    keys = {"functionResponse", "function_response", "toolResult"}
+    kinds = ("tool_result", "tool-result", "tool_call_response")
+    return any(one.keys() & keys or one.get("type") in kinds for one in dicts(body))

@@ -3,13 +3,19 @@
 from collections.abc import Mapping
 
 from calibration.inputs.relations import name
-from calibration.scales import UNNAMED, Scale, dotted
+from calibration.scales import NO_VALUE, UNNAMED, Scale, dotted
 from calibration.text import column_key, literal
 
 
 def spelling(criterion: str, scale: Scale, former: Mapping[str, str]) -> str:
     """Empty where it has none. `former` has today's name for each criterion that was renamed."""
     return f"coalesce({_spelling_sql(scale, _verdict_sql(criterion, former))}, '')"
+
+
+def is_graded(cell: str, scale: Scale) -> str:
+    """Whether it holds anything, however its file spells nothing."""
+    blanks = ", ".join(literal(one) for one in NO_VALUE if scale.blank(one))
+    return f"(lower(trim(coalesce({cell}, ''))) not in ({blanks}))"
 
 
 def _verdict_sql(criterion: str, former: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from calibration.config import Origin
 from calibration.errors import DataError
-from calibration.inputs import times
+from calibration.inputs import times, verdict_sql
 from calibration.inputs.paths import parse, path_key
 from calibration.inputs.relations import name
 from calibration.inputs.scan import Scan, scan
@@ -105,8 +105,16 @@ def read_verdicts(source: Any, scale: Scale, layout: Layout) -> Verdicts:
         if layout.rater:
             labels, raters = _gather_raters(table, title, layout)
             return _reduce(table, title, scale, replace(layout, humans=labels), raters)
-        table.rows("create view items as from dated")
+        table.rows(f"create view items as from dated where {_is_no_ungraded_copy(table, scale, layout)}")
         return _reduce(table, title, scale, layout, layout.humans)
+
+
+def _is_no_ungraded_copy(table: Scan, scale: Scale, layout: Layout) -> str:
+    """SQL. A row may have been exported before it was graded, and again after."""
+    if "id" not in table.found:
+        return "true"
+    graded = verdict_sql.is_graded(name(path_key(layout.judge)), scale)
+    return f"{graded} or not coalesce(id in (select id from source where {graded} and id <> ''), false)"
 
 
 def _month_sql(table: Scan, title: str, layout: Layout) -> str:

@@ -25,7 +25,7 @@ def to_audit(source: Source) -> Outside:
     def fill(scan: Scan, scale: Scale) -> None:
         Feed(source, scan, origin.score_names("", [UNNAMED]), {UNNAMED: scale}, all_time()).fill()
         if not scan.rows("select 1 from source where label is not null limit 1"):
-            causes = "; ".join(scan.notes) or source.tool.advice
+            causes = ". ".join([*scan.notes, source.tool.advice])
             raise DataError(f"{origin.title} has no label from a person on that score. {causes}")
 
     return Outside(origin, fill)

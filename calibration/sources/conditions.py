@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from calibration.inputs.tables import value_at, ways_to
 from calibration.sources.records import Record
-from calibration.text import cell_text, column_key
+from calibration.text import cell_text, column_key, fold
 
 VALUES_SHOWN = 10
 
@@ -14,7 +14,7 @@ VALUES_SHOWN = 10
 @dataclass
 class Conditions:
     wanted: Mapping[str, Sequence[str]]
-    """By path, the values to keep, in lower case."""
+    """By path, the values to keep."""
     unwanted: Mapping[str, Sequence[str]]
     seen: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By path, some of the values that it had."""
@@ -32,8 +32,10 @@ class Conditions:
         for path, value in values.items():
             if len(self.seen[path]) < VALUES_SHOWN and value not in self.seen[path]:
                 self.seen[path].append(value)
-        fits = all(self._fits(path, value.lower()) for path, value in values.items())
+        fits = all(self._fits(path, fold(value)) for path, value in values.items())
         return fits, sum(1 << at for at, path in enumerate(self.wanted) if path not in values)
 
     def _fits(self, path: str, value: str) -> bool:
-        return value in self.wanted[path] if path in self.wanted else value not in self.unwanted[path]
+        return (
+            value in map(fold, self.wanted[path]) if path in self.wanted else value not in self.unwanted[path]
+        )

@@ -25,7 +25,7 @@ from calibration.sources.records import ANY_SCORE, Query, Score, Total, Trace
 from calibration.text import cell_text, column_key, count, storable
 
 RECORDS_SEARCHED = 2000
-_TRACE_KEYS = ("_trace", "_span", "_alias", "_is_root", "_has_text", "_fits", "_lacks", "_line")
+_TRACE_KEYS = ("_trace", "_span", "_alias", "_is_root", "_texts", "_fits", "_lacks", "_line")
 _SCORE_KEYS = (
     "key",
     "span",
@@ -135,8 +135,8 @@ class Feed:
 
     def _trace_row(self, trace: Trace, cells: Mapping[str, Any], line: int) -> dict[str, Any]:
         names = (_or_null(one) for one in (trace.key, trace.span, trace.alias))
-        has_text = any(trace.record.get(key) for key in ("input", "output"))
-        facts = (*names, trace.is_root, has_text, *self._conditions.test(trace.record), line)
+        texts = sum(bool(trace.record.get(key)) for key in ("input", "output"))
+        facts = (*names, trace.is_root, texts, *self._conditions.test(trace.record), line)
         return {key: cells.get(key) for key in self._item_keys} | dict(zip(_TRACE_KEYS, facts, strict=True))
 
     def _mapped_scores(self, trace: Trace, cells: Mapping[str, Any]) -> Iterator[Score]:
@@ -161,9 +161,9 @@ class Feed:
         about = (score.key, score.span, score.alias, score.time, score.rater, score.reason, int(score.doubt))
         for criterion in concerned if fits else ():
             scale = self.scales[criterion].for_people if score.rater else self.scales[criterion]
-            if value := score_values.on_scale(score.values, scale):
-                cells = map(_or_null, (*about, author, lacks))
-                yield dict(zip(_SCORE_KEYS, (*cells, criterion, storable(value)), strict=True))
+            value = score_values.on_scale(score.values, scale)
+            cells = (*map(_or_null, (*about, author, lacks)), criterion, _or_null(value))
+            yield dict(zip(_SCORE_KEYS, cells, strict=True))
 
     def _account_for_traces(self, promised: int) -> None:
         origin, tool, conditions = self.source.origin, self.source.tool, self._conditions

@@ -16,6 +16,9 @@ from calibration.text import column_key, count, literal
 
 IN_SPAN = "\t"
 """In the column `trace`, what comes between a trace's key and a span's id."""
+_NO_VERDICT = (
+    "whose only score is a failure, a mean, or from another origin than the judge's others: left out"
+)
 _ON_ANOTHER_SPAN = (
     "whose trace has its verdicts on other spans: left out; if the labels are about one of those, "
     "where: {name: NAME} picks it"
@@ -36,6 +39,7 @@ class Join:
         self.scan.rows(f"set variable paths_of_scores = {paths_of_scores}::bigint")
         self.scan.rows(f"set variable by_span = {self.source.tool.by_span}")
         self._run("place.sql")
+        self._drop_what_does_not_count()
         for criterion in self.names if self.source.tool.author else ():
             self._keep_one_judge(criterion)
         self._run("standing.sql")
@@ -70,6 +74,17 @@ class Join:
             select * exclude (id, time), item_id as id, coalesce(time, scored::varchar) as time,
                 handle as {TRACE}
             from trace_rows {join} ({scored}) on line = _line"""
+
+    def _drop_what_does_not_count(self) -> None:
+        without = "select trace from placed where rater = '' group by trace having not bool_or(counts)"
+        # Where labels are wanted, those with no verdict get a note of their own.
+        unlabelled = " and trace not in (select trace from placed where rater <> '' and counts)"
+        ((items,),) = self.scan.rows(
+            f"select count(*) from ({without}{unlabelled * ('rater' in self.scan.wanted)})"
+        )
+        if items:
+            self.scan.notes.append(f"{count(items, 'item')} {_NO_VERDICT}")
+        self.scan.rows("delete from placed where not counts")
 
     def _make_items(self) -> None:
         """Each with its text's line, and its id. Of those that share the tool's id, the oldest keeps it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from calibration.inputs.labels import SOMEONE
 from calibration.inputs.paths import opened
+from calibration.inputs.transcript_parts import dicts
 from calibration.sources.records import Doubt, Record, Score
 
 _SCORES = {"evaluations": "evaluation", "annotations": "annotation"}
@@ -26,7 +27,9 @@ def scores(attributes: Record, key: str, span: str, time: Any) -> Iterator[Score
         kind = one.get("annotator_kind")
         rater = str(one.get("identifier") or SOMEONE) if kind == "HUMAN" else None
         values = (one.get("label"), one.get("score"))
-        yield Score(key, one["name"], values, time, rater, one.get("explanation"), doubt_of(kind), span)
+        yield Score(
+            key, one.get("name", ""), values, time, rater, one.get("explanation"), doubt_of(kind), span
+        )
 
 
 def doubt_of(annotator_kind: object) -> Doubt:
@@ -46,8 +49,9 @@ def _messages(listed: Any) -> list[Record]:
 def _entries(listed: Any, wrapper: str) -> list[Record]:
     """Of a list, which dotted keys spell as an object with numbers for keys."""
     listed = opened(listed)
-    entries = [listed[at] for at in sorted(listed, key=int)] if isinstance(listed, dict) else listed or ()
-    return [_under(_nested(entry), wrapper) for entry in entries if isinstance(entry, dict)]
+    if isinstance(listed, dict):
+        listed = [listed[at] for at in sorted(filter(str.isdecimal, listed), key=int)]
+    return list(filter(None, (_under(_nested(entry), wrapper) for entry in dicts(listed))))
 
 
 def _under(tree: Record, key: str) -> Record:

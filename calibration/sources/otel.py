@@ -41,6 +41,7 @@ def _span(resource: Record, span: Record) -> Found:
     is_rider = "links" in span and not any(_texts(own).values())
     target = plain_keys(span["links"][0]) if is_rider and span["links"] else span
     yield from open_inference.scores(own, target["traceid"], target["spanid"], time)
+    target = target if "eval" in str(span.get("name")).lower() else span
     yield from _evaluation(own, target, time)
     for event in map(plain_keys, span.get("events", ())):
         said = attributes(event.get("attributes"))

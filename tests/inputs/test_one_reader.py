@@ -212,3 +212,27 @@ def test_a_golden_set_takes_where(team):
     team.judge(golden_set={"path": "golden.jsonl", "where": {"kept": True}})
     result = team.week(0).result
     assert (result["n"], result["kappa"]) == (40, 1)
+
+
+def test_rows_may_be_under_a_lone_key_in_any_case_and_lines_without_them_are_counted(team):
+    logs = [{"batches": [{"calls": traffic(60)}]}, {"Batches": [{"calls": traffic(40, 2000)}]}, {"ping": 1}]
+    write_lines(team.root / "logs/a.jsonl", logs)
+    batch = draw(team, rows="batches[*].calls[*]")
+    assert (batch["traffic"], batch["notes"]) == (
+        {"PASS": 50, "FAIL": 50},
+        ["1 record with no rows: left out (a.jsonl row 3 has no rows at batches[*].calls[*])"],
+    )
+
+
+@pytest.mark.parametrize("beside", [{}, {"run": 1}])
+def test_init_finds_the_rows_where_a_line_holds_many(tmp_path, beside):
+    logs = [beside | {"batches": [{"size": 2, "calls": traffic(2, 2 * n)}]} for n in range(40)]
+    invoke("init", tmp_path, "--from", write_lines(tmp_path / "a.jsonl", logs))
+    assert "batches[*].calls[*]" in (tmp_path / "judgewatch.yaml").read_text()
+
+
+def test_audit_passes_over_an_ungraded_copy_and_where_takes_numbers_and_any_letters(tmp_path):
+    rows = [{"id": n, "judge": truth(n), "human": truth(n), "v": 1.0, "city": "İzmir"} for n in range(40)]
+    path = write_lines(tmp_path / "a.jsonl", [*(row | {"judge": None} for row in rows[:8]), *rows])
+    result = audit(path, "--where", "v=1", "--where", "city=İzmir").result
+    assert (result["n"], result["missing"], result["kappa"]) == (40, 0, 1)

@@ -158,7 +158,7 @@ CASES = {
         "tool: [result of a tool]\n-\n  status: failed\n  text: On its way\n  type: sms",
     ),
     "a tool's text and picture": (
-        [{"role": "tool", "content": [{"type": "text", "text": "A"}, {"type": "image", "data": "AAAA"}]}],
+        [{"role": "tool", "content": [{"type": "text", "text": "A"}, {"type": "image", "data": "AA=="}]}],
         "tool: [result of a tool]\nA\n[image not shown]",
     ),
     "inspect": (
@@ -284,6 +284,7 @@ def test_people_with_roles_are_no_transcript(value):
         },
         {"role": "user", "parts": [{"type": "blob", "modality": "image", "content": "BLOB"}]},
         {"role": "tool", "content": json.dumps({"shots": [{"mimeType": "image/png", "bytes": "BLOB"}]})},
+        {"role": "tool", "content": "{'image': 'data:image/png;base64,BLOB'}"},
         {"role": "assistant", "content": "See ![it](data:image/png;base64,BLOB)."},
     ],
 )
@@ -319,3 +320,29 @@ def test_every_text_in_a_tools_result_is_shown(result):
         assert sorted(re.findall(r"Said \d+", render([message]))) == sorted(
             re.findall(r"Said \d+", str(result))
         )
+
+
+@pytest.mark.parametrize(
+    ("result", "text"),
+    [
+        ({"type": "image_moderation", "result": "REJECTED"}, "REJECTED"),
+        ({"mime_type": "text/plain", "content": "ORD-12345"}, "ORD-12345"),
+        ({"video": {"result": "not_found_in_catalogue"}}, "not_found_in_catalogue"),
+        ({"gene": "ACGT" * 100}, "ACGT" * 100),
+        ([{"toolCallId": "9", "status": "failed", "text": "On its way"}], "failed"),
+        ([{"type": "file", "detail": "Permission denied"}], "Permission denied"),
+    ],
+)
+def test_words_and_codes_are_never_taken_for_media(result, text):
+    assert text in render([{"role": "tool", "content": result}])
+
+
+def test_a_blob_is_hidden_in_plain_json_and_inside_a_tools_text():
+    blob = base64.b64encode(bytes(range(256))).decode()
+    asked = {"question": "Q", "image": f"data:image/png;base64,{blob}"}
+    shown = [
+        render(asked),
+        for_people("input", asked),
+        render([{"role": "tool", "content": f"{{'i': '{blob}'}}"}]),
+    ]
+    assert [blob[:30] in text for text in shown] == [False] * 3

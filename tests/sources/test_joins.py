@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from aiohttp import web
-from team import invoke, truth, write_lines
+from team import invoke, traffic, truth, write_lines
 
 from calibration.sources.score_values import item_text
 
@@ -116,9 +116,9 @@ def test_two_verdicts_of_one_moment_are_left_out_and_counted(tmp_path):
     assert (figures(ran), "1 item with two different scores" in ran.result["notes"][0]) == ((39, 1), True)
 
 
-def watched(team, **traffic):
+def watched(team, **origin):
     judge = {"provider": "none", "scale": {"kind": "categorical"}, "review": {"size": 50}}
-    team.configure(judges={"support": judge | {"traffic": traffic}})
+    team.configure(judges={"support": judge | {"traffic": origin}})
     ran = team.run("spot-check", day=DAY)
     assert ran.status == 0, ran.errors
     return ran.document["batches"][0], (team.root / "reviews/support/2026-10/reviewer.html").read_text()
@@ -239,3 +239,82 @@ def test_init_takes_no_time_id_or_count_for_a_score(tmp_path):
 
     ran = invoke("init", tmp_path / "p", "--from", write_lines(tmp_path / "a.jsonl", map(row, range(50))))
     assert "nothing in" in ran.errors
+
+
+def test_a_teams_own_log_is_a_table_even_with_a_tools_keys(tmp_path):
+    rows = traffic(50, span_id="s", root_span_id="s")
+    assert invoke("init", tmp_path, "--from", write_lines(tmp_path / "a.jsonl", rows)).status == 0
+    assert "source" not in (tmp_path / "judgewatch.yaml").read_text()
+
+
+def exported(team, tool, rows, **more):
+    return watched(
+        team, source=tool, path=write_lines(team.root / "all.jsonl", rows).name, score="quality", **more
+    )
+
+
+def otlp(n, name, attributes=(), **more):
+    pairs = [{"key": key, "value": {"stringValue": text}} for key, text in dict(attributes).items()]
+    span = {"traceId": f"t{n}", "spanId": f"{name}{n}", "startTimeUnixNano": "1789000000000000000"}
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [span | {"attributes": pairs} | more]}]}]}
+
+
+def evaluation(n, **more):
+    said = {"gen_ai.evaluation.name": "quality", "gen_ai.evaluation.score.label": truth(n)} | more
+    return [{"attributes": [{"key": key, "value": {"stringValue": text}} for key, text in said.items()]}]
+
+
+def test_an_evaluation_in_the_judges_own_span_is_about_the_response_that_it_names(team):
+    def rows(n):
+        named = {"gen_ai.response.id": f"r{n}"}
+        yield otlp(
+            n, "app", named | {"input.value": f"Question {n}", "output.value": "Answer", "annotations.n": "2"}
+        )
+        texts = {"input.value": "Grade it", "output.value": "My verdict"}
+        yield otlp(n, "judge", texts, parentSpanId=f"app{n}", events=evaluation(n, **named))
+
+    _, page = exported(team, "otel", (row for n in range(60) for row in rows(n)))
+    assert (page.count("Question"), "My verdict" in page) == (50, False)
+
+
+def test_a_root_with_no_text_has_that_of_its_one_span_with_any(team):
+    def rows(n):
+        yield otlp(n, "app", events=evaluation(n), links=[{"traceId": "other", "spanId": "other"}])
+        yield otlp(
+            n, "chat", {"input.value": f"Question {n}", "output.value": "Answer"}, parentSpanId=f"app{n}"
+        )
+
+    assert exported(team, "otel", (row for n in range(60) for row in rows(n)))[1].count("Question") == 50
+
+
+def run(n, name, kind="model", **more):
+    own = {"id": f"{name}{n}", "trace_id": f"chain{n}", "name": name, "start_time": TIME}
+    yield own | {"inputs": {"q": f"Question {n}"}, "outputs": {"a": f"Said by {name}"}} | more
+    yield {"run_id": own["id"], "key": "quality", "value": truth(n), "feedback_source": {"type": kind}}
+
+
+@pytest.mark.parametrize("name", ["chain", "find"])
+def test_where_picks_one_of_a_traces_graded_spans(team, name):
+    rows = (row for n in range(60) for row in [*run(n, "chain"), *run(n, "find", parent_run_id=f"chain{n}")])
+    batch, page = exported(team, "langsmith", rows, where={"name": name})
+    assert (sum(batch["traffic"].values()), page.count(f"Said by {name}")) == (60, 50)
+
+
+def test_items_whose_only_score_does_not_count_are_counted(team):
+    rows = (row for n in range(75) for row in run(n, "chain", "model" if n < 60 else "api"))
+    batch, _ = exported(team, "langsmith", rows)
+    assert (sum(batch["traffic"].values()), batch["notes"][0][:25]) == (60, "15 items whose only score")
+
+
+def test_a_span_that_was_exported_twice_is_the_finished_one_and_a_scorer_inside_another_is_no_item(team):
+    def rows(n):
+        root = {"id": f"r{n}", "span_id": f"s{n}", "root_span_id": f"s{n}", "created": TIME}
+        yield from (
+            root | {"input": f"Question {n}", "output": output} for output in (None, "Finished", None)
+        )
+        scorer = root | {"span_attributes": {"type": "score"}, "scores": {"quality": n % 2}}
+        yield scorer | {"span_id": f"outer{n}", "span_parents": [f"s{n}"]}
+        yield scorer | {"span_id": f"inner{n}", "span_parents": [f"outer{n}"]}
+
+    batch, page = exported(team, "braintrust", (row for n in range(60) for row in rows(n)))
+    assert (sum(batch["traffic"].values()), page.count("Finished")) == (60, 50)

@@ -11,22 +11,29 @@ from typing import Any
 from calibration.config import Criterion
 from calibration.inputs.tables import MAX_NESTING
 from calibration.judges.parsing.json_spans import Span, json_spans
-from calibration.judges.parsing.layouts import ASIDE, NAMING_KEYS, with_verdict_columns, without_tags
+from calibration.judges.parsing.layouts import NAMING_KEYS, with_verdict_columns, without_tags
 from calibration.judges.parsing.reader import JSON_KEYS, MAX_STATEMENTS, is_quoted, line_before, read_verdict
 from calibration.judges.parsing.spelling import stated
 from calibration.judges.parsing.thinking import answer_in
 from calibration.scales import INVALID, UNNAMED, Scale
 from calibration.text import cell_text, column_key, ending, visible
 
+MAX_SUBHEADINGS = 10
+
 _VERDICT_KEYS = (*map(column_key, JSON_KEYS), "value", "answer", "result")
+_ASIDE = re.compile(r"confiden|certain|weight|max|min|expected|example")
+"""In the key of a value that is about a criterion, but is not its verdict."""
 _REASONS = "reasons?|reasoning|explanation|rationale|justification|analysis|evidence|comments?"
 _OF_THIS_SUBJECT = rf"(?:{_REASONS}|verdict|winner|score|rating|grade|label)"
 _LEAD = r"^[^\w\n]*(?:\d+[.)]\W*)?"
 _ANOTHER_SUBJECT = re.compile(
     rf"(?im)^[ \t]*#|{_LEAD}(?!{_OF_THIS_SUBJECT}\W*:)[^\W\d][\w ]{{0,40}}[*_]*:"
-    rf"|{_LEAD}(?:overall|total|summary|conclusion|final)(?: \w+){{0,2}}[*_ ]*$"
+    rf"|{_LEAD}(?:overall|total)(?: \w+){{0,2}}[*_ ]*$"
 )
-_BOLD_LINE = re.compile(r"(?m)^[ \t]*(?:\d+[.)] *)?(?:\*\*|__)([^\W\d][\w &/-]{0,40})(?:\*\*|__)[ \t]*$")
+_SUBHEADING = re.compile(
+    rf"(?im)^[ \t]*(?:\d+[.)] *)?(?:\*\*|__)[^\W\d][\w &/-]{{0,40}}(?:\*\*|__)[ \t]*$"
+    rf"|{_LEAD}(?:summary|conclusion|final)(?: \w+){{0,2}}[*_ ]*$"
+)
 
 
 def read_verdicts(
@@ -146,7 +153,7 @@ def _named(node: Any, key: str) -> Iterator[Any]:
 
 def _inside(node: Any) -> list[Any]:
     if isinstance(node, dict):
-        return [value for own, value in node.items() if not ASIDE.search(column_key(own))]
+        return [value for own, value in node.items() if not _ASIDE.search(column_key(own))]
     return node if isinstance(node, list) else []
 
 
@@ -166,13 +173,11 @@ def _in_section(section: str, criterion: Criterion) -> str:
     first_line, _, rest = section.partition("\n")
     if (label := stated(_head(section), criterion.scale)) != INVALID:
         return label
-
-    def as_heading(line: re.Match[str]) -> str:
-        is_own = re.fullmatch(_OF_THIS_SUBJECT, line[1], re.I) or stated(line[1], criterion.scale) != INVALID
-        return line[0] if is_own else "#"
-
-    own, *_ = _ANOTHER_SUBJECT.split(_BOLD_LINE.sub(as_heading, rest), maxsplit=1)
-    return read_verdict(f"{first_line}\n{own}", criterion.scale, criterion.verdict)
+    own = f"{first_line}\n{_ANOTHER_SUBJECT.split(rest, maxsplit=1)[0]}"
+    # A subheading is the criterion's own until that has a verdict, and another subject after.
+    ends = [*(found.start() for found in islice(_SUBHEADING.finditer(own), MAX_SUBHEADINGS)), len(own)]
+    labels = (read_verdict(own[:end], criterion.scale, criterion.verdict) for end in ends)
+    return next((label for label in labels if label != INVALID), INVALID)
 
 
 @cache

@@ -8,10 +8,9 @@ from calibration.judges.parsing.reader import is_quoted, line_before
 from calibration.text import column_key
 
 NAMING_KEYS = ("criterion", "name", "metric", "dimension", "id", "key")
-ASIDE = re.compile(r"confiden|certain|weight|max|min|expected|example")
-"""In the name of a value that is about a criterion, but is not its verdict."""
 
-_VERDICT_COLUMN = re.compile(r"(^|_)(verdict|score|rating|grade|label|result)(_|$)")
+_ASIDE_COLUMN = re.compile(r"(confiden|certain|weight|expected|example)|(^|_)(max|min)(imum)?(_|$)")
+_VERDICT_COLUMN = re.compile(r"(\w+_)?(verdict|score|rating|grade|label|result)(_[\d_to]+)?")
 _TAG = re.compile(
     r"""<(?P<end>/?)(?P<tag>[^\W\d][\w-]{0,60})(?: +(?:name|id)=["'](?P<name>[^"'<>]{1,60})["'])? *>"""
 )
@@ -27,16 +26,15 @@ def with_verdict_columns(prose: str) -> str:
 
 
 def _narrowed(lines: list[str]) -> list[str]:
-    rows = [line.strip().strip("|").split("|") for line in lines]
-    header = [column_key(cell) for cell in rows[0]]
-    is_header = len(lines) > 1 and (set(lines[1]) <= set("|-: ") or not set(header).isdisjoint(NAMING_KEYS))
-    if not is_header or any(len(row) != len(header) for row in rows):
+    rows = [line.strip().removeprefix("|").removesuffix("|").split("|") for line in lines]
+    header = [column_key(re.split(r"[(/]", cell)[0]) for cell in rows[0]]
+    if len(lines) < 2 or not (set(lines[1]) <= set("|-: ") or set(header) & set(NAMING_KEYS)):
         return lines
-    kept = [at for at, title in enumerate(header) if (title and not ASIDE.search(title)) or at == 0]
-    verdicts = [at for at in kept[1:] if _VERDICT_COLUMN.search(header[at])]
+    kept = [0, *(at for at, title in enumerate(header) if at and not _ASIDE_COLUMN.search(title))]
+    verdicts = [at for at in kept[1:] if _VERDICT_COLUMN.fullmatch(header[at])]
     if len(verdicts) == 1:
         kept = [next((at for at in kept if header[at] in NAMING_KEYS[:4]), 0), *verdicts]
-    return ["| " + " | ".join(row[at].strip() for at in kept) + " |" for row in rows]
+    return ["| " + " | ".join(row[at].strip() for at in kept if at < len(row)) + " |" for row in rows]
 
 
 def without_tags(prose: str, criteria: Collection[str]) -> str:

@@ -26,7 +26,7 @@ def keys(items: Iterable[Mapping[str, Any]], reads: Sequence[str]) -> Iterator[s
 
 
 def may_hold_a_transcript(fields: Mapping[str, Any]) -> bool:
-    """Plain text has always read the same."""
+    """Plain text has always read the same, unless it holds media."""
     texts = (cell for cell in fields.values() if isinstance(cell, str))
     is_structured = any(isinstance(cell, list | dict) for cell in fields.values())
-    return is_structured or any(text.lstrip().startswith(("[", "{")) for text in texts)
+    return is_structured or any(text.lstrip().startswith(("[", "{")) or ";base64," in text for text in texts)
