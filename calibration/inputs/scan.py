@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -145,20 +146,48 @@ def scan(
     seconds: float = threading.TIMEOUT_MAX,
 ) -> Iterator[Scan]:
     """With bounded memory and time. Its failures are DataErrors, and a query's paths start at `folder`."""
-    wanted = tuple(dict.fromkeys(map(path_key, [*columns.required, *optional])))
-    with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
-        settings: dict[str, Any] = {
-            "memory_limit": f"{MEMORY_MEGABYTES}MB",
-            "temp_directory": scratch,
-            "autoinstall_known_extensions": False,
-            "preserve_insertion_order": False,
-        }
+    with (
+        _scanning(title) as scratch,
+        _connect(temp_directory=scratch, preserve_insertion_order=False) as connection,
+    ):
+        if folder:
+            connection.execute(f"set file_search_path = {literal(str(folder))}")
+        with _interrupted_after(seconds, connection):
+            yield Scan(connection, Path(scratch), columns, _keys([*columns.required, *optional]), forgiving)
+
+
+@contextmanager
+def small_scan(title: str, columns: Columns) -> Iterator[Scan]:
+    """For a table that fits in memory. These share an engine, since its start would be most of their time."""
+    with _scanning(title) as scratch, _small_engine().cursor() as connection:
+        own = name(Path(scratch).name)
+        connection.execute(f"set enable_progress_bar = false; attach ':memory:' as {own}; use {own}")
         try:
-            with duckdb.connect(config=settings) as connection, _interrupted_after(seconds, connection):
-                connection.execute("set enable_progress_bar = false")
-                if folder:
-                    connection.execute(f"set file_search_path = {literal(str(folder))}")
-                yield Scan(connection, Path(scratch), columns, wanted, forgiving)
+            yield Scan(connection, Path(scratch), columns, _keys(columns.required), forgiving=False)
+        finally:
+            connection.execute(f"use memory; detach {own}")
+
+
+def _keys(columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(path_key, columns)))
+
+
+@cache
+def _small_engine() -> duckdb.DuckDBPyConnection:
+    return _connect(threads=1, temp_directory="", enable_external_file_cache=False)
+
+
+def _connect(**settings: Any) -> duckdb.DuckDBPyConnection:
+    settings |= {"memory_limit": f"{MEMORY_MEGABYTES}MB", "autoinstall_known_extensions": False}
+    return duckdb.connect(config=settings).execute("set enable_progress_bar = false")
+
+
+@contextmanager
+def _scanning(title: str) -> Iterator[str]:
+    """Gives a scratch folder, and words DuckDB's failures."""
+    with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
+        try:
+            yield scratch
         except duckdb.InterruptException:
             raise TimeoutError from None
         except duckdb.Error as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 from calibration.errors import DataError
 from calibration.inputs import formats, json_text
 from calibration.inputs.relations import ROW, name
-from calibration.inputs.scan import scan
+from calibration.inputs.scan import small_scan
 from calibration.inputs.tables import MAX_FILE_BYTES, MAX_NESTING, Columns, Row, Table, Unread, checked_row
 from calibration.text import file_name
 
@@ -15,8 +15,7 @@ def read_table(path: Path, columns: Columns, max_rows: int) -> Table:
     title, rows = file_name(path), list[Row]()
     if formats.file_size(path) > MAX_FILE_BYTES:
         raise DataError(f"{title} is over the limit of {MAX_FILE_BYTES >> 20} MB")
-    with scan(title, columns, ()) as source:
-        source.rows("set threads = 1; set preserve_insertion_order = true")
+    with small_scan(title, columns) as source:
         names = source.of_files([path], whole=True) or {key: key for key in columns.required}
         found = source.connection.execute(
             f"select {ROW}::bigint, {', '.join(map(name, source.wanted))} from source"
