@@ -16,7 +16,7 @@ from calibration.errors import DataError
 from calibration.inputs import formats
 from calibration.inputs.paths import matches_nothing, parse, path_key
 from calibration.inputs.relations import FILE, ROW, Relation, name, typed_cells
-from calibration.inputs.table_files import MEMORY_MEGABYTES, LeftOut, TableFiles
+from calibration.inputs.table_files import MEMORY_MEGABYTES, LeftOut, TableFiles, room_needed
 from calibration.inputs.tables import EXAMPLE_ROWS, Columns, none_is_kept
 from calibration.secrets import quoted
 from calibration.text import count, file_name, literal
@@ -185,7 +185,7 @@ def _connect(**settings: Any) -> duckdb.DuckDBPyConnection:
 @contextmanager
 def _scanning(title: str) -> Iterator[str]:
     """Gives a scratch folder, and words DuckDB's failures."""
-    with tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
+    with room_needed(), tempfile.TemporaryDirectory(prefix="judgewatch-") as scratch:
         try:
             yield scratch
         except duckdb.InterruptException:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import duckdb
 
-from calibration.errors import DataError
+from calibration.errors import DataError, StoreError
 from calibration.inputs import formats, json_text
 from calibration.inputs.plain_lines import PlainLines, Read, may_be_plain
 from calibration.inputs.relations import FILE, ROW, Relation, json_lines, listed, name, typed_cells
@@ -32,6 +32,19 @@ MAX_COLUMNS = 5000
 _encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, separators=(",", ":"), default=str
 ).encode
+
+
+@contextmanager
+def room_needed() -> Iterator[None]:
+    """A full disk is no fault of the file that is being read, so that must not be left out for it."""
+    try:
+        yield
+    except TimeoutError:
+        raise
+    except OSError as error:
+        raise StoreError(
+            f"a temporary file can't be written, so the disk may be full: {error.strerror}"
+        ) from None
 
 
 @dataclass
@@ -134,7 +147,8 @@ class TableFiles:
                 faults += len(some.numbers) if isinstance(some, Rows) else 1
                 first_fault = first_fault or line.cause
             elif isinstance(some, Rows):
-                copy.write(line)
+                with room_needed():
+                    copy.write(line)
                 names.update(dict.fromkeys(some.names if len(names) <= MAX_COLUMNS else ()))
         if faults and not names:
             raise DataError(first_fault)
