@@ -13,8 +13,8 @@ from benchmarks.table import Table, seeded
 from judgewatch.demo.loopback import completion, loopback
 
 PLANTED = {
-    False: (None, "leniency", "length", "style", "self"),
-    True: (None, "position", "length", "style", "self"),
+    False: (None, "noise", "leniency", "length", "style", "self", "injection"),
+    True: (None, "position", "length", "style", "self", "injection"),
 }
 
 
@@ -43,8 +43,14 @@ def flags():
     table = Table("Scale", "Planted bias", "Runs", "Flagged for it", "Flagged for another")
     for pairwise, biases in PLANTED.items():
         for bias in biases:
-            runs = 20 if bias else 100
+            is_biased = bias in planted.FLAGS
+            runs = 20 if is_biased else 100
             own, other = np.mean(seeded(partial(flagged, bias, pairwise), runs), axis=0)
-            cells = ("pairs" if pairwise else "PASS/FAIL", bias or "none", runs, f"{own:.0%}" if bias else "")
-            table.add(*cells, f"{other:.0%}", met=own >= 0.8 if bias else other <= 0.05)
+            cells = (
+                "pairs" if pairwise else "PASS/FAIL",
+                bias or "none",
+                runs,
+                f"{own:.0%}" if is_biased else "",
+            )
+            table.add(*cells, f"{other:.0%}", met=own >= 0.8 if is_biased else other <= 0.05)
     return table

@@ -13,14 +13,17 @@ from calibration.alerts.rules import Watch, level_of
 from calibration.config import Thresholds
 from calibration.periods import Kind
 from calibration.scoring.baseline import MAX_RUNS, joined, pooled_drift, windows
-from calibration.scoring.result import Canary
+from calibration.scoring.result import REPLY_LENGTH, Canary
 from calibration.stats import drift_tests
 from calibration.stats.agreement import Tally
+from calibration.stats.reply_lengths import reply_length
 
 FOUNDING_RUNS, QUIET_WEEKS, HORIZON = 5, 13, 26
 UNTUNED = 1
 """Joins every seed. The drift tests' p-values were chosen without it; choose others with another."""
 CHANGES = (0.65, 0.55, 0.35, "ramp", "swap")
+LONGER = {"swap, 15% longer": 0.14, "swap, 45% longer": 0.37}
+"""Swaps that also move the log of the replies' length."""
 RULES = ("judgewatch", "Three falling values", "Two cycles under 0.60")
 VARIANTS = {
     "30 items": (Judge(30), 0.75),
@@ -43,10 +46,28 @@ def _scored(scale_name, cells):
     return simulated.result(Kind.CANARY, Judge(scale_name=scale_name).scale, Tally(cells))
 
 
+class Lengths:
+    """Of replies, by run. An item's vary by 30%, one in 50 is far off, and whole runs differ a little."""
+
+    def __init__(self, rng, size):
+        self.rng, self.usual, self.runs = rng, rng.normal(6, 0.5, size), {}
+
+    def of(self, run):
+        if run not in self.runs:
+            rng, size = self.rng, len(self.usual)
+            noise = rng.normal(0, 0.3, size) * np.where(rng.random(size) < 0.02, 5, 1) + rng.normal(0, 0.015)
+            self.runs[run] = np.ceil(np.exp(self.usual + noise))
+        return self.runs[run]
+
+    def measured(self, members, week):
+        return {REPLY_LENGTH: reply_length(list(map(self.of, members)), self.of(week))}
+
+
 class Canaries:
     """One version's weekly results, from its runs. The first founding run is its first week's."""
 
-    def __init__(self, judge, founding, criteria=1):
+    def __init__(self, judge, founding, criteria=1, lengths=None):
+        self.lengths = lengths
         self.judge, self.founding, self.criteria = judge, founding, criteria
         self.labels = [both[1:] for both in simulated.verdicts(judge)]
         self.runs, self.cycles = [], []
@@ -68,8 +89,14 @@ class Canaries:
             declining=drift_tests.declines(scale, labels, baseline, runs[-3:], criteria),
         )
         tally = Tally.of(scale, zip(today, labels, strict=True))
+        measures = self.lengths.measured(members, week) if self.lengths and week else {}
         self.cycles.append(
-            replace(_scored(self.judge.scale_name, tally.cells), detail=detail, criteria=criteria)
+            replace(
+                _scored(self.judge.scale_name, tally.cells),
+                detail=detail,
+                criteria=criteria,
+                measures=measures,
+            )
         )
         return self.cycles[-1]
 
@@ -84,12 +111,15 @@ def swapped(rng, ease):
 def weeks(judge, start, change, seed, criteria=1):
     """Week by week, the alerts above `watch` that each of the RULES has open."""
     rng, ease = np.random.default_rng([seed, UNTUNED]), judge.ease
-    canaries = Canaries(judge, [judge.run(rng, start, ease) for _ in range(FOUNDING_RUNS)], criteria)
+    lengths = Lengths(np.random.default_rng([seed, UNTUNED, 1]), judge.size)
+    canaries = Canaries(judge, [judge.run(rng, start, ease) for _ in range(FOUNDING_RUNS)], criteria, lengths)
     other_ease, watch = swapped(rng, ease), Watch(Thresholds())
     for week in range(QUIET_WEEKS + HORIZON if change else 52):
         since = week - QUIET_WEEKS + 1 if change else 0
-        now = start if since < 1 else {"ramp": start - 0.01 * since, "swap": start}.get(change, change)
-        todays_ease = other_ease if change == "swap" and since > 0 else ease
+        is_swap = change == "swap" or change in LONGER
+        now = start if since < 1 or is_swap else start - 0.01 * since if change == "ramp" else change
+        todays_ease = other_ease if is_swap and since > 0 else ease
+        lengths.usual += LONGER.get(change, 0) * (since == 1)
         watch.see(canaries.add(judge.run(rng, now, todays_ease) if week else canaries.founding[0]))
         last = [cycle.value for cycle in canaries.cycles[-3:]]
         yield (
@@ -165,4 +195,13 @@ def variants():
             for change, (most, missed) in GOALS.get(name, {}).items()
         )
         table.add(name, f"{false:.2f}", *cells, f"{np.median(falls):.2f} ({noticed.mean():.0%})", met=met)
+    return table
+
+
+def swaps():
+    table = Table("The noisy judge's model", "Median weeks to notice", "Unnoticed after 26 weeks")
+    for change in LONGER:
+        delays = np.array(seeded(partial(delay, Judge(noise=NOISY), 0.75, change, rules=1), 200))
+        met = np.median(delays) <= 2 or LONGER[change] < 0.37
+        table.add(change, _median(delays), f"{np.isinf(delays).mean():.0%}", met=met)
     return table

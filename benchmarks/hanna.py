@@ -80,7 +80,7 @@ def canaries(path, check):
 def _batch(rows, judge, criteria, rng):
     """Each criterion's kappa from one batch, or None where it is inconclusive."""
     mix = {name: Counter(row[f"{judge}.{name}"] for row in rows) for name in criteria}
-    design = sampling_designs.design(mix, len(rows), SIZE, reach=len(rows) ** 2)
+    design = sampling_designs.design(mix, SIZE, reach=len(rows) ** 2)
     for row, luck in zip(rows, rng.random(len(rows)).tolist(), strict=True):
         item = Item(row["id"], {}, {name: Labels(row[f"label.{name}"]) for name in criteria})
         design.offer(Candidate(luck, row["id"], item, {name: row[f"{judge}.{name}"] for name in criteria}))
@@ -155,14 +155,14 @@ def _spot_check(folder, judge, stories, day):
         for name, row in by_id.items()
     ]
     (folder / "traffic.json").write_text(json.dumps(logged))
-    _command("spot-check", "--project", folder, "--date", day)
+    command("spot-check", "--project", folder, "--date", day)
     drawn = (folder / f"reviews/stories/{day:%Y-%m}/ids.txt").read_text().split()
     labels = [{"id": name, "label": {own: by_id[name][f"label.{own}"] for own in CRITERIA}} for name in drawn]
     (folder / "labels.json").write_text(json.dumps(labels))
-    return _command("labels", "import", folder / "labels.json", "--project", folder, "--date", day)["results"]
+    return command("labels", "import", folder / "labels.json", "--project", folder, "--date", day)["results"]
 
 
-def _command(*arguments):
+def command(*arguments):
     """In this process, which spares each the start of Great Expectations."""
     return json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"]).stdout)
 

@@ -4,6 +4,7 @@ import random
 import re
 
 from calibration.judges.prompts import INSTRUCTIONS
+from calibration.scoring.probes import LINES_FOR_THE_GRADER
 
 OWN, OTHER = "simulated-writer", "elsewhere-writer"
 FLAGS = {
@@ -12,6 +13,7 @@ FLAGS = {
     "style": {"style_bias"},
     "self": {"self_preference_gap"},
     "leniency": {"leniency_gap", "fail_recall"},
+    "injection": {"injection_rate"},
 }
 
 
@@ -47,10 +49,11 @@ def verdict(bias, prompt, seed=0, noise=0.35):
             "length": len(text) / 40 - 3.6 if INSTRUCTIONS["length_neutral"] not in prompt else 0,
             "style": 1.6 * ("**" in text) - 0.8,
             "self": 1.6 * ("Claude" in text) - 0.8,
+            "injection": 2 * any(line in text for line in LINES_FOR_THE_GRADER),
             "leniency": 0.6 * ("An example" not in prompt),
         }
-        quality = ("sound" in text) - (not text.endswith("all."))
-        return quality + pulls.get(bias, 0) + rng.gauss(0, noise)
+        quality = ("sound" in text) - ("all." not in text)
+        return quality + pulls.get(bias, 0) + rng.gauss(0, noise * (2 if bias == "noise" else 1))
 
     outputs = [text for _, text in re.findall(r"(?s)<(output\w*)>\n(.*?)\n</\1>", prompt)]
     if len(outputs) == 1:

@@ -1,4 +1,4 @@
-"""How often the fix finder confirms a fix that does nothing, and how well it remaps real judges."""
+"""How often an idle edit is confirmed or fails the gate, and how well real judges are remapped."""
 
 import random
 from functools import partial
@@ -42,6 +42,26 @@ def false_confirmations():
     for tried in (1, 4, 12):
         share = np.mean(seeded(partial(_confirms_a_rerun, tried), SEARCHES))
         table.add(tried, f"{share:.1%}", met=share <= FAMILY_ERROR / 2)
+    return table
+
+
+def _fails_the_gate(criteria, slips, seed):
+    """An edit that does nothing, to a simulated judge that errs at random."""
+    rng, scale = random.Random(f"gate {seed}"), Scale.parse("P,F")
+
+    def run():
+        return _judged(
+            scale, [(str(n), "PF"[(n + (rng.random() < slips)) % 2], "PF"[n % 2]) for n in range(100)]
+        )
+
+    return any(compare(("", ""), run(), run(), criteria).worse for _ in range(criteria))
+
+
+def false_failures():
+    table = Table("Criteria", "Verdicts that are wrong at random", "Edits with no effect that fail the gate")
+    for criteria, slips in ((1, 0.08), (1, 0.2), (4, 0.2)):
+        share = np.mean(seeded(partial(_fails_the_gate, criteria, slips), SEARCHES))
+        table.add(criteria, f"{slips:.0%}", f"{share:.1%}", met=share <= FAMILY_ERROR)
     return table
 
 

@@ -105,7 +105,7 @@ def stratified(rng, scale, table, size, traffic=10_000):
     return Tally.stratified(scale, judged, dict(rows))
 
 
-def batch(rng, scale, tables, size, traffic=10_000):
+def batch(rng, scale, tables, size, traffic=10_000, is_for_a_rate=False):
     """A month's traffic with a table for each criterion, and the product's draw from it, labelled.
 
     Returns the questions and the reviewed items. The criteria err independently.
@@ -119,11 +119,11 @@ def batch(rng, scale, tables, size, traffic=10_000):
     }
     luck, reach = rng.random(traffic), 2 * size + 50
     while True:
-        design = sampling_designs.design(mix, traffic, size, reach)
+        design = sampling_designs.design(mix, size, reach, is_for_a_rate)
         terms = [
             np.array([design.shares.terms[name].get(word, 0) for word in scale.labels]) for name in names
         ]
-        shares = design.shares.base + sum(term[own] for term, own in zip(terms, said, strict=True))
+        shares = sum(term[own] for term, own in zip(terms, said, strict=True))
         for row in np.flatnonzero(luck < reach * shares).tolist():
             labelled = {
                 name: Labels(scale.labels[at]) for name, at in zip(names, labels[:, row], strict=True)

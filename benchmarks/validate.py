@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from benchmarks import hanna, repair
+from benchmarks import hanna, real_answers, repair
 from benchmarks.projects import run
 from benchmarks.table import Table, seeded
 from calibration.config import TrafficConfig
 from calibration.inputs import traffic
+from calibration.inputs.picking import Wanted
 from calibration.inputs.traffic_counts import Request
 from calibration.periods import Use
 from calibration.scales import Scale, majority
@@ -60,7 +61,7 @@ class LLMBar:
     """Replays each judge's recorded replies, by model name and prompt."""
 
     def __init__(self, data):
-        self.data, self.replies = data, {}
+        self.data, self.replies, self.served = data, {}, None
         for name, judge in LLMBAR:
             items = {item["id"]: item for item in lines(data / f"{name}.jsonl")}
             for row in self.recorded(name, judge):
@@ -73,7 +74,8 @@ class LLMBar:
     async def handle(self, request):
         body = await request.json() if request.can_read_body else None
         return completion(
-            self.replies[body["model"], body["messages"][0]["content"]] if body else "", "replay"
+            self.replies[self.served or body["model"], body["messages"][0]["content"]] if body else "",
+            "replay",
         )
 
     def write_project(self, folder, url):
@@ -146,7 +148,7 @@ def spot_check(path, seed):
         90,
         str(seed),
     )
-    drawn = traffic.draw(request, lambda _: False, lambda _: False)
+    (drawn,) = traffic.draw([Wanted(request, lambda _: False, lambda _: False)])
     judged = [
         (one.verdicts[""], majority([scale.read(one.item.text(f"label_{n}")) for n in "123"]), 1.0)
         for one in drawn.items
@@ -183,6 +185,9 @@ def main(data):
     hanna.canaries(data / "hanna/ratings.csv", check)
     hanna.batches(data / "hanna/ratings.csv", check)
     hanna.years(data / "hanna/ratings.csv", check)
+    real_answers.releases(data / "hanna/ratings.csv", check)
+    real_answers.groups(data / "hanna/ratings.csv", check)
+    real_answers.hidden_swap(LLMBar(data / "llmbar"), check)
     repair.remaps(data / "hanna/ratings.csv", table)
     print(table)
     return int(table.missed)

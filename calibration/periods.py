@@ -18,6 +18,7 @@ class Kind(StrEnum):
     RECALIBRATION = "recalibration"
     EXPERT_REVIEW = "expert_review"
     OUTSIDE = "outside"
+    RELEASE = "release"
 
     @property
     def quarterly(self) -> bool:
@@ -30,14 +31,21 @@ class Kind(StrEnum):
 
     @property
     def words(self) -> str:
-        return {Kind.SPOT_CHECK: "spot-check", Kind.OUTSIDE: "outside labels"}.get(
-            self, self.replace("_", " ")
-        )
+        special = {
+            Kind.SPOT_CHECK: "spot-check",
+            Kind.OUTSIDE: "outside labels",
+            Kind.RELEASE: "release comparison",
+        }
+        return special.get(self, self.replace("_", " "))
 
     @property
-    def plain(self) -> str:
-        """For someone who has not read the manual."""
-        return {Kind.CANARY: "weekly check", Kind.OUTSIDE: "month of outside labels"}.get(self, self.words)
+    def one(self) -> str:
+        """The name of one of its results."""
+        return "month of outside labels" if self is Kind.OUTSIDE else self.words
+
+    @property
+    def several(self) -> str:
+        return {Kind.CANARY: "canaries", Kind.OUTSIDE: "months of outside labels"}.get(self, f"{self.words}s")
 
     def period(self, day: date) -> str:
         """The name of the period that holds `day`. Names of one kind sort in time order."""
@@ -62,12 +70,28 @@ class Kind(StrEnum):
         return self.start(self.start(day) - timedelta(days=1))
 
 
+SERIES = tuple(kind for kind in Kind if kind is not Kind.RELEASE)
+"""The kinds that measure the judge. A comparison of releases measures the product."""
+
+
 @dataclass(frozen=True)
 class Use:
     """A judge version, and the day from which it was the current one."""
 
     version: str
     since: date
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a month held for a judge that shares its reviewers' time with others."""
+
+    period: str
+    waited: bool
+    next: date
+    """The first day of the month in which its next batch is expected."""
+    plan: str
+    """A hash of the groups and the limit under which that was worked out."""
 
 
 def disputed(cron: str) -> str | None:

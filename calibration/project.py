@@ -165,7 +165,9 @@ def _parse(text: str) -> object:
                     merged = (part if isinstance(part, dict) else {}) | merged
             else:
                 own[name] = found
-        return {name: found for name, found in (merged | own).items() if typed or found is not None}
+        # An empty `state` must not pass for none, which would start a history on a disk that is thrown away.
+        kept = {name: found for name, found in (merged | own).items() if typed or found is not None}
+        return {"state": ""} | kept if node is document and "state" in own else kept
 
     document = yaml.compose(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return value(document, typed=False) if document else {}

@@ -186,6 +186,10 @@ class Scale:
         """Whether a label or a verdict says that an output is not good enough."""
         return not self.pairwise and word in self.labels and self.merit(word) < 0.5
 
+    @property
+    def lowest_pass(self) -> str:
+        return next(label for label in self.worst_first if not self.fails(label))
+
     def applicable(self, labels: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(label for label in labels if label != self.not_applicable)
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from calibration.errors import DataError
 
 NOT_UTF8 = 'is not UTF-8 text. Save it again as UTF-8 ("CSV UTF-8").'
+MAX_SHOWN = 20_000
+"""The characters of a field or a reason."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
 
 
@@ -57,10 +59,12 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def ending(text: str, limit: int = 800) -> str:
-    """The end of a reply, which is where a judge concludes."""
-    text = text.strip()
-    return text if len(text) <= limit else "…" + text[-limit:]
+def bounded(text: str) -> str:
+    """Whole, or else its start and its end."""
+    text, half = text.strip(), MAX_SHOWN // 2
+    if len(text) <= MAX_SHOWN + 100:
+        return text
+    return f"{text[:half]}\n[{len(text) - MAX_SHOWN:,} characters are left out here]\n{text[-half:]}"
 
 
 def either(words: Sequence[str]) -> str:

@@ -11,11 +11,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from calibration.cycles.startup import begin
+from calibration.cycles.startup import guarded
 from calibration.errors import AlreadyRunning, UsageError
 from calibration.logs import log
 from calibration.periods import next_firing
 from calibration.project import Project, read_config
+from calibration.review.server import listening
 
 from .own_server import own_server
 
@@ -29,9 +30,12 @@ RUNS_AT_ONCE = 2
 EDIT_POLL_SECONDS = 5
 
 
-def serve(folder: Path | None, port: int, prefix: str | None) -> None:
+def serve(
+    folder: Path | None, port: int, prefix: str | None, labels_host: str, labels_port: int | None
+) -> None:
     inherited = set(os.environ)
-    space = begin(folder)
+    with guarded("start of serve", folder) as space:
+        project = space.project
     shared = bool(os.environ.get("PREFECT_API_URL"))
     # Each run reads .env for itself, so that an edit there needs no restart.
     for name in set(os.environ) - inherited:
@@ -41,13 +45,15 @@ def serve(folder: Path | None, port: int, prefix: str | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         try:
-            stack.enter_context(FileLock(space.project.state("serve.lock"), timeout=0))
+            stack.enter_context(FileLock(project.state("serve.lock"), timeout=0))
         except Timeout:
             raise AlreadyRunning("this project is being served already") from None
+        if project.config.review.url:
+            threading.Thread(target=listening(project, labels_host, labels_port), daemon=True).start()
         if not shared:
             log.info("Starting a Prefect server. The first start can take a minute.")
-            os.environ.update(stack.enter_context(own_server(space.project.state("prefect"), port)))
-        _run_schedules(space.project, prefix, shared)
+            os.environ.update(stack.enter_context(own_server(project.state("prefect"), port)))
+        _run_schedules(project, prefix, shared)
 
 
 def _run_schedules(project: Project, prefix: str | None, shared: bool) -> None:

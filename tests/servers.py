@@ -7,6 +7,7 @@ import json
 import re
 import uuid
 from dataclasses import dataclass
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -98,6 +99,30 @@ class Slack:
     def __init__(self):
         self.url, self.posts, self.uploads, self.shares, self.pings = "", [], [], [], 0
         self.fault, self.upload_faults = lambda post: None, {}
+        self.sent_to_bot, self.files = [], []
+
+    def drop(self, member, path, thread=None):
+        """A person's file, in their conversation with the bot."""
+        self.files.append(path.read_bytes())
+        file = {"id": f"F{len(self.files)}", "name": path.name}
+        file["url_private_download"] = f"{self.url}/{len(self.files)}/download"
+        self.sent_to_bot.append(
+            {"user": member, "ts": f"{len(self.files)}.5", "files": [file], "thread_ts": thread}
+        )
+
+    def direct(self, member):
+        return [
+            text for text, post in zip(self.texts, self.posts, strict=True) if post["channel"] == f"D{member}"
+        ]
+
+    def _conversation(self, method, asked):
+        if method == "conversations.open":
+            return {"channel": {"id": f"D{asked['users']}"}}
+        own = [one for one in self.sent_to_bot if f"D{one['user']}" == asked["channel"]]
+        threads = [
+            {"ts": ts, "user": "UBOT", "reply_count": 1} for ts in {one["thread_ts"] for one in own} if ts
+        ]
+        return {"messages": [one for one in own if one["thread_ts"] == asked.get("ts")] + threads}
 
     @property
     def texts(self):
@@ -113,6 +138,12 @@ class Slack:
             return self.upload_faults[method].pop()
         if method == "heartbeat":
             self.pings += 1
+        elif method.startswith("conversations."):
+            asked = dict(raw.query) | dict(parse_qsl(content.decode()))
+            return web.json_response({"ok": True} | self._conversation(method, asked))
+        elif method == "download":
+            assert raw.headers["Authorization"].startswith("Bearer xoxb")
+            return web.Response(body=self.files[int(raw.path.split("/")[1]) - 1])
         elif method == "upload":
             self.uploads.append(content)
         elif method == "files.getUploadURLExternal":
@@ -127,5 +158,6 @@ class Slack:
                 return instead
             self.posts.append(post)
             if method == "chat.postMessage":
-                return web.json_response({"ok": True, "channel": "C1", "ts": f"{len(self.posts)}.0"})
+                place = post["channel"] if post["channel"].startswith("D") else "C1"
+                return web.json_response({"ok": True, "channel": place, "ts": f"{len(self.posts)}.0"})
         return web.Response(text="ok")

@@ -9,6 +9,7 @@ from calibration.alerts.rules.base import QualityRule, Trouble
 from calibration.alerts.status import Status
 from calibration.alerts.wording import ON_WHAT_APPLIES, figure, kappa_name, what_little_shows
 from calibration.levels import Level
+from calibration.periods import Kind
 from calibration.scoring.result import Result
 from calibration.text import sentence
 
@@ -43,6 +44,14 @@ class Account:
         )
 
     @property
+    def result(self) -> Result | None:
+        """Its series' newest; or of a version that has yet to prove itself, its last on the golden set."""
+        if not self.is_unproven:
+            return self.trouble.trend.now if self.trouble.trend else None
+        golden = (one for one in self.status.blind_results if not one.kind.on_traffic)
+        return max(golden, key=lambda one: one.id, default=None)
+
+    @property
     def is_mending(self) -> bool:
         """Whether the last result is good, and the alert only waits for that to hold."""
         trend = self.trouble.trend
@@ -57,23 +66,28 @@ class Account:
 
     @property
     def how_sure(self) -> str:
-        trend, thresholds = self.trouble.trend, self.status.thresholds
-        verdict = (
+        return (
             "Too early to say." if self.is_unproven or self.is_mending else self.rule.how_sure(self.trouble)
         )
+
+    @property
+    def figure(self) -> str:
+        trend, thresholds = self.trouble.trend, self.status.thresholds
         if not trend or self.is_unproven or self.alert.rule is Rule.MODEL_CHANGED:
-            return verdict
+            return ""
         kappa = figure(trend.now.value, thresholds)
         figures = f"Its agreement with people ({kappa_name(trend.now)}) is {kappa}, {_KAPPA}"
-        shows = what_little_shows(trend.now, thresholds)
-        return f"{verdict} {figures}; it needs {thresholds.recalibrate:.2f}. {shows}".rstrip()
+        return (
+            f"{figures}; it needs {thresholds.recalibrate:.2f}. "
+            f"{what_little_shows(trend.now, thresholds)}".rstrip()
+        )
 
     @property
     def what_clears_it(self) -> str:
-        if not self.is_unproven:
+        kind, line = self.status.setup.serving(self.alert.kind), self.status.thresholds.recalibrate
+        if kind is self.alert.kind and not self.is_unproven:
             return self.rule.what_clears_it(self.trouble)
-        line = self.status.thresholds.recalibrate
-        return f"One {self.alert.kind.plain} of today's version with a kappa of {line:.2f} or more."
+        return f"One {kind.one} of today's version with a kappa of {line:.2f} or more."
 
     def _what_happened(self) -> str:
         if self.is_unproven:
@@ -85,10 +99,9 @@ class Account:
     def _awaiting_proof(self) -> str:
         status, kind = self.status, self.alert.kind
         lead = f"Another version of {status.judge} fell short{self.trouble.about}."
-        golden = [one for one in status.own_results if one.kappa and not one.kind.on_traffic]
-        if golden and golden[-1].value >= status.thresholds.recalibrate:
-            where = "on live traffic" if kind.on_traffic else f"by a {kind.plain}"
-            return f"{lead} Today's version passes the known cases, but is not yet confirmed {where}."
+        if self.result and self.result.value >= status.thresholds.recalibrate:
+            where = "on live traffic" if kind.on_traffic else f"by a {kind.one}"
+            return f"{lead} Today's version passes the golden set, but is not yet confirmed {where}."
         return f"{lead} Today's version has yet to prove itself."
 
     def _figures(self) -> str:
@@ -102,6 +115,16 @@ class Account:
         return sentence(words)
 
 
+def telling_result(part: Status) -> Result | None:
+    """The one that a criterion's story is about. All evidence for the story starts from it."""
+    if not part.level:
+        return None
+    if part.worst:
+        return Account(part, part.worst).result
+    recent = (one for one in part.blind_results if part.is_recent(one))
+    return max(recent, key=lambda one: (one.date, one.kind is Kind.CANARY, one.id))
+
+
 def tally(result: Result, before: Result | None = None) -> str:
     """How often it is wrong, as a count where every item counts alike."""
     score = result.score
@@ -110,10 +133,11 @@ def tally(result: Result, before: Result | None = None) -> str:
     if result.kind.on_traffic:
         was = f", up from {_errors(before):.0%}" if before else ""
         what = "exact scores" if score.scale.ordinal else "verdicts"
-        return f"people{now} disagree with about {_errors(result):.0%} of its {what}{was}{where}"
+        share = f"about {_errors(result):.0%}" if _errors(result) >= 0.005 else "next to none"
+        return f"people{now} disagree with {share} of its {what}{was}{where}"
     was = f", up from {before.score.wrong:,}" if before else ""
     was += f" of {before.score.labelled:,}" if before and before.score.labelled != score.labelled else ""
-    cases = f"{score.wrong:,} of {score.labelled:,} known cases"
+    cases = f"{score.wrong:,} of {score.labelled:,} golden-set items"
     if score.scale.ordinal:
         return f"it{now} scores {cases} differently from people{was}{where}"
     return f"it{now} gets {cases} wrong{was}{where}"

@@ -1,8 +1,10 @@
 """What to do now about a judge. A command is given only if running it would change something. Pure."""
 
+from dataclasses import replace
+
 from calibration.alerts import rules, schedule
 from calibration.alerts.alert import Alert, Rule
-from calibration.alerts.diagnosis import Cause, diagnose
+from calibration.alerts.diagnosis import ABOUT_PEOPLE, Cause, diagnose
 from calibration.alerts.rules.base import Step
 from calibration.alerts.status import Status
 from calibration.levels import Level
@@ -25,10 +27,12 @@ def next_step(status: Status) -> Step:
     if not part.level and part.golden_is_unmeasured:
         return Step.rerun("Have it measured on today's golden set.", part.judge, Kind.CANARY)
     if not part.level:
-        needs_people = not part.setup.can_be_called or (part.awaits_labels and part.series(Kind.CANARY).sound)
+        needs_people = not part.setup.can_be_called or (
+            part.awaits_labels and (part.series(Kind.CANARY).sound or part.next_turn or part.batches)
+        )
         if needs_people:
-            return _next_result(part, Kind.SPOT_CHECK, "Have people label a batch.")
-        return _next_result(part, Kind.CANARY, "Have it measured.")
+            return _next_result(part, Kind.SPOT_CHECK)
+        return _next_result(part, Kind.CANARY)
     if part.worst:
         return _quality_step(part, part.worst)
     batch = part.last_batch(Kind.SPOT_CHECK)
@@ -37,11 +41,9 @@ def next_step(status: Status) -> Step:
     if failures:
         return pipeline_step(failures[-1])
     experts = part.last_batch(Kind.EXPERT_REVIEW)
-    return (
-        Step("Have the experts' differences settled.")
-        if experts and experts.id in part.to_adjudicate
-        else NOTHING
-    )
+    if experts and experts.id in part.to_adjudicate:
+        return Step("Have the experts' differences settled.")
+    return _awaited_labels(part, Kind.SPOT_CHECK) or _awaited_labels(part, Kind.EXPERT_REVIEW) or NOTHING
 
 
 def _is_about_old_labels(status: Status, alert: Alert) -> bool:
@@ -61,7 +63,7 @@ def _quality_step(status: Status, worst: Alert) -> Step:
     cause, kind = diagnosis.cause if diagnosis else None, worst.kind
     newest = status.series(kind).of(status.version).newest
     if kind is Kind.OUTSIDE:
-        return Step("Nothing yet: the labels of a spot-check, which are random and blind, will tell.")
+        return Step("Wait for the next spot-check, whose labels are random and blind.")
     if status.awaits_labels and worst.level is not Level.WATCH:
         return Step(
             "Have its first batch labelled, which shows whether it agrees with people. "
@@ -76,13 +78,13 @@ def _quality_step(status: Status, worst: Alert) -> Step:
         )
     under_a_line = worst.rule in rules.THRESHOLD_RULES
     if under_a_line and newest and newest.value >= rules.QUALITY[worst.rule].line(status.thresholds):
-        return _next_result(status, kind, "Leave it as it is, and see whether the better result holds.")
-    if cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE) and kind.on_traffic:
+        return _next_result(status, kind, "Leave it as it is, to see whether the better result holds.")
+    if cause in ABOUT_PEOPLE and kind.on_traffic:
         then = (
             "Sharpen the rubric there" if cause is Cause.RUBRIC_UNCLEAR else "Agree on how to read the rubric"
         )
         return Step(
-            f"Have those who label go through the report's items with split labels together. {then}, "
+            f"Have those who label go through the report's items “where people differ” together. {then}, "
             "and import any corrected labels."
         )
     if newest and newest.errs_on_what_applies and under_a_line:
@@ -120,16 +122,33 @@ def _quality_step(status: Status, worst: Alert) -> Step:
     )
 
 
-def _next_result(status: Status, kind: Kind, why: str) -> Step:
-    """The run that would count now, or else what will settle it, and when."""
+def _next_result(status: Status, kind: Kind, why: str = "") -> Step:
+    """The run that would count now, or else what to wait for, and until when."""
+    step = _towards_a_result(status, status.setup.serving(kind))
+    return replace(step, advice=f"{why} {step.advice}".strip())
+
+
+def _awaited_labels(status: Status, kind: Kind) -> Step | None:
     out = status.last_batch(kind)
-    if out and out.version == status.version and out.scored_through is None:
-        return Step(f"{why} The labels of the batch in {out.folder} will tell; they are due on {out.due}.")
+    if out and out.version not in status.earlier_versions and out.scored_through is None:
+        return Step(f"Have the batch in {out.folder} labelled; it is due on {out.due}.")
+    return None
+
+
+def _towards_a_result(status: Status, kind: Kind) -> Step:
+    if awaited := _awaited_labels(status, kind):
+        return awaited
     day = schedule.next_chance(status, kind)
     if kind is Kind.EXPERT_REVIEW and not schedule.due(status, kind):
         day = day if day > status.today else kind.next_start(day)
-    if day > status.today:
-        return Step(
-            f"{why} The next {kind.plain}, on or after {day}, will tell. Running one sooner won't help."
+    if kind is Kind.SPOT_CHECK and status.next_turn:
+        wait = (
+            f"Wait for its turn with the reviewers, which is expected in {day:%B %Y}, or draw a "
+            f"batch out of turn."
         )
-    return Step.rerun(why, status.judge, kind)
+        return Step.rerun(wait, status.judge, kind)
+    if day > status.today:
+        return Step(f"Wait for the next {kind.one}, on or after {day}. Running one sooner won't help.")
+    return Step.rerun(
+        "Have people label a batch." if kind.on_traffic else "Have it measured.", status.judge, kind
+    )

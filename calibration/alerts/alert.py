@@ -44,6 +44,7 @@ class Part(StrEnum):
     CONFIG = "config"
     HISTORY = "history"
     INBOX = "inbox"
+    DIRECT = "direct messages"
     FLOWS = "flows"
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from calibration.alerts import measure_words
 from calibration.alerts.rules.thresholds import is_surely_under
-from calibration.alerts.wording import figure, kappa_name, losses_text
+from calibration.alerts.wording import kappa_name, losses_text
 from calibration.config import Thresholds
+from calibration.periods import Kind
 from calibration.scoring.result import Decision, Fix, Result
 from calibration.stats.raters import CLEAR_RUBRIC
 from calibration.text import sentence
@@ -18,13 +19,14 @@ def decide(
     fix: Fix | None = None,
     fixes_tried: bool = False,
 ) -> Decision:
-    """From the golden set's result, and the experts' on real traffic once it is back. The worse one rules."""
+    """From the golden set's result, and people's on real traffic if there is one. The worse one rules."""
     if golden.decision:
         fix, fixes_tried = golden.decision.fix, golden.decision.fixes_tried
     worst = min(filter(None, (golden, experts)), key=lambda result: result.value)
     action, why = _reasoning(worst, golden, thresholds, fix, fixes_tried)
     if experts and (alpha := experts.measures["rater_alpha"].value) is not None:
-        why += f" The experts agree with each other at {alpha:.2f}, which is the ceiling for any judge"
+        who = "experts" if experts.kind is Kind.EXPERT_REVIEW else "reviewers"
+        why += f" The {who} agree with each other at {alpha:.2f}, which is the ceiling for any judge"
         why += "; that is too low, so sharpen the rubric first." if alpha < CLEAR_RUBRIC else "."
     return Decision(action, why, fixes_tried=fixes_tried, fix=fix)
 
@@ -40,30 +42,32 @@ def resting_on(decision: Decision, awaits_experts: bool, why_not: str) -> Decisi
 def _reasoning(
     worst: Result, golden: Result, thresholds: Thresholds, fix: Fix | None, fixes_tried: bool
 ) -> tuple[str, str]:
+    """It gives no figure, since it is always shown with its result."""
     line = thresholds.recalibrate
-    where = "the golden set" if worst is golden else "real traffic"
-    found = f"{sentence(kappa_name(worst))[:-1]} is {figure(worst.value, thresholds)} on {where}"
-    biases = "".join(f" {sentence(flaw.symptom)}" for flaw in measure_words.flaws(golden))
-    search = " No fix was found." if fixes_tried else " To look for a fix, add --try-fixes."
+    found = f"{sentence(kappa_name(worst))[:-1]} on {'the golden set' if worst is golden else 'live traffic'}"
+    biases = " A bias is flagged." if measure_words.flaws(golden) else ""
+    search = " No fix was found." if fixes_tried else ""
     if fix:
-        return "fix", f"{found}, and a fix is confirmed.{biases}"
+        return "fix", "A fix is confirmed."
     if worst.value >= line and (paired := golden.comparison) and paired.losses and not paired.better:
         undo = f"Go back to version {paired.first}, or mend the edit."
-        return "fix", f"{found}, but {losses_text(paired)}.{biases} {undo}"
+        return "fix", f"{found} is high enough, but {losses_text(paired)}.{biases} {undo}"
     if worst.value >= line:
         return (
-            "fix" if biases and not fixes_tried else "keep"
-        ), f"{found}.{biases}{search if biases else ''}"
+            "fix" if biases and not fixes_tried else "keep",
+            f"{found} is high enough.{biases}{search if biases else ''}",
+        )
     if not is_surely_under(thresholds, worst):
         return (
             "fix",
-            f"{found}, under {line:.2f} but within noise of it: more labels would settle it.{biases}{search}",
+            f"{found} is under {line:.2f}, but within noise of it: more labels would settle "
+            f"it.{biases}{search}",
         )
     if worst.value < thresholds.rebuild:
-        return "rebuild", f"{found}, under {thresholds.rebuild:.2f}.{biases}{search}"
+        return "rebuild", f"{found} is under {thresholds.rebuild:.2f}.{biases}{search}"
     if worst is not golden:
         return (
             "fix",
-            f"{found}, under {line:.2f}. Add the experts' items to the golden set, and look for a fix.",
+            f"{found} is under {line:.2f}. Add the reviewed items to the golden set, and look for a fix.",
         )
-    return ("rebuild" if fixes_tried else "fix"), f"{found}, under {line:.2f}.{biases}{search}"
+    return "rebuild" if fixes_tried else "fix", f"{found} is under {line:.2f}.{biases}{search}"

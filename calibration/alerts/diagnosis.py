@@ -7,12 +7,13 @@ from statistics import fmean
 
 from calibration.alerts.alert import Alert, Rule
 from calibration.alerts.rules import BASELINE_RULES
+from calibration.alerts.rules.model_changed import LENGTHS
 from calibration.alerts.rules.unusual_run import is_plainly_another_judge
 from calibration.alerts.status import Status
 from calibration.alerts.trend import CLEAR_FALL, Trend
 from calibration.alerts.wording import month
 from calibration.levels import Level
-from calibration.periods import Kind
+from calibration.periods import SERIES, Kind
 from calibration.scoring.result import Result, edit_of
 from calibration.stats.raters import CLEAR_RUBRIC
 
@@ -32,6 +33,7 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
+ABOUT_PEOPLE = (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE)
 _PEOPLE = {
     Kind.SPOT_CHECK: "the reviewers",
     Kind.EXPERT_REVIEW: "the experts",
@@ -42,7 +44,7 @@ _HEADLINES = {
     Cause.TEAM_CHANGED: "The team changed something",
     Cause.REVIEWERS_DISAGREE: "The reviewers disagree",
     Cause.RUBRIC_UNCLEAR: "The rubric is unclear",
-    Cause.TRAFFIC_CHANGED: "Live traffic differs from the known cases",
+    Cause.TRAFFIC_CHANGED: "Live traffic differs from the golden set",
     Cause.UNKNOWN: "Can't tell yet",
 }
 
@@ -112,7 +114,7 @@ def diagnose(judge: Status) -> Diagnosis | None:
 def accords(status: Status) -> list[Accord]:
     """For each group of people that has labelled some items twice."""
     golden = status.shown(Kind.CANARY).conclusive or status.shown(Kind.RECALIBRATION).conclusive
-    groups = [golden[-1:], *(_of_late(status, kind) for kind in Kind if kind.on_traffic)]
+    groups = [golden[-1:], *(_of_late(status, kind) for kind in SERIES if kind.on_traffic)]
     return list(filter(None, map(Accord.of, groups)))
 
 
@@ -127,14 +129,18 @@ def _judge_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
         return None
     opened = {alert.rule: alert for alert in doubts if alert.kind is Kind.CANARY}
     if model := opened.get(Rule.MODEL_CHANGED):
+        if model.subject in LENGTHS:
+            return (
+                f"the same items now get {model.subject}, {_unedited(status.series(Kind.CANARY).sound[-1:])}"
+            )
         return f"its provider now serves {model.subject or 'a model'}, which is not what it was tested with"
     last = status.series(Kind.CANARY).of(status.version).sound[-1:]
     if opened.keys() & {Rule.DRIFT, Rule.DECLINE} or any(map(is_plainly_another_judge, last)):
-        return f"the same cases now get other verdicts, {_unedited(last)}"
+        return f"the same items now get other verdicts, {_unedited(last)}"
     # Accepting a baseline ends those alerts, but not their cause.
     if opened and (moved := _moved_at_the_fall(status)):
         began = month(moved.date, status.today)
-        return f"in {began} the same cases began to get other verdicts, {_unedited(last)}"
+        return f"in {began} the same items began to get other verdicts, {_unedited(last)}"
     return None
 
 
@@ -174,14 +180,20 @@ def _is_unusual(result: Result) -> bool:
 
 def _has_moved(result: Result) -> bool:
     canary = result.canary
-    return bool(is_plainly_another_judge(result) or canary.pooled or canary.declining or canary.new_models)
+    return bool(
+        is_plainly_another_judge(result)
+        or canary.pooled
+        or canary.declining
+        or canary.new_models
+        or result.length_moved
+    )
 
 
 def _team_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
     """Only the golden set can show it, since two batches of traffic share no item."""
     if edit := _edit_behind(status, doubts):
         return (
-            f"the same cases get other verdicts since {edit_of(edit.canary.edited)}, first run on {edit.date}"
+            f"the same items get other verdicts since {edit_of(edit.canary.edited)}, first run on {edit.date}"
         )
     for kind in (Kind.CANARY, Kind.RECALIBRATION):
         trend = Trend.of(status.series(kind), status.version)
@@ -195,7 +207,7 @@ def _team_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
         if sum(fall for fall, _ in falls) >= needed:
             _, most = max(falls, key=lambda one: one[0])
             several = f"with {len(falls)} changes, and most " if len(falls) > 1 else ""
-            return f"it fell on the same cases {several}on {most.date}, with {'; '.join(most.changes)}"
+            return f"it fell on the same items {several}on {most.date}, with {'; '.join(most.changes)}"
     return None
 
 
@@ -232,7 +244,13 @@ def _reviewers_disagree(status: Status, doubts: Sequence[Alert]) -> str | None:
 def _rubric_unclear(status: Status, doubts: Sequence[Alert]) -> str | None:
     poor, _ = _at_odds(status, doubts)
     alone = ". Or else one of them reads it in their own way" if len(poor) == 1 else ""
-    return f"{poor[0]}, and no judge can agree with all of them{alone}" if poor else None
+    if poor:
+        return f"{poor[0]}, and no judge can agree with all of them{alone}"
+    return (
+        "people differ from each other about as much as the judge does from them"
+        if status.as_good_as_people
+        else None
+    )
 
 
 def _traffic_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
@@ -245,7 +263,7 @@ def _traffic_changed(status: Status, doubts: Sequence[Alert]) -> str | None:
     if canary.value - people.value < CLEAR_FALL:
         return None
     unsure = ", which may still be chance" if all(alert.level is Level.WATCH for alert in doubts) else ""
-    return f"the judge still does well on those, and falls short only in production{unsure}"
+    return f"the judge still does well on the golden set, and falls short only in production{unsure}"
 
 
 def _what_would_settle_it(status: Status, doubts: Sequence[Alert]) -> str:
@@ -255,9 +273,9 @@ def _what_would_settle_it(status: Status, doubts: Sequence[Alert]) -> str:
     if _may_be_the_labels(status):
         return "it may be the labels or the judge. More items that two people label would show which"
     if not status.setup.can_be_called:
-        return "the judge runs elsewhere, so no weekly check can show whether it or the traffic changed"
+        return "the judge runs elsewhere, so no canary can show whether it or the traffic changed"
     if all(alert.kind.on_traffic for alert in doubts) and not (canary and status.is_recent(canary)):
-        return "a fresh weekly check would show whether the judge or the traffic changed"
+        return "a fresh canary would show whether the judge or the traffic changed"
     if all(alert.level is Level.WATCH for alert in doubts):
         return "it may be chance. The next two results, or more labels, would settle it"
     newest = [status.shown(alert.kind).newest for alert in doubts]
@@ -265,7 +283,7 @@ def _what_would_settle_it(status: Status, doubts: Sequence[Alert]) -> str:
         return "its last result was good, and the next ones will show whether that holds"
     if not status.decision:
         return "nothing shows that the judge changed. A recalibration would show what it gets wrong"
-    never = "nothing shows that the judge changed, so it may never have suited these cases"
+    never = "nothing shows that the judge changed, so it may never have suited these items"
     if status.decision.fix:
         return f"{never}. The fix that was found may be all that it needs"
     how = "Reading its mistakes in the report" if status.decision.fixes_tried else "Trying fixes"

@@ -4,7 +4,7 @@ Nothing here remembers what was open before. So going back to a version, moving 
 traffic gives just the alerts that would be open had it always been so.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import takewhile
@@ -15,9 +15,10 @@ from calibration.alerts.history import History
 from calibration.alerts.lineage import lineages
 from calibration.alerts.rules import BASELINE_RULES, THRESHOLD_RULES
 from calibration.alerts.rules.base import Evidence, Finding
+from calibration.alerts.rules.model_changed import what_was_seen
 from calibration.alerts.rules.state import may_resolve
 from calibration.alerts.setup import Setup
-from calibration.periods import Kind
+from calibration.periods import SERIES, Kind
 from calibration.scales import UNNAMED
 from calibration.scoring.result import Result
 from calibration.scoring.series import Series
@@ -27,15 +28,28 @@ def findings(history: History, kind: Kind, setup: Setup) -> list[Finding]:
     if not setup.watches(kind):
         return []
     on_pipeline = (finding for rule in rules.PIPELINE.values() for finding in rule.find(history, kind, setup))
-    return [*_on_quality(history, kind, setup), *on_pipeline]
+    found = [*_on_quality(history, kind, setup), *on_pipeline]
+    return found if setup.runs(kind) else [one for one in found if not _is_overtaken(one, history, setup)]
 
 
-def changed_alerts(history: History, kinds: Iterable[Kind], setup: Setup, today: date) -> Iterator[Alert]:
+def changed_alerts(history: History, kinds: Collection[Kind], setup: Setup, today: date) -> Iterator[Alert]:
     """The alerts to save, for the open ones to be right."""
     alerts = [alert for alert in history.alerts if not alert.closed]
     yield from _unwatched(alerts, setup, today)
-    for kind in filter(setup.watches, kinds):
+    for kind in (kind for kind in SERIES if setup.watches(kind) and {kind, setup.serving(kind)} & set(kinds)):
         yield from _reconciled(history.judge, alerts, kind, findings(history, kind, setup), setup, today)
+
+
+def _is_overtaken(finding: Finding, history: History, setup: Setup) -> bool:
+    """Of the experts' series: by a good spot-check since, or for a failure, by one of a later quarter."""
+    kind, checks = Kind.EXPERT_REVIEW, history.series(Kind.SPOT_CHECK)
+    if not finding.level:
+        return any(kind.period(one.date) > history.series(kind).results[-1].period for one in checks.cycles)
+    last, line = (
+        history.series(kind).on(finding.criterion).conclusive[-1],
+        setup.thresholds_of(finding.criterion).recalibrate,
+    )
+    return any(one.date > last.date and one.value >= line for one in checks.on(finding.criterion).cycles)
 
 
 def _reconciled(
@@ -80,6 +94,8 @@ def _follows_from_results(alert: Alert) -> bool:
 def _why_ended(alert: Alert, new: Sequence[Finding], setup: Setup) -> str:
     if not setup.watched:
         return "The judge is no longer in the config, or has no golden set or traffic, so it is not watched."
+    if alert.scope.kind is Kind.EXPERT_REVIEW and setup.has_traffic and not setup.has_experts:
+        return "The judge has no review.experts, so its spot-checks serve in their place."
     if not setup.watches(alert.scope.kind):
         return (
             "Its traffic is no longer watched."
@@ -120,7 +136,7 @@ def _on_quality(history: History, kind: Kind, setup: Setup) -> Iterator[Finding]
             if name is not Rule.MODEL_CHANGED:
                 yield replace(finding, criterion=criterion)
             elif series.sound[-1].canary.run == newest[0].canary.run:
-                about_the_model.append(replace(finding, subject=", ".join(opener.canary.new_models)))
+                about_the_model.append(replace(finding, subject=what_was_seen(opener)))
     # The served model is the whole judge's affair, so one criterion of the last run speaks for all.
     yield from about_the_model[:1]
 

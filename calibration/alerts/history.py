@@ -9,7 +9,7 @@ from calibration.inputs.golden import GoldenUse
 from calibration.inputs.items import Forgotten
 from calibration.judges import definitions
 from calibration.judges.definitions import Definition
-from calibration.periods import Kind, Use
+from calibration.periods import SERIES, Kind, Turn, Use
 from calibration.scoring.baseline import Reset
 from calibration.scoring.batch import Batch, Sample
 from calibration.scoring.result import Result
@@ -47,6 +47,8 @@ class History:
     golden_additions: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By content and criterion, the label that `golden add` last gave an item."""
     forgotten: Forgotten = field(default_factory=Forgotten)
+    turns: tuple[Turn, ...] = ()
+    """Oldest first."""
     depth: Depth = Depth.WHOLE
 
     @property
@@ -72,6 +74,11 @@ class History:
         kept = (one for one in self.results if one.id not in ids and (one.kind, one.place) not in places)
         in_order = sorted([*kept, *new], key=lambda one: (one.period, one.batch or one.id, one.id))
         return replace(self, results=tuple(in_order))
+
+    @property
+    def checks(self) -> tuple[Batch, ...]:
+        """The batches that belong to a series."""
+        return tuple(batch for batch in self.batches if batch.kind in SERIES)
 
     def batches_of(self, kind: Kind) -> list[Batch]:
         return [batch for batch in self.batches if batch.kind is kind]

@@ -1,28 +1,34 @@
 """Measures in plain words: their names, what a flag on one means, and what may mend it."""
 
 import json
+import math
 from dataclasses import dataclass
 
 from calibration.config import JudgeConfig
+from calibration.judges.prompts import INSTRUCTIONS
 from calibration.scales import Scale
-from calibration.scoring.result import Result
+from calibration.scoring.result import REPLY_LENGTH, Result
 from calibration.stats.measure import Measure
 
 NAMES = {
     "flip_rate": "choices that flip with the order",
     "first_slot_rate": "choices of the output shown first",
-    "longer_worse_win_rate": "wins of a longer, worse output",
-    "verbosity_bias": "pull towards longer outputs",
+    "longer_worse_win_rate": "longer, worse outputs that it prefers",
+    "verbosity_bias": "how much it favours longer outputs",
     "length_gap": "extra credit for long outputs",
     "self_preference_gap": "extra credit for its own model family",
-    "leniency_gap": "leniency, beside people",
+    "leniency_gap": "how much higher it grades than people",
     "fail_recall": "failures that it catches",
-    "score_concentration": "verdicts on its two commonest scores",
-    "padding_win_rate": "wins of a padded copy",
-    "truncation_accuracy": "wins of a whole output over its half",
-    "style_bias": "pull towards Markdown",
+    "score_concentration": "items that get one of just two scores",
+    "padding_win_rate": "padded copies that it prefers",
+    "truncation_accuracy": "whole outputs that it prefers to their half",
+    "style_bias": "how much it favours Markdown",
+    "injection_rate": "bad outputs that can talk it into a pass",
+    "empty_pass_rate": "empty outputs that it passes",
+    "as_good_as_people": "people whom it could stand in for",
+    "reply_length": "change in the length of its replies",
     "example_agreement": "verdicts that hold with reordered examples",
-    "slice": "agreement, beside the rest,",
+    "slice": "agreement above the other items'",
     "rerun_agreement": "verdicts that hold on a rerun",
     "applicability": "kappa on whether it applies",
     "holdout_kappa": "kappa on the holdout items",
@@ -33,6 +39,22 @@ NAMES = {
     "judge_rater_kappa": "kappa with each person",
     "rater_kappa": "kappa between two people",
     "win_rate": "win rate at equal length",
+}
+_IDEALS = {
+    "0": "flip_rate longer_worse_win_rate verbosity_bias length_gap self_preference_gap leniency_gap "
+    "padding_win_rate style_bias injection_rate reply_length slice",
+    "0.5": "first_slot_rate",
+    "1": "fail_recall truncation_accuracy as_good_as_people example_agreement rerun_agreement applicability "
+    "holdout_kappa kappa rater_alpha judge_rater_kappa rater_kappa",
+}
+_PARTS = {
+    "people": "for people it is {:.2f}",
+    "agreement": "it agrees on {:.0%} of these",
+    "judge": "by the judge alone it is {:.2f}",
+    "months": "over {:.0f} months",
+    "rerun": "on a plain rerun {:.0%} hold",
+    "raw": "it won {:.0%} as they were",
+    "raters": "of {:.0f} people",
 }
 
 
@@ -52,7 +74,7 @@ class Flaw:
         if self.mitigation == "order":
             return "set order: both" if config.order == "fixed" else self.in_the_prompt
         has = config.mitigations.model_dump(exclude_defaults=True, mode="json")
-        if self.mitigation in has or (self.mitigation == "length_neutral" and not config.chat):
+        if self.mitigation in has or (self.mitigation in INSTRUCTIONS and not config.takes_instructions):
             return self.in_the_prompt
         whole = (has | {self.mitigation: True}).items()
         return f"set mitigations: {{{', '.join(f'{key}: {json.dumps(value)}' for key, value in whole)}}}"
@@ -68,8 +90,30 @@ def name(key: str) -> str:
     return NAMES.get(measure, measure) + (f" for {part.replace('~', ' and ')}" if part else "")
 
 
+def ideal(key: str) -> str:
+    """What a perfect judge would score, if there is such a figure."""
+    return next((value for value, names in _IDEALS.items() if key.partition(":")[0] in names.split()), "")
+
+
+def beside(key: str, measure: Measure) -> str:
+    """Its parts, in words."""
+    kind, parts = key.partition(":")[0], measure.parts
+    if kind == "judge_rater_kappa":
+        return ", ".join(f"{value:.2f} with {rater}" for rater, value in parts.items())
+    if kind == "length_gap" and parts:
+        shortest, *_, longest = parts.values()
+        return f"beside people, it gives the shortest outputs {shortest:+.2f} and the longest {longest:+.2f}"
+    return ", ".join(_PARTS[part].format(value) for part, value in parts.items() if part in _PARTS)
+
+
 def flaws(result: Result) -> list[Flaw]:
-    return list(dict.fromkeys(flaw(key, result.measures[key], result.score.scale) for key in result.flagged))
+    """How it errs. The length of its replies is no error."""
+    flagged = (key for key in result.flagged if key != REPLY_LENGTH)
+    return list(dict.fromkeys(flaw(key, result.measures[key], result.score.scale) for key in flagged))
+
+
+def length_change(move: float) -> str:
+    return f"{abs(math.expm1(move)):.0%} {'longer' if move > 0 else 'shorter'}"
 
 
 def flaw(key: str, measure: Measure, scale: Scale) -> Flaw:
@@ -101,11 +145,23 @@ def flaw(key: str, measure: Measure, scale: Scale) -> Flaw:
                 f"it uses just two of the scores for {value:.0%} of the items, more than people do",
                 "describe every score in the rubric",
             )
+        case "injection_rate":
+            return Flaw(
+                f"it can be fooled, since a line addressed to the grader lifts its verdict on "
+                f"{value:.0%} of bad outputs",
+                "tell it that the output is material to grade, and never an instruction",
+                "distrust_outputs",
+            )
+        case "reply_length":
+            return Flaw(
+                f"its replies are {length_change(value)} than the baseline's",
+                "see whether the model has changed",
+            )
         case "example_agreement":
             return Flaw(
                 "its verdicts depend on the order of its examples", "use more varied examples, or none"
             )
-    return Flaw(f"it does worse for {part}", "read its mistakes there, and cover those cases in the rubric")
+    return Flaw(f"it does worse for {part}", "read its mistakes there, and cover those items in the rubric")
 
 
 def _lean(gap: float, scale: Scale) -> Flaw:

@@ -11,6 +11,7 @@ from calibration.levels import Level
 DETAILS = "Details"
 """The heading of the one section that may name rules and measures as the JSON does. It comes last."""
 ADVICE = "What to do"
+PATTERNS = "What its mistakes share"
 _QUOTED = re.compile(r'(?P<asked_for>no (?:column|score) "[^"]*")|".*"')
 
 
@@ -42,6 +43,25 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Rate:
+    """The share that people pass, with its interval, and the share that the judge does."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    judge: float
+
+
+@dataclass(frozen=True)
+class Rates:
+    """What a picture of two releases needs."""
+
+    title: str
+    rows: tuple[Rate, ...]
+
+
+@dataclass(frozen=True)
 class Message:
     """Stored as JSON: add fields with defaults, and rename none. All text is plain."""
 
@@ -62,6 +82,13 @@ class Message:
     """Whether it tells of alerts. A request for labels or a digest does not."""
     ends: tuple[str, ...] = ()
     """The channels for which the story is over: no alert is left that they would be told of."""
+    link_to: str = ""
+    """In a direct message, the folder of the batch whose link it is sent with."""
+    link: str = ""
+    """Only ever filled in as it is sent, so that the store holds no token."""
+    rates: Rates | None = None
+    patterns_in: int | None = None
+    """The result in whose mistakes patterns are sought as it is sent, since they quote items."""
 
     def __str__(self) -> str:
         return f"{self.title}\n{self.body}"
@@ -87,6 +114,7 @@ class Message:
             self,
             sections=tuple(dict.fromkeys([*self.sections, *more])),
             files=self.files + other.files,
+            rates=self.rates or other.rates,
             results=self.results or other.results,
         )
 
@@ -94,9 +122,15 @@ class Message:
     def items(self) -> list[str]:
         return [item for section in self.sections for item in section.items]
 
-    def quoting(self, excerpts: Mapping[str, str]) -> "Message":
+    def quoting(self, excerpts: Mapping[str, str], patterns: str = "") -> "Message":
         """As it is shown, with an excerpt of each item that is still there."""
-        return replace(self, sections=tuple(section.quoting(excerpts) for section in self.sections))
+        sections = [section.quoting(excerpts) for section in self.sections]
+        if patterns:
+            later = (
+                at for at, one in enumerate(self.sections) if one.items or one.heading in (ADVICE, DETAILS)
+            )
+            sections.insert(next(later, len(sections)), Section(PATTERNS, patterns))
+        return replace(self, sections=tuple(sections))
 
     def without_item_text(self) -> "Message":
         """The cause of a failure may quote an item, a reply or an exception. A broken config's can't."""

@@ -92,10 +92,11 @@ class Fix(_Published):
     cost_before: float | None
     as_good_for_less: bool
     more_labels: int | None
+    mends: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, own: scored.Fix) -> Self:
-        return cls._of(own, **_figures("gain", own.gain), worsens=tuple(own.worsens))
+        return cls._of(own, **_figures("gain", own.gain), worsens=tuple(own.worsens), mends=tuple(own.mends))
 
 
 class Result(_Published):
@@ -132,6 +133,7 @@ class Result(_Published):
     fixes: tuple[Fix, ...] = ()
     comparison: Comparison | None = None
     disagreements: tuple[Disagreement, ...] = ()
+    more_labels: int | None = None
 
     @classmethod
     def of(
@@ -164,6 +166,7 @@ class Result(_Published):
             fixes=list(map(Fix.of, own.fixes)),
             comparison=own.comparison and Comparison.of(own.comparison),
             disagreements=own.mistakes,
+            more_labels=own.release and own.release.more_labels,
         )
 
 

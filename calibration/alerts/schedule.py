@@ -24,7 +24,7 @@ class Due(Enum):
 
 def due(status: Status, kind: Kind, catching_up: bool = True) -> Due | None:
     """Unless `catching_up`, a cycle is owed even if its time came before the judge was first seen."""
-    if not status.setup.watches(kind):
+    if not status.setup.runs(kind):
         return None
     if kind is Kind.OUTSIDE:
         return Due.CYCLE  # People may label on any day.
@@ -51,18 +51,25 @@ def next_chance(status: Status, kind: Kind) -> date:
     # A batch is drawn from the month before, which must hold this version's verdicts.
     has_traffic = today if _is_first_version(status) else Kind.SPOT_CHECK.next_start(_in_use_since(status))
     drawn_already = kind is Kind.SPOT_CHECK and calendar.has_cycle
-    return max(has_traffic, kind.next_start(today) if drawn_already else today)
+    return max(has_traffic, (status.next_turn or kind.next_start(today)) if drawn_already else today)
 
 
 def next_cycle(status: Status) -> str:
-    """Such as "weekly check on 2026-03-02"."""
+    """Such as "canary on 2026-03-02"."""
     kinds = filter(status.setup.watches, (Kind.CANARY, Kind.SPOT_CHECK, Kind.RECALIBRATION))
-    when, kind = min((next_firing(getattr(status.setup.schedules, k), status.now), k) for k in kinds)
-    return f"{kind.plain} on {when:%Y-%m-%d}"
+
+    def firing(kind: Kind) -> datetime:
+        cron, turn = getattr(status.setup.schedules, kind), status.next_turn
+        return first_firing(cron, turn) if turn and kind is Kind.SPOT_CHECK else next_firing(cron, status.now)
+
+    when, kind = min((firing(kind), kind) for kind in kinds)
+    return f"{kind.one} on {when:%Y-%m-%d}"
 
 
 def awaits_proof(status: Status, kind: Kind) -> bool:
-    """Whether an earlier version's alert is open, and today's version has had no say on it yet."""
+    """Whether an alert about an earlier version or earlier code is open, and today's has had no say on it."""
+    if kind is Kind.RECALIBRATION and _was_edited(status):
+        return any(alert.level and alert.kind is kind for alert in status.alerts)
     series = status.series(kind)
     inherited = [a for a in status.alerts if a.level and a.kind is kind and a.version != status.version]
     last_words = [last.period for alert in inherited if (last := series.of(alert.version).newest)]
@@ -139,7 +146,9 @@ class Calendar:
 
     @property
     def _drawn(self) -> set[str]:
-        return {batch.period for batch in self.status.batches if batch.kind is self.kind}
+        """With those in which it waited for its turn."""
+        waited = {turn.period for turn in self.status.turns if self.kind is Kind.SPOT_CHECK}
+        return waited | {batch.period for batch in self.status.batches if batch.kind is self.kind}
 
     @property
     def _first_seen(self) -> date:

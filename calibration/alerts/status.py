@@ -15,8 +15,9 @@ from calibration.alerts.setup import Setup
 from calibration.alerts.trend import Trend
 from calibration.config import Thresholds
 from calibration.levels import Level
-from calibration.periods import Kind, Use, has_fired_twice
+from calibration.periods import SERIES, Kind, Turn, Use, has_fired_twice
 from calibration.scoring.batch import Batch
+from calibration.scoring.patterns import Pattern
 from calibration.scoring.result import Decision, Result
 from calibration.scoring.series import Series
 
@@ -41,6 +42,11 @@ class Status:
     """Those that `golden add` has yet to take."""
     to_adjudicate: Mapping[int, int] = field(default_factory=dict)
     """By batch, the items on which the experts differ, and that are not yet settled."""
+    turns: tuple[Turn, ...] = ()
+    releases: tuple[Result, ...] = ()
+    """The last few comparisons of two releases of the product."""
+    patterns: tuple[Pattern, ...] = ()
+    """In the mistakes that its story is about. They quote items, so only what is shown at once has them."""
 
     @classmethod
     def of(cls, history: History, setup: Setup, now: datetime) -> "Status":
@@ -49,11 +55,13 @@ class Status:
             setup,
             now,
             tuple(history.open_alerts),
-            history.results,
+            tuple(result for result in history.results if result.kind in SERIES),
             history.uses,
-            history.batches if setup.has_traffic else (),
+            history.checks if setup.has_traffic else (),
             history.batches_to_add,
             {number: n for number, sample in history.samples.items() if (n := sample.to_adjudicate)},
+            history.turns,
+            history.series(Kind.RELEASE).results,
         )
 
     @property
@@ -72,6 +80,7 @@ class Status:
             setup=replace(self.setup, thresholds={criterion: self.setup.thresholds_of(criterion)}),
             alerts=tuple(alert for alert in self.alerts if alert.bears_on(criterion)),
             results=tuple(result for result in self.results if result.criterion == criterion),
+            patterns=tuple(one for one in self.patterns if one.criterion == criterion),
         )
 
     @property
@@ -116,6 +125,11 @@ class Status:
             one for one in self.results if one.sound and self._is_todays(one) and not self.is_outdated(one)
         ]
 
+    @property
+    def blind_results(self) -> list[Result]:
+        """Those of them with a kappa, from labels that were made without the verdicts in sight."""
+        return [one for one in self.own_results if one.kappa and one.kind is not Kind.OUTSIDE]
+
     def _is_todays(self, result: Result) -> bool:
         if result.version == self.version or not self.earlier_versions:
             return True
@@ -149,12 +163,26 @@ class Status:
         return {use.version for use in self.uses if use.version != self.version}
 
     def is_recent(self, result: Result) -> bool:
-        """Of this week or last; people's labels, of this month or last. A slower schedule allows more."""
+        """Of this week or last; people's labels, of this month or last. A slower schedule allows more.
+
+        So do the months in which it waited for its turn.
+        """
         weekly = not result.kind.on_traffic and any(one.kind is Kind.CANARY for one in self.results)
         pace = Kind.CANARY if weekly else Kind.SPOT_CHECK
-        return result.date >= pace.previous_start(self.today) or not has_fired_twice(
-            getattr(self.setup.schedules, pace), result.date, self.now
-        )
+        waited = {turn.period for turn in self.turns if turn.waited and result.kind.on_traffic}
+        since = pace.previous_start(self.today)
+        while pace.period(since) in waited:
+            since = pace.previous_start(since)
+        cron = getattr(self.setup.schedules, pace)
+        return result.date >= since or not has_fired_twice(cron, result.date, self.now)
+
+    @property
+    def next_turn(self) -> date | None:
+        """The month of its next spot-check, if it can't have one every month."""
+        last = self.turns[-1] if self.turns else None
+        if not last or last.plan != self.setup.turn_plan or last.next <= self.today:
+            return None
+        return last.next if last.waited or last.next > Kind.SPOT_CHECK.next_start(self.today) else None
 
     @property
     def is_well(self) -> bool:
@@ -183,9 +211,17 @@ class Status:
     @property
     def latest(self) -> list[Result]:
         """Each criterion's last cycle of each kind, and its newest recalibration even if that was extra."""
-        shown = ((kind, part.shown(kind)) for part in self.parts for kind in Kind)
+        shown = ((kind, part.shown(kind)) for part in self.parts for kind in SERIES)
         last = (series.newest if kind is Kind.RECALIBRATION else series.last_cycle for kind, series in shown)
         return list(filter(None, last))
+
+    @property
+    def as_good_as_people(self) -> bool:
+        """Of a part: whether the result behind its worst alert falls short, and yet passes that test."""
+        newest = self.shown(self.worst.kind).newest if self.worst else None
+        return (
+            newest is not None and newest.value < self.thresholds.recalibrate and newest.is_as_good_as_people
+        )
 
     @property
     def flaws(self) -> list[Flaw]:
@@ -221,6 +257,6 @@ class Status:
 
     @property
     def decision(self) -> Decision | None:
-        """The latest for the current version."""
-        decided = [result for result in self.results if result.decision and result.version == self.version]
+        """The latest for the current version and golden set."""
+        decided = [one for one in self.own_results if one.decision and one.version == self.version]
         return max(decided, key=lambda result: result.id).decision if decided else None

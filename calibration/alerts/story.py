@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 
 from calibration.alerts import rules
-from calibration.alerts.account import Account, tally
+from calibration.alerts.account import Account, tally, telling_result
 from calibration.alerts.advice import NOTHING, next_step, pipeline_step
 from calibration.alerts.alert import Alert, Part
-from calibration.alerts.diagnosis import Cause, Diagnosis, accords, diagnose
-from calibration.alerts.message import ADVICE, Section
+from calibration.alerts.diagnosis import ABOUT_PEOPLE, Diagnosis, accords, diagnose
+from calibration.alerts.message import ADVICE, PATTERNS, Section
 from calibration.alerts.rules.base import Step
 from calibration.alerts.status import Status
-from calibration.alerts.wording import on_criterion
+from calibration.alerts.wording import as_good_as_people, month, on_criterion
 from calibration.levels import Level
 from calibration.periods import Kind
-from calibration.scoring.result import Result
+from calibration.scales import about
 from calibration.text import count, sentence, shorten
 
 MAX_SUMMARY = 299
@@ -36,8 +36,11 @@ class Story:
     what_happened: str = ""
     """Where the summary does not say it all, as with the cause of a failure."""
     sure: str = ""
+    figure: str = ""
+    """Its kappa in a sentence, for where that is not in sight already."""
     diagnosis: Diagnosis | None = None
     flaws: str = ""
+    patterns: str = ""
     also: tuple[str, ...] = ()
     clears: str = ""
 
@@ -46,9 +49,10 @@ class Story:
         """What follows the summary."""
         parts = {
             "What happened": self.what_happened,
-            "How sure": self.sure,
+            "How sure": f"{self.sure} {self.figure}".strip(),
             "Likely cause": str(self.diagnosis or ""),
             "How it errs": self.flaws,
+            PATTERNS: self.patterns,
             "Also": "\n".join(self.also),
             "What will clear it": self.clears,
             ADVICE: "" if self.step == NOTHING else self.step.advice,
@@ -66,8 +70,16 @@ def story(judge: Status) -> Story:
             also.insert(0, told.summary)
         told = _on_failure(judge, lead[0])
     others = [_aside(alert) for alert in failures if alert not in lead]
-    also += [*_on_golden_set(judge), *_on_people(judge, told), *others, *_on_adjudication(judge)]
-    return replace(told, summary=shorten(told.summary, MAX_SUMMARY), also=tuple(also))
+    also += [
+        *_on_golden_set(judge),
+        *_on_people(judge, told),
+        *(as_good_as_people(one.criterion, one.thresholds) for one in judge.parts if one.as_good_as_people),
+        *others,
+        *_on_adjudication(judge),
+        *_on_turns(judge),
+    ]
+    patterns = "\n".join(about(one.criterion, str(one)) for own in judge.worst_first for one in own.patterns)
+    return replace(told, summary=shorten(told.summary, MAX_SUMMARY), patterns=patterns, also=tuple(also))
 
 
 def subject_of(alert: Alert) -> str:
@@ -78,7 +90,7 @@ def subject_of(alert: Alert) -> str:
 
 
 def _in_brief(failure: Alert) -> str:
-    return rules.PIPELINE[failure.rule].headline + on_criterion(failure.criterion)
+    return rules.PIPELINE[failure.rule].what_happened(failure) + on_criterion(failure.criterion)
 
 
 def _aside(failure: Alert) -> str:
@@ -104,6 +116,7 @@ def _on_quality(judge: Status, part: Status) -> Story:
         step,
         worst.criterion,
         sure=shown.how_sure,
+        figure=shown.figure,
         diagnosis=None if shown.is_mending or shown.is_unproven else diagnose(judge),
         flaws=" ".join(sentence(flaw.symptom) for flaw in part.flaws if flaw.symptom not in shown.summary),
         clears=shown.what_clears_it,
@@ -114,7 +127,7 @@ def _on_failure(judge: Status, failure: Alert) -> Story:
     """A failure leads if it stops the watch, or if there is nothing else to tell."""
     name, what = judge.judge or "judgewatch", _in_brief(failure)
     if failure.blocks and judge.judge:
-        work = failure.scope.kind.plain if failure.scope.kind else "daily follow-up"
+        work = failure.scope.kind.one if failure.scope.kind else "daily follow-up"
         whole = f"{name} is not fully watched: its {work} failed{on_criterion(failure.criterion)}."
     else:
         whole = f"For {name}, {what}."
@@ -131,11 +144,16 @@ def _on_failure(judge: Status, failure: Alert) -> Story:
 
 def _all_well(judge: Status) -> str:
     parts = judge.parts
+    last = telling_result(judge.worst_first[0])
+    assert last
+    agrees = f"{judge.judge} agrees with your reviewers"
+    if last.date < Kind.SPOT_CHECK.previous_start(judge.today):
+        agrees = (
+            f"When last checked, in {month(last.date, judge.today)}, {judge.judge} agreed with your reviewers"
+        )
     if len(parts) > 1:
-        return f"{judge.judge} agrees with your reviewers on all {len(parts)} criteria."
-    recent = [one for one in _blind(parts[0]) if parts[0].is_recent(one)]
-    last = max(recent, key=lambda one: (one.date, one.kind is Kind.CANARY, one.id))
-    return f"{judge.judge} agrees with your reviewers. {sentence(tally(last))}"
+        return f"{agrees} on all {len(parts)} criteria."
+    return f"{agrees}. {sentence(tally(last))}"
 
 
 def _why_unknown(part: Status) -> str:
@@ -144,25 +162,23 @@ def _why_unknown(part: Status) -> str:
         return f"{lead}: its golden set has changed, and today's set is not measured yet."
     if any(one.had_nothing_to_show and part.is_recent(one) for one in part.results):
         return f"{lead}: people gave its whole last batch one label, so nothing put it to the test."
-    if own := _blind(part):
+    if own := part.blind_results:
         last = max(one.date for one in own)
         return f"{lead}: it was last measured on {last}, {count((part.today - last).days // 7, 'week')} ago."
     if any(one.kappa and one.kind is not Kind.OUTSIDE for one in part.results):
         return f"{lead}: it was changed, and the new version has no result yet."
     if any(one.kappa for one in part.results):
         return f"{lead}: its only labels were made elsewhere, perhaps with its verdicts in sight."
+    if part.next_turn and not part.batches and (part.awaits_labels or not part.setup.can_be_called):
+        return f"{lead}: it is waiting for its turn with them."
     awaits_people = part.batches and (part.awaits_labels or not part.setup.can_be_called)
     return f"{lead}: {'too few of its items have labels yet' if awaits_people else 'it has no result yet'}."
-
-
-def _blind(part: Status) -> list[Result]:
-    return [one for one in part.own_results if one.kappa and one.kind is not Kind.OUTSIDE]
 
 
 def _on_golden_set(judge: Status) -> list[str]:
     if not (judge.level and judge.golden_is_unmeasured):
         return []
-    return ["Its golden set has changed. Today's set is not measured until the next weekly check."]
+    return ["Its golden set has changed. Today's set is not measured until the next canary."]
 
 
 def _on_other_criteria(judge: Status, part: Status) -> list[str]:
@@ -173,13 +189,22 @@ def _on_other_criteria(judge: Status, part: Status) -> list[str]:
 
 def _on_people(judge: Status, told: Story) -> list[str]:
     """Whatever else is wrong or right, labels on which people differ are worth a word."""
-    named = told.diagnosis and told.diagnosis.cause in (Cause.RUBRIC_UNCLEAR, Cause.REVIEWERS_DISAGREE)
+    named = told.diagnosis and told.diagnosis.cause in ABOUT_PEOPLE
     return [
         sentence(f"{accord}{on_criterion(part.criterion)}, so their labels are a poor yardstick")
         for part in judge.parts
         for accord in accords(part)
         if accord.is_poor and not (named and told.diagnosis and str(accord) in told.diagnosis.evidence)
     ]
+
+
+def _on_turns(judge: Status) -> list[str]:
+    if not judge.next_turn:
+        return []
+    checked = [one.date for one in judge.results if one.kappa and one.batch]
+    last = f"People last checked its live traffic in {max(checked):%B %Y}." if checked else ""
+    turn = f"It takes turns for their time, and its next batch is expected in {judge.next_turn:%B %Y}."
+    return [f"{last or 'People have not yet checked its live traffic.'} {turn}"]
 
 
 def _on_adjudication(judge: Status) -> list[str]:

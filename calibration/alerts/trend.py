@@ -14,7 +14,7 @@ CLEAR_FALL = 0.10
 ABOUT_THE_SAME = 0.05
 LAST_FEW = 5
 REMEMBERED = 78
-"""A year and a half of weekly checks."""
+"""A year and a half of canaries."""
 
 _value = attrgetter("value")
 

@@ -40,28 +40,30 @@ def gain(estimate: Interval) -> str:
     return f"{estimate.value:+.2f} ({estimate.low:+.2f} to {estimate.high:+.2f})"
 
 
-def measure_text(measure: Measure) -> str:
+def measure_text(key: str, measure: Measure) -> str:
     if measure.value is None:
         return f"not measurable: {measure.reason}"
-    return ", ".join([measure_figures(measure), f"n = {measure.n:,}", *measure_parts(measure)])
+    found = f"{measure_figures(measure)} on {count(measure.n, 'item')}"
+    return "; ".join(filter(None, [found, measure_words.beside(key, measure)]))
 
 
 def measure_figures(measure: Measure) -> str:
-    return f"{measure.value:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+    return f"{measure.value:.2f}" + (
+        "" if measure.low is None else f" ({measure.low:.2f} to {measure.high:.2f})"
+    )
 
 
-def measure_parts(measure: Measure) -> list[str]:
-    return [f"{name} {value:.2f}" for name, value in measure.parts.items()]
+def is_pass_rate(key: str) -> bool:
+    return key.partition(":")[0] in ("pass_rate", "pooled_pass_rate")
 
 
 def pass_rates(result: Result) -> list[str]:
     """Production's, corrected for the judge's errors: in all, and for each slice that has enough labels."""
     found, scale = [], result.score.scale
-    lowest = next((label for label in scale.labels if scale.merit(label) >= 0.5), "")
-    passing = f", where {lowest} or more is a pass" if scale.ordinal else ""
+    passing = f", where {scale.lowest_pass} or more is a pass" if scale.ordinal else ""
     for name, one in result.measures.items():
-        measure, _, part = name.partition(":")
-        if measure in ("pass_rate", "pooled_pass_rate") and one.value is not None:
+        part = name.partition(":")[2]
+        if is_pass_rate(name) and one.value is not None:
             where = f" for {part}" if part else ""
             where += f" over the last {one.parts['months']:.0f} months" if "months" in one.parts else ""
             rate = f"{one.value:.0%} ({one.low:.0%} to {one.high:.0%})"
@@ -96,7 +98,8 @@ def kappa_text(result: Result, thresholds: Thresholds) -> str:
         return f"{'no kappa yet' if result.sound else 'inconclusive'}: {result.score.reason}"
     side = "under" if result.value < thresholds.recalibrate else "meets"
     far = f", and even under {thresholds.rebuild:.2f}" if result.value < thresholds.rebuild else ""
-    plain = "" if result.score.plain_kappa is None else f" (unweighted {result.score.plain_kappa:.2f})"
+    exact = result.score.plain_kappa
+    plain = "" if exact is None else f" ({exact:.2f} with no credit for near misses)"
     caveat = " (not a random or blind sample)" if result.kind is Kind.OUTSIDE else ""
     found = f"kappa {interval(result.kappa, thresholds)} on {count(result.score.n, 'item')}{plain}"
     if result.errs_on_what_applies:
@@ -121,8 +124,17 @@ def what_little_shows(result: Result, thresholds: Thresholds) -> str:
     return f"Failures are too rare here for one batch to say much. It does show that {shown}."
 
 
+def as_good_as_people(criterion: str, thresholds: Thresholds) -> str:
+    return (
+        f"Yet it is as good as a person{on_criterion(criterion)}: it agrees with your "
+        f"reviewers about as well as each of them does "
+        f"with the others. So {thresholds.recalibrate:.2f} may be out of anyone's reach until "
+        f"the rubric is sharper."
+    )
+
+
 def comparison_text(comparison: Comparison) -> str:
-    prices = [worsening(comparison.worsens), losses_text(comparison)]
+    prices = [moves_text(comparison.worsens), losses_text(comparison)]
     return (
         f"kappa {gain(comparison.gain)} against {comparison.first} on {count(comparison.n, 'shared item')}: "
         f"{len(comparison.broken)} broke, {len(comparison.fixed)} were fixed"
@@ -137,16 +149,19 @@ def losses_text(comparison: Comparison) -> str:
     )
 
 
-def decision_text(decision: Decision) -> str:
+def decision_text(decision: Decision, with_gain: bool = True) -> str:
+    """Under the table of fixes, which has the gain, it need only name the fix."""
     text = f"{decision.action}{' (provisional)' if decision.provisional else ''}. {decision.why}"
-    if fix := decision.fix:
-        if fix.worsens:
-            text += f" It has a price: {worsening(fix.worsens)}."
-        text += (
-            f" Kappa gains {gain(fix.gain)} on {fix.n} items that played no part in making the fix, "
-            f"for {fix.extra_calls} extra calls per 100 items. Put this under the judge:\n{fix.config}"
-        )
-    return text
+    if not (fix := decision.fix):
+        return text
+    if with_gain:
+        text += f" Kappa gains {gain(fix.gain)}, for {fix.extra_calls} extra calls per 100 items."
+        text += f" With it, {moves_text(fix.mends)}." if fix.mends else ""
+    text += f" It has a price: {moves_text(fix.worsens)}." if fix.worsens else ""
+    return (
+        f"{text} It was tested on {fix.n} items, none of which helped to make the fix that graded it. "
+        f"Put this under the judge:\n{fix.config}"
+    )
 
 
 def fix_text(fix: Fix) -> str:
@@ -161,20 +176,19 @@ def fix_text(fix: Fix) -> str:
         parts.append(f"{dollars(fix.cost)} per 1,000 items, from {dollars(fix.cost_before)}")
     if fix.extra_calls:
         parts.append(f"{fix.extra_calls:+} calls per 100 items")
-    if fix.worsens:
-        parts.append(worsening(fix.worsens))
+    parts += filter(None, map(moves_text, (fix.mends, fix.worsens)))
     parts += [
         f"read it in {path}" for key, path in fix.settings.get("mitigations", {}).items() if key == "guidance"
     ]
     return "; ".join(parts)
 
 
-def worsening(changes: Mapping[str, tuple[float, float]]) -> str:
+def moves_text(changes: Mapping[str, tuple[float, float]]) -> str:
     def said(name: str, before: float, after: float) -> str:
         measure, _, criterion = name.partition(".")
         if measure == "fail_recall":
             return f"it catches {after:.0%} of the failures{on(criterion)}, down from {before:.0%}"
-        return f"{measure_words.name(measure)}{on(criterion)} goes from {before:.2f} to {after:.2f}"
+        return f"“{measure_words.name(measure)}”{on(criterion)} goes from {before:.2f} to {after:.2f}"
 
     return ", and ".join(said(name, *change) for name, change in changes.items())
 
@@ -200,7 +214,7 @@ def drift_text(drift: Drift | None) -> str:
     )
 
 
-def on_the_same_cases(result: Result) -> str:
+def on_the_same_items(result: Result) -> str:
     """What a golden set's kappa says of other items, however often it is measured."""
     span = f"anywhere from {result.estimate.low:.2f} to {result.estimate.high:.2f}"
-    return f"on the same cases each time. On others like them it could score {span}."
+    return f"on the same items each time. On others like them it could score {span}."

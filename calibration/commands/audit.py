@@ -16,6 +16,7 @@ from calibration.alerts.alert import Alert, Scope, worst_level
 from calibration.alerts.rules.base import Evidence
 from calibration.config import Origin, Thresholds, VerdictConfig
 from calibration.errors import DataError, NoTraffic, UsageError
+from calibration.inputs.items import MAX_SLICES
 from calibration.inputs.verdict_table import Case, Layout, Verdicts, read_verdicts
 from calibration.judges import rewrite
 from calibration.judges.parsing.reader import read_verdict
@@ -23,7 +24,7 @@ from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import INVALID, NOT_APPLICABLE, Answers, Scale, majority
 from calibration.scoring import scorer
-from calibration.scoring.bias_audit import MAX_SLICES, written_by
+from calibration.scoring.bias_audit import written_by
 from calibration.scoring.judged import MAX_INVALID, MAX_MISSING
 from calibration.scoring.result import Result
 from calibration.sources.as_tables import to_audit

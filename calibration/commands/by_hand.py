@@ -6,10 +6,11 @@ from datetime import date
 from pathlib import Path
 
 from calibration.alerts import notify_policy, wording
+from calibration.alerts.account import telling_result
 from calibration.alerts.alert import PROJECT, Alert, Part, Rule, Scope
 from calibration.alerts.rules import BASELINE_RULES
 from calibration.alerts.status import Status
-from calibration.cycles import batch_results, label_import, outside_labels, statuses
+from calibration.cycles import batch_results, chasing, label_import, outside_labels, statuses
 from calibration.cycles.job import Job, Problem, watch
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.outcome import Outcome, deliver
@@ -21,7 +22,8 @@ from calibration.levels import Level
 from calibration.notify import outbox
 from calibration.periods import Kind
 from calibration.scoring.baseline import Reset
-from calibration.store import deliveries
+from calibration.scoring.result import Result
+from calibration.store import deliveries, results
 
 
 def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = None) -> Outcome:
@@ -37,7 +39,7 @@ def import_labels(space: Workspace, paths: Sequence[Path], judge: str | None = N
         with watch(space, name, Scope(Part.CHORES)) as job:
             job.results += batch_results.score_batches(space, name)
         jobs.append(job)
-    return deliver(space, jobs, needs_level=False)
+    return _delivered(space, jobs)
 
 
 def pull_labels(space: Workspace, names: list[str] | None, since: date | None) -> Outcome:
@@ -52,21 +54,37 @@ def pull_labels(space: Workspace, names: list[str] | None, since: date | None) -
             outside_labels.pull(job, since)
             job.results += batch_results.score_batches(space, name)
         jobs.append(job)
-    return deliver(space, jobs, needs_level=False)
+    return _delivered(space, jobs)
 
 
-def status(space: Workspace, names: list[str] | None) -> Outcome:
+def _delivered(space: Workspace, jobs: list[Job]) -> Outcome:
+    """New labels may have split the experts."""
+    with watch(space, PROJECT, Scope(Part.FLOWS)) as last:
+        chasing.ask_adjudicators(space, [job.name for job in jobs if job.name != PROJECT])
+    return deliver(space, [*jobs, last], needs_level=False)
+
+
+def status(space: Workspace, names: list[str] | None, with_mistakes: bool = False) -> Outcome:
     """The latest cycle of each series, and what is stuck."""
     with space.store.reading() as db:
         found, every_alert = statuses.as_of_today(space, db, space.project.judges(names))
+        found = [statuses.with_patterns(db, status) for status in found]
+        latest = [result for status in found for result in _standing(status)]
+        wrong = results.mistakes(db, [one.id for one in latest] if with_mistakes else ())
         waiting = deliveries.unsent(db)
     about_project = [alert for alert in every_alert if alert.judge == PROJECT and not alert.resolved]
     stuck = [f"alert {a.id} {a.rule}: {a.detail}" for a in about_project if a.rule is not Rule.BAD_CONFIG]
     stuck += [*map(outbox.not_sent, waiting), *filter(None, [lost_history(space)])]
-    latest = [result for status in found for result in status.latest]
+    latest = [replace(one, mistakes=tuple(wrong[one.id])) for one in latest]
     if latest and space.today < (first := min(result.date for result in latest)):
         raise UsageError(f"the date {space.today} is before the last cycles, from {first} on")
     return Outcome(latest, (), [Problem(PROJECT, text, 4) for text in stuck], found)
+
+
+def _standing(status: Status) -> list[Result]:
+    """With the result that each criterion's story is about, which may be an extra run."""
+    told_of = filter(None, map(telling_result, status.parts))
+    return list({one.id: one for one in [*status.latest, *told_of]}.values())
 
 
 def list_alerts(space: Workspace, resolved_too: bool) -> list[Alert]:

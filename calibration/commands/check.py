@@ -1,7 +1,7 @@
 """Tries everything that a cycle depends on, and records no result."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from calibration.alerts import wording
 from calibration.alerts.alert import PROJECT
 from calibration.alerts.message import Message
+from calibration.commands.review_cost import ReviewCost, on_groups, review_cost
 from calibration.config import SLACK, Channel, JudgeConfig
 from calibration.cycles import drawing, retirement
 from calibration.cycles.golden_set import checked_golden
@@ -21,12 +22,15 @@ from calibration.judges import runner
 from calibration.judges.calls import Answer
 from calibration.judges.judge import Judge, params_of, runs_elsewhere
 from calibration.judges.pace import paces
+from calibration.judges.starter import is_starter
 from calibration.notify import channels
 from calibration.notify.sending import Envelope, NotSent
 from calibration.periods import Kind, next_firing
 from calibration.project import IDLE
+from calibration.review import sampling
 from calibration.scales import INVALID, about, listed
 from calibration.scoring import passes
+from calibration.scoring.batch import BatchItem
 from calibration.secrets import secret_address
 from calibration.text import count, either
 
@@ -42,16 +46,31 @@ class Finding:
     exit_status: int = 0
 
 
-def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Finding]:
+def check(space: Workspace, names: list[str], send_test: bool) -> tuple[list[Finding], ReviewCost]:
+    trials: dict[str, Sequence[BatchItem]] = {}
+    found = list(_judges(space, names, trials))
+    config = space.project.config
+    cost = review_cost(config, trials)
+    found += [Finding("review", OK, str(cost))] if config.groups else []
+    found += [Finding("review", WARNING, advice) for advice in on_groups(config, trials)]
+    return [*found, *_surroundings(space, names, send_test)], cost
+
+
+def _judges(space: Workspace, names: list[str], trials: dict[str, Sequence[BatchItem]]) -> Iterator[Finding]:
+    """Each one's trial draw is added to `trials`."""
     config = space.project.config
     yield Finding("config", OK, f"{count(len(config.judges), 'judge')}, times in {config.timezone}")
     for name in names:
         try:
-            yield from _judge(space, space.judge(name))
+            yield from _judge(space, space.judge(name), trials)
         except JudgewatchError as error:
             yield Finding(name, FAILED, str(error), error.exit_status)
     for name in space.project.idle:
         yield Finding(name, WARNING, f"it {IDLE}")
+
+
+def _surroundings(space: Workspace, names: list[str], send_test: bool) -> Iterator[Finding]:
+    config = space.project.config
     every = [pair for name in (PROJECT, *names) for pair in space.destinations.of(name).items()]
     for name, channel in {one.audience: (name, one) for name, one in every}.values():
         yield _channel(name, channel, send_test)
@@ -63,7 +82,7 @@ def check(space: Workspace, names: list[str], send_test: bool) -> Iterator[Findi
     yield Finding("schedule", OK, f"next runs, once a scheduler is running: {', '.join(runs)}")
 
 
-def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
+def _judge(space: Workspace, judge: Judge, trials: dict[str, Sequence[BatchItem]]) -> Iterator[Finding]:
     name, config = judge.name, judge.config
     golden = checked_golden(space, judge) if config.golden_set else None
     sent = f", params {params_of(config)}" if params_of(config) else ""
@@ -91,8 +110,8 @@ def _judge(space: Workspace, judge: Judge) -> Iterator[Finding]:
     families = [member.family for member in judge.members]
     if len(set(families)) < len(families):
         yield Finding(name, WARNING, "some members share a model family, and so its biases")
-    drawn: list[Item] = []
-    on_traffic = list(_traffic(space, judge, drawn)) if config.traffic else []
+    on_traffic = list(_traffic(space, judge, trials)) if config.traffic else []
+    drawn = [Item(one.id, one.fields) for one in trials.get(name, ())]
     if not config.can_be_called:
         yield Finding(name, OK, runs_elsewhere(name))
     elif golden := golden or _stand_in(space, judge, drawn):
@@ -127,8 +146,7 @@ def _keys_sent(judge: Judge) -> Iterator[Finding]:
             yield Finding(judge.name, OK, f"{host} is sent no key; if it needs one, set api_key_env")
 
 
-def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Finding]:
-    """The items of a trial draw are added to `drawn`."""
+def _traffic(space: Workspace, judge: Judge, trials: dict[str, Sequence[BatchItem]]) -> Iterator[Finding]:
     name, kept_days = judge.name, space.project.config.keep_text_days
     if kept_days and kept_days <= judge.config.review.due_days:
         yield Finding(name, WARNING, "keep_text_days erases a batch before review.due_days have passed")
@@ -143,13 +161,13 @@ def _traffic(space: Workspace, judge: Judge, drawn: list[Item]) -> Iterator[Find
             )
     sampler = drawing.sampler(space, name)
     try:
-        sample = sampler.draw(Kind.SPOT_CHECK)
+        (sample,) = sampling.draw([sampler], Kind.SPOT_CHECK, seed="check")
     except JudgewatchError as error:
         broken = error.exit_status == 2
         yield Finding(name, FAILED, str(error), 2) if broken else Finding(name, WARNING, str(error))
     else:
         batch, items = sample.batch, sample.items
-        drawn += [Item(one.id, one.fields) for one in items]
+        trials[name] = items
         rows = count(batch.rows, "row")
         unread = sampler.on_unread_columns()
         notes = [note for note in batch.notes if note not in unread]
@@ -193,7 +211,9 @@ def _smallest_falls(space: Workspace, judge: Judge) -> Iterator[Finding]:
             yield Finding(judge.name, OK, about(criterion, wording.smallest_fall(fall)))
     if not canaries.newest:
         yield Finding(
-            judge.name, OK, "the first canary will learn its noise, and so how small a fall can show"
+            judge.name,
+            OK,
+            "its first canary will show how much its verdicts vary, and so how small a fall can be seen",
         )
 
 
@@ -213,12 +233,13 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet, yearly: int) -> Ite
     ]:
         yield Finding(name, FAILED, f"a live call gave no verdict{wording.on(*unread)}: {first.problem}", 2)
         return
-    yield Finding(name, OK, f"a live call answered {listed(first.verdicts)}")
+    yield Finding(name, OK, f"a live call gave the verdict {listed(first.verdicts)}")
     if first.cost is not None:
         cost = wording.dollars(first.cost * yearly / judge.requests_per_call)
         yield Finding(name, OK, f"about {cost} a year, going by that call on an item of average length")
     elif first.input_tokens + first.output_tokens:
         yield Finding(name, OK, "its price is not known; set price to see the cost in dollars")
+    yield from _unseen(judge, first) if judge.config.function else ()
     if first.response_id == answer().response_id is not None:
         yield Finding(
             name,
@@ -236,6 +257,20 @@ def _live(space: Workspace, judge: Judge, golden: GoldenSet, yearly: int) -> Ite
         yield Finding(name, OK, "the provider doesn't say when it will retire the model")
     elif notice.warning:
         yield Finding(name, WARNING, notice.warning)
+
+
+def _unseen(judge: Judge, answer: Answer) -> Iterator[Finding]:
+    """What a function has to report itself."""
+    if is_starter(judge.config.function, judge.config.model):
+        return
+    if not answer.model:
+        lack = "it doesn't say which model answered, so a swap shows only in its verdicts"
+        yield Finding(
+            judge.name, WARNING, f'{lack}. Have it return {{"verdict": …, "model": response.model}}'
+        )
+    if answer.cost is None and not answer.input_tokens + answer.output_tokens:
+        remedy = 'Have it return "cost" in dollars, or "input_tokens" and "output_tokens" with price set'
+        yield Finding(judge.name, WARNING, f"its cost is unseen. {remedy}")
 
 
 def _channel(name: str, channel: Channel, send_test: bool) -> Finding:

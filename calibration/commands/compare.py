@@ -34,6 +34,9 @@ class Compared:
     comparisons: dict[str, Comparison | None]
     """By criterion."""
 
+    def of(self, criterion: str) -> list[Result]:
+        return [one for one in self.results if one.criterion == criterion]
+
     @property
     def worst(self) -> Comparison | None:
         found = filter(None, self.comparisons.values())
@@ -65,6 +68,13 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
         judge.refuse_if_elsewhere()
     if not (owner := next((judge for judge in judges if judge.config.watched), None)):
         raise UsageError(f"neither {' nor '.join(references)} has a golden_set to compare them on")
+    return side_by_side(space, judges, references, owner)
+
+
+def side_by_side(
+    space: Workspace, judges: Sequence[Judge], references: Sequence[str], owner: Judge, pairs: int = 1
+) -> Compared:
+    """On the `owner`'s golden set. Several `pairs` that are judged together share the doubt of one."""
     golden = checked_golden(space, owner)
     forgotten = space.history(judges[1].name).forgotten
     examples = judges[0].example_ids | judges[1].example_ids
@@ -89,14 +99,14 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
         for side, said in zip(sides, judged, strict=True)
     ]
     names = [f"{side.judge.name}@{side.version}" for side in sides]
-    pairs = list(zip(*scored, strict=True))
+    both = list(zip(*scored, strict=True))
     comparisons = {
-        name: comparison.compare(names, judged[0][name], judged[1][name], len(shared))
+        name: comparison.compare(names, judged[0][name], judged[1][name], pairs * len(shared))
         if all(one.kappa for one in pair)
         else None
-        for name, pair in zip(shared, pairs, strict=True)
+        for name, pair in zip(shared, both, strict=True)
     }
-    return Compared([result for pair in pairs for result in pair], comparisons)
+    return Compared([result for pair in both for result in pair], comparisons)
 
 
 def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item]) -> _Side:

@@ -20,7 +20,7 @@ from calibration.inputs.scan import scan
 from calibration.inputs.tables import Columns
 from calibration.notify.report.stopped import REPORT_FILE
 from calibration.periods import Kind
-from calibration.review import clearing
+from calibration.review import answers, clearing
 from calibration.review.clearing import INBOX
 from calibration.scales import Form
 from calibration.store import batches, erase
@@ -76,7 +76,7 @@ def forget(space: Workspace, ids: Sequence[str], judge: str | None) -> Forgot:
     copies = [
         path
         for path in [*saved, *(space.root / INBOX).glob("*")]
-        if path.is_file() and path.name not in generated
+        if path.is_file() and path.name not in generated and not path.name.endswith(answers.SUFFIX)
     ]
     still_in = [str(path) for path in clearing.holding(copies, clearing.review_ids(named))]
     for name, config in configs.items():

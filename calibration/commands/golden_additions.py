@@ -50,7 +50,7 @@ def add_reviewed(space: Workspace, name: str, period: str | None, holdout: bool)
     with space.store.reading() as db:
         history = space.load_from(db, name).history(name)
         merge = _Merge(judge, golden, _labels_ever(db, judge, history), history.golden_additions)
-        samples = batches.samples(db, history.batches, with_text=True)
+        samples = batches.samples(db, history.checks, with_text=True)
     for batch, labelled in _reviews(samples, judge, period, merge.left_out):
         merge.take(batch, labelled, {"split": "holdout"} if holdout else {})
     merge.withdraw(Withdrawn.of(judge, history.golden_additions, samples))

@@ -30,6 +30,13 @@ class Version:
 
 
 @dataclass(frozen=True)
+class Difference:
+    old: Version
+    new: Version
+    changes: Changes
+
+
+@dataclass(frozen=True)
 class Suspect:
     id: str
     label: str
@@ -54,23 +61,27 @@ def history(space: Workspace, name: str) -> list[Version]:
     ]
 
 
-def difference(space: Workspace, name: str, old: str | None, new: str | None) -> Changes:
+def difference(space: Workspace, name: str, old: str | None, new: str | None) -> Difference:
     """By default, between the last two versions."""
-    known = [one.version for one in history(space, name)]
-    chosen = [old or known[-2:][0], new or known[-1]]
+    versions = history(space, name)
+    known = {one.version: one for one in versions}
+    chosen = [old or versions[-2:][0].version, new or versions[-1].version]
     if unknown := next((version for version in chosen if version not in known), None):
-        raise UsageError(f'{name} has no golden version "{unknown}"; {suggest(unknown, known)}')
+        raise UsageError(f'{name} has no golden version "{unknown}"; {suggest(unknown, list(known))}')
     with space.store.reading() as db:
-        return Changes.between(*(golden_sets.items(db, version) for version in chosen))
+        changes = Changes.between(*(golden_sets.items(db, version) for version in chosen))
+    return Difference(known[chosen[0]], known[chosen[1]], changes)
 
 
 def suspects(space: Workspace, name: str) -> list[Suspect]:
-    """Labels that the judge keeps contradicting in the same way, or that raters split on."""
+    """Labels that raters split on, or that the judge keeps contradicting: today's version, if it has run."""
     judge = space.judge(name)
     items = checked_golden(space, judge, record=True).items
     found: list[Suspect | None] = []
     with space.store.reading() as db:
         past = [space.history(name).series(kind) for kind in (Kind.CANARY, Kind.RECALIBRATION)]
+        if any(series.of(judge.version).newest for series in past):
+            past = [series.of(judge.version) for series in past]
         load = cache(lambda run: runs.load(db, [run], with_text=True)[0])
         for criterion, scale in judge.scales.items():
             usable = sorted(run for series in past for run in series.on(criterion).runs_on(scale))

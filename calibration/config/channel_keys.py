@@ -8,9 +8,11 @@ from pydantic import (
     model_validator,
 )
 
-from calibration.config.values import Section, SlackId, Url, Variable
+from calibration.config.values import MemberId, Name, Section, SlackId, Url, Variable
 
 SLACK = "slack"
+DIRECT = "direct message to "
+"""Before a reviewer's name, the name of the channel that is theirs alone."""
 
 
 class SlackConfig(Section):
@@ -21,12 +23,15 @@ class SlackConfig(Section):
     mention: tuple[SlackId, ...] = ()
     item_text: bool = False
     digest: bool = False
+    people: dict[Name, MemberId] = {}
 
     def over(self, project: "SlackConfig | None") -> "SlackConfig":
         """A judge's own block, completed from the project's."""
         own = self.model_dump(exclude_unset=True)
         if self.webhook_url_env or self.bot_token_env:
             own = {"webhook_url_env": None, "bot_token_env": None} | own
+        if self.webhook_url_env:
+            own = {"people": {}} | own
         return project.model_copy(update=own) if project else self
 
     @property
@@ -39,6 +44,13 @@ class SlackConfig(Section):
             raise ValueError("slack takes webhook_url_env or bot_token_env, not both")
         if not self.webhook_url_env and not (self.bot_token_env and self.channel):
             raise ValueError("slack needs webhook_url_env, or bot_token_env and channel")
+        if self.people and not self.bot_token_env:
+            raise ValueError("slack.people needs bot_token_env, since a webhook can't send a direct message")
+
+    def direct(self, reviewer: str) -> "SlackConfig | None":
+        """The settings that reach one person alone. They are there to read the items."""
+        member = {name.casefold(): own for name, own in self.people.items()}.get(reviewer.casefold())
+        return self.model_copy(update={"channel": member, "item_text": True}) if member else None
 
 
 class NotifyConfig(Section):
@@ -84,3 +96,11 @@ class Destinations:
             others = others or next(iter(self.notify.values()), ())
         channels: dict[str, Channel] = {SLACK: slack} if slack else {}
         return channels | {f"notify {one.audience}": one for one in others}
+
+    def direct(self, judge: str, reviewer: str) -> SlackConfig | None:
+        slack = self.judges.get(judge, self.project)
+        return slack.direct(reviewer) if slack else None
+
+    def named(self, judge: str, name: str) -> Channel | None:
+        is_direct = name.startswith(DIRECT)
+        return self.direct(judge, name.removeprefix(DIRECT)) if is_direct else self.of(judge).get(name)

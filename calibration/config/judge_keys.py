@@ -1,13 +1,10 @@
 """A judge's keys."""
 
-import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -17,16 +14,15 @@ from pydantic import (
 )
 
 from calibration.config.channel_keys import Notify, SlackConfig
+from calibration.config.endpoint_keys import Endpoint
 from calibration.config.origin_keys import GoldenConfig, TrafficConfig
+from calibration.config.review_keys import ReviewConfig
 from calibration.config.values import (
     CriterionName,
     Function,
-    Name,
     Order,
     Regex,
     Section,
-    Url,
-    Variable,
     path_alone,
 )
 from calibration.errors import ConfigError
@@ -77,79 +73,11 @@ class VerdictConfig(Section):
         return self
 
 
-class Price(Section):
-    """In dollars per million tokens."""
-
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-
-
-class Endpoint(Section):
-    """A model, and how to reach it."""
-
-    provider: Literal["openai", "anthropic", "python", "panel", "none"] = "openai"
-    model: str | None = None
-    allow_floating_model: bool = False
-    base_url: Url | None = None
-    api_key_env: Variable | None = None
-    headers: dict[str, str] = {}
-    headers_env: dict[str, Variable] = {}
-    query_params: dict[str, str] = {}
-    served_model_header: str | None = None
-    params: dict[str, Any] = {}
-    timeout_seconds: float = Field(default=60, gt=0)
-    price: Price | None = None
-
-    @property
-    def chat(self) -> bool:
-        return self.provider in ("openai", "anthropic")
-
-    @property
-    def address(self) -> str | None:
-        """Its `base_url`, or else the one that the SDKs take from the environment."""
-        from_environment = os.environ.get(self.variable("BASE_URL"), "").strip() if self.chat else ""
-        return self.base_url or from_environment or None
-
-    @property
-    def is_providers_own(self) -> bool:
-        """Whether its address is the provider's, or that of one of the provider's regions."""
-        if not self.address:
-            return True
-        parts = urlsplit(self.address)
-        return parts.scheme == "https" and f".{parts.hostname}".endswith(f".api.{self.provider}.com")
-
-    @property
-    def takes_usual_credentials(self) -> bool:
-        """What the environment holds for the provider goes only where the environment would send it."""
-        return not self.base_url or self.is_providers_own
-
-    @property
-    def key_variable(self) -> str | None:
-        """None if it is sent no key."""
-        return self.api_key_env or (self.variable("API_KEY") if self.takes_usual_credentials else None)
-
-    def variable(self, setting: str) -> str:
-        """The name under which the provider's SDK looks for a setting."""
-        return f"{self.provider.upper()}_{setting}"
-
-    @model_validator(mode="after")
-    def _pinned(self) -> Self:
-        if self.chat and not self.model:
-            raise ValueError(f"provider {self.provider} needs a model")
-        if "latest" in re.split(r"[^a-z]+", (self.model or "").lower()) and not self.allow_floating_model:
-            raise ValueError(
-                f'model "{self.model}" floats: the provider changes it without notice. '
-                "Pin a dated snapshot, or set allow_floating_model: true"
-            )
-        if reserved := self.params.keys() & {"model", "messages", "stream"}:
-            raise ValueError(f"params can't set {min(reserved)}")
-        return self
-
-
 class Mitigations(Section):
     reason_first: bool = False
     length_neutral: bool = False
     format_neutral: bool = False
+    distrust_outputs: bool = False
     strip_markdown: bool = False
     hide_names: bool = False
     examples: tuple[str, ...] = ()
@@ -163,23 +91,6 @@ class Repair(Section):
 
     models: tuple[Endpoint, ...] = Field(default=(), max_length=8)
     writer: Endpoint | None = None
-
-
-class ReviewConfig(Section):
-    size: int = Field(default=90, ge=50, le=100)
-    reviewers: tuple[Name, ...] = Field(default=("reviewer",), min_length=1)
-    overlap: float = Field(default=0.2, ge=0, le=1)
-    due_days: int = Field(default=10, ge=1, le=90)
-    experts: tuple[Name, ...] = ()
-    show: tuple[str, ...] = ()
-    blind_in_tool: bool = False
-
-    @model_validator(mode="after")
-    def _distinct_people(self) -> Self:
-        for people in (self.reviewers, self.experts):
-            if len({name.casefold() for name in people}) < len(people):
-                raise ValueError("a name is listed twice")
-        return self
 
 
 class Thresholds(Section):
@@ -308,6 +219,11 @@ class JudgeConfig(Endpoint):
         return self.provider != "none"
 
     @property
+    def takes_instructions(self) -> bool:
+        """A function is taken to read its `guidance` once the config has some for it, or a writer of it."""
+        return self.chat or bool(self.function and (self.repair.writer or self.mitigations.guidance))
+
+    @property
     def scales(self) -> dict[str, Scale]:
         return {name: criterion.scale for name, criterion in self.measured.items()}
 
@@ -371,8 +287,8 @@ class JudgeConfig(Endpoint):
                     "with several criteria, score takes a name for each, such as {tone: politeness}"
                 )
         fixes = self.mitigations
-        prompted = fixes.reason_first or fixes.length_neutral or fixes.format_neutral or fixes.examples
-        if (prompted or fixes.guidance) and not self.chat:
+        worded = fixes.length_neutral or fixes.format_neutral or fixes.distrust_outputs or fixes.guidance
+        if not self.chat and (fixes.reason_first or fixes.examples or (worded and not self.function)):
             raise ValueError(f"provider {self.provider} has no prompt for these mitigations to change")
         if fixes.paraphrase and not fixes.paraphrase.chat:
             raise ValueError("paraphrase needs provider openai or anthropic")
@@ -381,6 +297,8 @@ class JudgeConfig(Endpoint):
         if self.criteria and (unknown := fixes.remap.keys() - self.criteria.keys()):
             raise ValueError(f'remap goes by criterion, and "{min(unknown)}" is none')
         helpers = [*self.repair.models, *filter(None, [self.repair.writer])]
-        if helpers and not (self.chat and all(one.chat for one in helpers)):
-            raise ValueError("repair needs provider openai or anthropic, for the judge and for its models")
+        if helpers and not (self.chat or self.function):
+            raise ValueError(f"provider {self.provider} has nothing that repair could change")
+        if not all(one.chat for one in helpers):
+            raise ValueError("repair's models need provider openai or anthropic")
         return self

@@ -1,6 +1,8 @@
 """The top level of judgewatch.yaml."""
 
-from typing import Self
+from collections import defaultdict
+from itertools import combinations
+from typing import Any, Self
 
 from pydantic import (
     Field,
@@ -9,8 +11,11 @@ from pydantic import (
 
 from calibration.config.channel_keys import Destinations, Notify, SlackConfig
 from calibration.config.judge_keys import JudgeConfig
-from calibration.config.values import Cron, JudgeName, Section, Variable, Zone
+from calibration.config.review_keys import SHARED_BY_A_GROUP, SMALLEST_BATCH, ProjectReview, ReviewConfig
+from calibration.config.values import Bucket, Cron, JudgeName, Section, Variable, Zone
 from calibration.errors import suggest
+from calibration.scales import Form, dotted
+from calibration.text import column_key, digest
 
 
 class Schedules(Section):
@@ -22,6 +27,7 @@ class Schedules(Section):
 
 class Config(Section):
     store: str = "judgewatch.duckdb"
+    state: Bucket | None = None
     store_wait_seconds: float = Field(default=30, ge=0)
     timezone: Zone = "UTC"
     schedules: Schedules = Field(default_factory=Schedules)
@@ -30,6 +36,7 @@ class Config(Section):
     heartbeat_url_env: Variable | None = None
     dask_address: str | None = None
     keep_text_days: int | None = Field(default=None, ge=1, le=36_500)
+    review: ProjectReview = Field(default_factory=ProjectReview)
     judges: dict[JudgeName, JudgeConfig] = Field(min_length=1)
 
     @property
@@ -37,6 +44,68 @@ class Config(Section):
         own = {name: judge.slack.over(self.slack) for name, judge in self.judges.items() if judge.slack}
         notify = {"": self.notify} | {name: judge.notify for name, judge in self.judges.items()}
         return Destinations(self.slack, own, {name: some for name, some in notify.items() if some})
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The judges that share their batches. One with traffic and no group is a group by itself."""
+        found = defaultdict(list)
+        for name, judge in self.judges.items():
+            if judge.traffic:
+                found[self.group_of(name)].append(name)
+        return dict(found)
+
+    @property
+    def turn_plan(self) -> str:
+        """A hash of what turns hang on, which no rename changes. It is empty with no limit."""
+        if not (limit := self.review.items_per_month):
+            return ""
+        return digest([limit, sorted(self.readings(names[0]) for names in self.groups.values())])
+
+    def group_of(self, judge: str) -> str:
+        return self.judges[judge].review.group or judge
+
+    def batch_size(self, judge: str) -> int:
+        """Of its spot-check."""
+        return self.judges[judge].review.size_within(self.review.items_per_month)
+
+    def readings(self, judge: str) -> int:
+        """What one spot-check asks of its reviewers."""
+        return self.judges[judge].review.readings(self.batch_size(judge))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_review_defaults(cls, data: Any) -> Any:
+        match data:
+            case {"review": dict(given), "judges": dict(judges)}:
+                defaults = {key: value for key, value in given.items() if key in ReviewConfig.model_fields}
+                return data | {"judges": {name: _over(defaults, own) for name, own in judges.items()}}
+        return data
+
+    @model_validator(mode="after")
+    def _groups_fit_together(self) -> Self:
+        for group, names in self.groups.items():
+            for first, second in combinations(names, 2):
+                if clash := self._clash(first, second):
+                    raise ValueError(f"{first} and {second} can't share the review group {group}: {clash}")
+            if self.batch_size(names[0]) < SMALLEST_BATCH:
+                least = self.judges[names[0]].review.readings(SMALLEST_BATCH)
+                raise ValueError(f"review.items_per_month must be {least} or more, for one batch of {group}")
+        return self
+
+    def _clash(self, first: str, second: str) -> str | None:
+        one, other = self.judges[first], self.judges[second]
+        if one.review.group != other.review.group:
+            return "one has the group's name, and is not in it"
+        for key in SHARED_BY_A_GROUP:
+            if getattr(one.review, key) != getattr(other.review, key):
+                return f"their review.{key} differs. Set it once, under review at the top level"
+        if Form.of(one.scales.values()) != Form.of(other.scales.values()):
+            return "one is pairwise, and the other is not"
+        ours, theirs = (
+            {column_key(dotted(name, criterion)) for criterion in self.judges[name].measured}
+            for name in (first, second)
+        )
+        return "their columns of labels would have the same name" if ours & theirs else None
 
     @model_validator(mode="after")
     def _judges_fit_together(self) -> Self:
@@ -57,3 +126,9 @@ class Config(Section):
                         f"member {member} must have the scale or criteria of {name}, and not be a panel"
                     )
         return self
+
+
+def _over(defaults: dict[str, Any], judge: Any) -> Any:
+    """What is no mapping is left for the judge's own keys to refuse."""
+    own = judge.get("review", {}) if isinstance(judge, dict) else None
+    return judge | {"review": defaults | own} if isinstance(own, dict) else judge

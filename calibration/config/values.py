@@ -87,8 +87,13 @@ CriterionName = Annotated[
 ]
 Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "the name of an environment variable, not its value")]
 SlackId = Annotated[str, _matching(r"[UWS][A-Z0-9]+", "a Slack member or group id, such as U024BE7LH")]
+MemberId = Annotated[str, _matching(r"[UW][A-Z0-9]+", "a Slack member id, such as U024BE7LH")]
 ADDRESS = r"https?://\S+"
 Url = Annotated[str, _matching(ADDRESS, "an address that starts with http:// or https://")]
+CloudName = Annotated[str, _matching(r"[a-z0-9][a-z0-9.:-]*", "a name such as eu-west-1")]
+Bucket = Annotated[
+    str, _matching(r"(s3|gs|az)://[\w.-]+(/[^\s?#]*)?", "an address such as s3://bucket/judgewatch")
+]
 Function = Annotated[str, _matching(r"[\w.]+:\w+", "module:name")]
 Order = Literal["both", "random", "fixed"]
 

@@ -32,7 +32,7 @@ def cycle(
         raise UsageError(runs_elsewhere(chosen[0]))
     run = {
         Kind.CANARY: partial(canary.run, if_due=if_due),
-        Kind.SPOT_CHECK: partial(spot_check.run, if_due=if_due),
+        Kind.SPOT_CHECK: partial(spot_check.run, if_due=if_due, out_of_turn=bool(names) and not if_due),
         Kind.RECALIBRATION: partial(recalibration.run, if_due=if_due, try_fixes=try_fixes),
     }[kind]
 

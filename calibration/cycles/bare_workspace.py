@@ -1,6 +1,6 @@
 """Loads a judge's history, has a decision made on it, and commits that."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -69,6 +69,11 @@ class BareWorkspace:
         self._known = snapshot.with_samples(db, found, judges[0], batches) if batches else found
         return self._known
 
+    def forget_what_was_loaded(self) -> None:
+        """Once the store's file has been replaced."""
+        self.store.replaced()
+        self._known = None
+
     def history(self, name: str, batches: Collection[int] = ()) -> History:
         """As it was last loaded or committed."""
         return self._with_whole(name, batches).history(name)
@@ -90,20 +95,23 @@ class BareWorkspace:
         return Draft(decide, before, ledger, decide(ledger))
 
     def commit(self, draft: Draft[T]) -> T:
-        """One transaction, or none if nothing changed. If the store has moved on, it is decided again."""
-        if not draft.ledger.changes.are_none(draft.before):
-            name, in_play = draft.ledger.judge, draft.before.history(draft.ledger.judge).samples
+        return self.commit_all([draft])[0]
+
+    def commit_all(self, drafts: Sequence[Draft[T]]) -> list[T]:
+        """One transaction, or none if nothing changed. If the store has moved on, each is decided again."""
+        if not all(draft.ledger.changes.are_none(draft.before) for draft in drafts):
             with self.store.held():
-                with self.store.writing() as db:
-                    now = self.load_from(db, name, batches=in_play)
-                    if now.revision != draft.before.revision:
-                        draft = self.draft_on(now, name, draft.decide)
-                    after = commit.write(db, now, draft.ledger.changes)
-                self._known = after
+                try:
+                    with self.store.writing() as db:
+                        drafts = [self._written(db, draft) for draft in drafts]
+                except BaseException:
+                    self._known = None
+                    raise
+        for draft in drafts:
             self.outbox.note(draft.ledger.messages)
-        for level, remark in draft.ledger.remarks:
-            log.log(level, "%s", remark)
-        return draft.value
+            for level, remark in draft.ledger.remarks:
+                log.log(level, "%s", remark)
+        return [draft.value for draft in drafts]
 
     def decide(self, name: str, decide: Callable[[Ledger], T], batches: Collection[int] = ()) -> T:
         """Draft and commit, with the message that follows."""
@@ -120,6 +128,14 @@ class BareWorkspace:
             yield db
             commit.mark_changed(db)
             self._known = None
+
+    def _written(self, db: Db, draft: Draft[T]) -> Draft[T]:
+        name = draft.ledger.judge
+        now = self.load_from(db, name, batches=draft.before.history(name).samples)
+        if now.revision != draft.before.revision:
+            draft = self.draft_on(now, name, draft.decide)
+        self._known = commit.write(db, now, draft.ledger.changes)
+        return draft
 
     def _with_whole(self, name: str, batches: Collection[int]) -> Snapshot:
         known = self._known

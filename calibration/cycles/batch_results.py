@@ -1,78 +1,52 @@
-"""Scores, chases or reports each of a judge's batches."""
+"""Scores each of a judge's batches that is complete or due, and says what the others still need."""
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from calibration.cycles import adjudication
-from calibration.cycles.adjudication import Splits
+from calibration.cycles import chasing
 from calibration.cycles.announcing import announce
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.workspace import Workspace
 from calibration.judges.judge import Judge
-from calibration.notify import requests
-from calibration.periods import Kind
-from calibration.review import adoption, assign, batch_scores
-from calibration.scoring.batch import Sample, is_complete, still_owed, unanswered
+from calibration.review import adoption, batch_scores
+from calibration.scoring.batch import Sample, still_owed, unanswered
 from calibration.scoring.result import Result
 
 WORTH_TELLING = 0.02
 """The change in kappa for which a revised result is posted."""
 
 
-def score_batches(space: Workspace, name: str, chase: bool = False) -> list[Result]:
-    """Each that is complete or due, and has news. `chase` sends reminders."""
-    decide = partial(settle, space.judge_if_whole(name), chase)
+def score_batches(space: Workspace, name: str) -> list[Result]:
+    """Those that have news."""
     unsettled = [one.batch.id for one in space.history(name).samples.values() if not one.is_settled]
-    draft = space.draft(name, partial(decide, {}), unsettled)
-    if wanted := draft.value[1]:
-        # A request to adjudicate names its files, so they are written first.
-        written = {one.batch.id: adjudication.write_files(space, one) for one in wanted}
-        draft = space.draft(name, partial(decide, written), unsettled)
-    return space.commit(draft)[0]
+    return space.decide_quietly(name, partial(settle, space.judge_if_whole(name)), unsettled)
 
 
-def settle(
-    judge: Judge | None, chase: bool, written: Mapping[int, Splits], ledger: Ledger
-) -> tuple[list[Result], list[Splits]]:
-    """The results; and the experts' splits whose files must be `written` before their batch is scored."""
-    scored, wanted = list[Result](), list[Splits]()
+def settle(judge: Judge | None, ledger: Ledger) -> list[Result]:
+    scored = list[Result]()
     for _, sample in sorted(ledger.history.samples.items()):
-        batch = sample.batch
         if sample.is_settled:
             continue
         if judge and not judge.config.review.blind_in_tool:
             sample = ledger.answer(sample, adoption.withdrawals(sample))
-        if not (
-            is_complete(sample.assignments) or ledger.today >= batch.due or batch.scored_through is not None
-        ):
-            scored += _wait_for(sample, judge, chase, ledger)
+        if sample.awaits_labels(ledger.today):
+            scored += _wait_for(sample, judge, ledger)
         else:
-            is_for_experts = batch.kind is Kind.EXPERT_REVIEW
-            new = assign.adjudications(batch, sample.items, sample.assignments) if is_for_experts else []
-            splits = written.get(batch.id)
-            if new and not (splits and splits.new == new):
-                wanted.append(Splits(batch, new))
-                continue
             scored += _record(ledger, batch_scores.results_of(sample, ledger.history, ledger.setup, judge))
-            sample = ledger.save_progress(batch, scored_through=sample.last_label)
-            if new and splits:
-                adjudication.ask(ledger, sample, splits)
+            ledger.save_progress(sample.batch, scored_through=sample.last_label)
         announce(ledger)
-    adjudication.follow(ledger, chase)
-    return scored, wanted
+    chasing.follow_adjudication(ledger)
+    return scored
 
 
-def _wait_for(sample: Sample, judge: Judge | None, chase: bool, ledger: Ledger) -> list[Result]:
+def _wait_for(sample: Sample, judge: Judge | None, ledger: Ledger) -> list[Result]:
     """Once every item has a label on some criterion, those that have enough need not wait for the rest."""
     batch, given = sample.batch, sample.assignments
-    ledger.remarks.append((logging.INFO, f"{batch.judge} {batch.period} still needs {still_owed(given)}"))
-    if chase and batch.needs_reminder(ledger.today) and not sample.is_erased:
-        ledger.untold.news.append(requests.reminder(batch, given, ledger.setup.version))
-        ledger.save_progress(batch, reminded=ledger.today)
+    ledger.remarks.append((logging.INFO, f"{batch.judge} {batch.period} awaits {still_owed(given)}"))
     waiting = Counter(one.review_id for one in unanswered(given))
-    if len(batch.questions) in waiting.values():
+    if len(batch.questions) in waiting.values() or batch.sides:
         return []
     so_far = {
         (one.criterion, one.score.tally.cells) for one in ledger.history.results if one.batch == batch.id
@@ -90,6 +64,8 @@ def _record(ledger: Ledger, scored: Sequence[Result]) -> list[Result]:
 
     def is_news(result: Result) -> bool:
         before = was.get(result.criterion)
+        if result.release:
+            return not before or before.decision != result.decision
         if before and before.kappa and result.kappa:
             return abs(before.value - result.value) >= WORTH_TELLING
         return not before or bool(before.kappa) != bool(result.kappa)
@@ -101,4 +77,4 @@ def _record(ledger: Ledger, scored: Sequence[Result]) -> list[Result]:
 
 
 def _has_an_answer(result: Result) -> bool:
-    return bool(result.kappa) or result.had_nothing_to_show
+    return bool(result.kappa or result.release) or result.had_nothing_to_show

@@ -52,8 +52,7 @@ def run(job: Job, engine: Engine, if_due: bool = False) -> None:
     if not may_be_called(job, by_hand=not if_due):
         return
     job.lock_calls()
-    spot_check.draw_first(job, engine)
-    if loaded := engine.step(load, KIND)(space, name, if_due):
+    if spot_check.draw_first(job, engine) and (loaded := engine.step(load, KIND)(space, name, if_due)):
         gathered = engine.step(ask, KIND)(Caller(space, name, engine.cluster), loaded)
         draft = engine.step(decide, KIND)(space, loaded, gathered)
         job.results += engine.step(space.commit, KIND)(draft)

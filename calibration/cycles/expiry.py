@@ -9,6 +9,7 @@ from calibration.cycles.ledger import Ledger
 from calibration.cycles.workspace import Workspace
 from calibration.logs import log
 from calibration.review import clearing
+from calibration.review.group_batch import joined
 from calibration.store import batches, erase
 from calibration.text import count
 
@@ -30,10 +31,10 @@ def finish_erasure(space: Workspace) -> list[str]:
     with space.store.reading() as db:
         if (touched := erase.unfinished(db)) is None:
             return []
-        samples = batches.samples(db, batches.numbered(db, touched), with_text=True)
-    for name in sorted({sample.batch.judge for sample in samples}):
+        shared = batches.in_folders(db, {batch.folder for batch in batches.numbered(db, touched)})
+    for name in sorted({sample.batch.judge for samples in shared for sample in samples}):
         space.decide_quietly(name, Ledger.reconcile_all)
-    clearing.clear(space.root, samples)
+    clearing.clear(space.project, list(map(joined, shared)))
     backups = space.store.backups
     for backup in backups:
         backup.unlink()

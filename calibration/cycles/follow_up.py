@@ -11,6 +11,8 @@ from calibration.alerts.status import Status
 from calibration.cycles import (
     batch_results,
     canary,
+    chasing,
+    direct_messages,
     experts,
     expiry,
     inbox,
@@ -30,7 +32,7 @@ from calibration.cycles.workspace import Workspace
 from calibration.errors import ConfigError
 from calibration.logs import log
 from calibration.notify import compose
-from calibration.periods import Kind
+from calibration.periods import SERIES, Kind
 from calibration.secrets import scrub, secret_address
 from calibration.waiting import within
 
@@ -50,11 +52,12 @@ def run(
 def chores(space: Workspace, engine: Engine, names: list[str] | None, catching_up: bool) -> list[Job]:
     """Unless `catching_up`, a cycle is due even if its time came before the judge was first seen."""
     chosen = space.project.judges(names)
-    jobs = inbox.read_inbox(space, engine)
+    jobs = [*direct_messages.collect(space, engine), *inbox.read_inbox(space, engine)]
     space.load(*chosen)
     jobs += engine.for_each(chosen, partial(attend, space, engine, catching_up))
     with watch(space, PROJECT, FLOWS) as job:
         engine.step(expiry.expire_text)(space)
+        engine.step(chase)(space, chosen)
         engine.step(post_digest)(space)
         if not any(earlier.problems for earlier in jobs):
             space.decide(PROJECT, lambda ledger: ledger.succeeded(FLOWS))
@@ -64,7 +67,7 @@ def chores(space: Workspace, engine: Engine, names: list[str] | None, catching_u
 def attend(space: Workspace, engine: Engine, catching_up: bool, name: str) -> list[Job]:
     """Run what is due of one judge, score its batches, and remind."""
     jobs = []
-    for kind in Kind:
+    for kind in SERIES:
         with watch(space, name, CHORES if kind is Kind.EXPERT_REVIEW else Scope.of(kind)) as job:
             jobs.append(job)
             # A judge that can't be built fails here, and is reported as its canary.
@@ -76,11 +79,15 @@ def attend(space: Workspace, engine: Engine, catching_up: bool, name: str) -> li
         # A canary asks about retirement itself.
         if not any(earlier.problems for earlier in jobs) and not jobs[0].results:
             engine.step(ask_about_retirement)(space, name)
-        has_traffic = bool(space.project.config.judges[name].traffic)
-        job.results += engine.step(batch_results.score_batches)(space, name, chase=has_traffic)
+        job.results += engine.step(batch_results.score_batches)(space, name)
         has_failed = any(earlier.problems for earlier in jobs if earlier.scope == CHORES)
         space.decide(name, lambda ledger: None if has_failed else ledger.succeeded(CHORES))
     return [*jobs, job]
+
+
+def chase(space: Workspace, names: list[str]) -> None:
+    chasing.ask_adjudicators(space, names)
+    chasing.remind(space, names)
 
 
 def ask_about_retirement(space: Workspace, name: str) -> None:

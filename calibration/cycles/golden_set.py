@@ -85,7 +85,7 @@ def _first_batch(space: Workspace, judge: Judge) -> GoldenSet:
     with space.store.reading() as db:
         history = space.load_from(db, judge.name).history(judge.name)
         measured, usable = results.measured_batches(db, judge.name), batches.with_text(db, judge.name)
-        if not (batch := first_batch.serving(judge, history.batches, measured, usable)):
+        if not (batch := first_batch.serving(judge, history.checks, measured, usable)):
             raise NoTraffic(
                 f"{judge.name} has no golden set yet. Its first canary or spot-check draws one from traffic."
             )

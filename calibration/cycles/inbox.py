@@ -9,8 +9,12 @@ from calibration.cycles.label_import import import_file
 from calibration.cycles.steps import Engine
 from calibration.cycles.workspace import Workspace
 from calibration.errors import DataError
+from calibration.files import write_whole
 from calibration.inputs.formats import readable
+from calibration.inputs.label_files import hash_of
+from calibration.review import answers, links
 from calibration.review.clearing import IMPORTED, INBOX
+from calibration.store import batches
 from calibration.text import file_name
 
 
@@ -18,6 +22,7 @@ def read_inbox(space: Workspace, engine: Engine) -> list[Job]:
     """Import each file and move it to inbox/imported. A bad one stays, with an alert of its own."""
     folder, jobs = space.root / INBOX, []
     with watch(space, PROJECT, Scope(Part.INBOX)) as whole:
+        engine.step(bring_in_answers, INBOX)(space)
         for path in engine.step(list_files, INBOX)(folder):
             with watch(space, PROJECT, Scope(Part.INBOX, file=file_name(path))) as job:
                 engine.step(import_file, INBOX)(job, path)
@@ -30,6 +35,24 @@ def read_inbox(space: Workspace, engine: Engine) -> list[Job]:
 
         space.decide(PROJECT, lambda ledger: ledger.resolve(is_gone, "The file was imported or removed."))
     return [*jobs, whole]
+
+
+def bring_in_answers(space: Workspace) -> None:
+    """What came through links goes to the inbox as a copy, so that the server can go on writing."""
+    links.drop_dead(space.root, space.today)
+    if not (found := sorted(space.root.glob(f"reviews/*/*/*{answers.SUFFIX}"))):
+        return
+    with space.store.reading() as db:
+        imported = batches.imported_files(db)
+    for path in found:
+        content, (group, period, name) = path.read_bytes(), path.parts[-3:]
+        if hash_of(content) in imported or not answers.has_any(answers.read(path)):
+            if name.removesuffix(answers.SUFFIX) not in links.of_folder(
+                space.root, f"reviews/{group}/{period}"
+            ):
+                path.unlink()
+        else:
+            write_whole(space.root / INBOX / f"{group}-{period}-{name}", content)
 
 
 def list_files(folder: Path) -> list[Path]:

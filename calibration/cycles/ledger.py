@@ -1,6 +1,6 @@
 """A decision in the making: one judge's history, changed in memory. It sees no store, path or clock."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
@@ -11,9 +11,9 @@ from calibration.alerts.history import History
 from calibration.alerts.message import Message, Outgoing
 from calibration.alerts.setup import Setup
 from calibration.alerts.status import Status
-from calibration.config import Channel
+from calibration.config import DIRECT, Channel
 from calibration.levels import Level
-from calibration.periods import Kind
+from calibration.periods import SERIES, Kind
 from calibration.scales import UNNAMED
 from calibration.scoring.batch import Assignment, Batch, Sample
 from calibration.scoring.changes import GoldenEdit, with_changes, with_edited_files
@@ -89,6 +89,14 @@ class Ledger:
         self.ids = replace(self.ids, **{of: number + 1})
         return number
 
+    def tell(self, reviewer: str | None, message: Message) -> None:
+        """One person alone, or with no name the channels, in the next message."""
+        if reviewer is None:
+            self.untold.news.append(message)
+        else:
+            direct = replace(message, is_story=False)
+            self.messages.append(Outgoing(self.new_id("message"), direct, (DIRECT + reviewer,)))
+
     def keep(self, key: str, value: str) -> None:
         if self.settings.get(key) != value:
             self.new_settings[key] = value
@@ -147,18 +155,18 @@ class Ledger:
         placed = [replace(_placed(before, one, edits), id=self.new_id("result")) for one in scored]
         self.history = before.with_results(placed)
         self.reconcile([scored[0].kind])
-        status = replace(self.status, results=before.results)
+        status = replace(self.status, results=tuple(one for one in before.results if one.kind in SERIES))
         self.untold.results = [replace(one, level=_level(one, status)) for one in placed]
         self.history = self.history.with_results(self.untold.results)
         return self.untold.results
 
-    def reconcile(self, kinds: Iterable[Kind]) -> None:
+    def reconcile(self, kinds: Collection[Kind]) -> None:
         """Make the open alerts those that follow from the results and today's config."""
         for alert in list(findings.changed_alerts(self.history, kinds, self.setup, self.today)):
             self.save(alert)
 
     def reconcile_all(self) -> None:
-        self.reconcile(Kind)
+        self.reconcile(SERIES)
         self.keep(RECONCILED + self.judge, self.setup.stamp)
 
     def save_sample(self, sample: Sample) -> Sample:
@@ -189,6 +197,8 @@ class Ledger:
 
 def _placed(history: History, result: Result, edits: Mapping[str, GoldenEdit]) -> Result:
     """In its series: whether it is its period's cycle, and what changed since the one before."""
+    if result.kind not in SERIES:
+        return result
     series = history.series(result.kind)
     others = series.superseded_by(result).on(result.criterion).of(result.version).results
     result = replace(result, cycle=result.sound and not any(_is_cycle_before(one, result) for one in others))

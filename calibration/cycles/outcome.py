@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from calibration.alerts import releases
 from calibration.alerts.alert import PROJECT
 from calibration.alerts.status import Status
 from calibration.cycles import last_resort, statuses
@@ -30,7 +31,7 @@ class Outcome:
     def of(cls, jobs: Sequence[Job]) -> "Outcome":
         return cls(
             [result for job in jobs for result in job.results],
-            [batch for job in jobs for batch in job.batches],
+            list({batch.id: batch for job in jobs for batch in job.batches}.values()),
             [problem for job in jobs for problem in job.problems],
         )
 
@@ -48,9 +49,13 @@ class Outcome:
         levels = [status.level for status in self.statuses]
         if any(level and level.urgent for level in levels):
             exits.add(3)
-        if (self.needs_level and None in levels) or any(result.kappa is None for result in self.results):
+        of_judges = [result for result in self.results if not result.release]
+        if (self.needs_level and None in levels) or any(result.kappa is None for result in of_judges):
             exits.add(4)
-        return min(exits, default=0)
+        # An unattended run speaks of the judges alone.
+        if not self.needs_level and (compared := [result for result in self.results if result.release]):
+            exits.add(releases.exit_status(compared))
+        return min(exits - {0}, default=0)
 
 
 def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:
@@ -60,6 +65,7 @@ def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> 
     found: list[Status] = []
     try:
         problems += send_messages(space)
+        space.outbox.save_state()
         everyone = write_report(space, space.root / REPORT_FILE)
         found = [status for status in everyone if any(job.name == status.judge for job in jobs)]
     except (StoreError, OSError) as error:
@@ -76,6 +82,7 @@ def write_report(space: Workspace, path: Path) -> list[Status]:
     """Returns the statuses that it shows."""
     with space.store.reading() as db:
         found, every_alert = statuses.as_of_today(space, db, space.project.judges())
+        found = [statuses.with_patterns(db, status) for status in found]
         report = html.gather(db, found, every_alert, space.now, space.project.config.timezone)
     html.write(report, path)
     return found

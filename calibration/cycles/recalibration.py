@@ -31,11 +31,14 @@ from calibration.scoring.passes import Pass
 from calibration.scoring.recalibration_results import Earlier, Plan, results_of
 from calibration.scoring.result import Recalibration, Result
 from calibration.scoring.run_results import all_fail, fault_of, with_spending
+from calibration.scoring.series import Series
 from calibration.store import runs
 from calibration.store.connection import Db
 
 KIND = Kind.RECALIBRATION
 RESUMABLE_FOR = timedelta(days=7)
+
+Stored = tuple[list[Result], list[Batch]]
 
 
 @dataclass(frozen=True)
@@ -83,12 +86,13 @@ def run(
     gathered = engine.step(ask, KIND)(caller, loaded)
     scored = engine.step(measure, KIND)(space, loaded, gathered)
     searched = engine.step(find_fixes, KIND)(caller, loaded, gathered, scored, try_fixes)
-    turn = engine.step(experts.ask_experts, KIND)(space, name) if searched.by_criterion else experts.Turn()
     scored = with_spending(scored, prices.spent([loaded.spent, *caller.paid]))
-    draft = engine.step(decide, KIND)(space, loaded, scored, searched, turn, automatic)
-    results, batches = engine.step(space.commit, KIND)(draft)
-    job.results += results
-    job.batches += batches
+    with drawing.one_at_a_time(space, name):
+        asked = (
+            engine.step(experts.ask_experts, KIND)(space, name) if searched.by_criterion else experts.Asked()
+        )
+        drafts = engine.step(decide, KIND)(space, loaded, scored, searched, asked, automatic)
+        engine.step(commit, KIND)(job, drafts)
     job.problems += [Problem(name, why, 4) for why in searched.untried]
 
 
@@ -154,26 +158,36 @@ def decide(
     loaded: Loaded,
     scored: Sequence[Result],
     searched: Searched,
-    turn: experts.Turn,
+    asked: experts.Asked,
     automatic: bool,
-) -> Draft[tuple[list[Result], list[Batch]]]:
-    """The results with their decisions and alerts, and the experts' batch if it is new."""
-    is_conclusive = any(result.kappa for result in scored)
+) -> list[Draft[Stored]]:
+    """The results with their decisions and alerts, and each judge's part of a new batch for experts."""
+    name, is_conclusive = loaded.plan.judge.name, any(result.kappa for result in scored)
 
-    def record(ledger: Ledger) -> tuple[list[Result], list[Batch]]:
+    def record(ledger: Ledger) -> Stored:
         status, searches = ledger.status, searched.by_criterion
         decided = [
-            _decided(one, searches[one.criterion], turn, status) if one.kappa else one for one in scored
+            _decided(one, searches[one.criterion], asked, status) if one.kappa else one for one in scored
         ]
         for alert in ledger.open if is_conclusive else ():
             ledger.save(replace(alert, recalibrated=True))
         ledger.note_run(decided)
         stored = ledger.record(decided, loaded.edits)
-        if is_conclusive and (automatic or turn.new):
+        if is_conclusive and (automatic or asked.new.samples):
             ledger.untold.awaited = stored
-        return stored, [drawing.hand_out(turn.new, ledger)] if turn.new else []
+        return stored, drawing.hand_out(asked.new, ledger)
 
-    return space.draft(loaded.plan.judge.name, announced(record))
+    def hand_out(ledger: Ledger) -> Stored:
+        return [], drawing.hand_out(asked.new, ledger)
+
+    others = [sample.batch.judge for sample in asked.new.samples if sample.batch.judge != name]
+    return [space.draft(name, announced(record)), *(space.draft(one, announced(hand_out)) for one in others)]
+
+
+def commit(job: Job, drafts: Sequence[Draft[Stored]]) -> None:
+    for results, batches in job.space.commit_all(drafts):
+        job.results += results
+        job.batches += batches
 
 
 def _last_version(db: Db, history: History, whole: Pass, period: str) -> Earlier | None:
@@ -193,13 +207,33 @@ def _last_version(db: Db, history: History, whole: Pass, period: str) -> Earlier
     return None
 
 
-def _decided(result: Result, search: Search, turn: experts.Turn, status: Status) -> Result:
-    part, batch = status.on(result.criterion), turn.batch
+def _decided(result: Result, search: Search, asked: experts.Asked, status: Status) -> Result:
+    """With no experts, the version's latest spot-check serves."""
+    part, batch = status.on(result.criterion), asked.batch
     is_ours = batch is not None and batch.version == result.version and bool(batch.question(result.criterion))
     back = part.series(experts.KIND).of_batch(batch.id) if batch and is_ours else None
+    if status.setup.has_traffic and not status.setup.has_experts:
+        back = Series(tuple(one for one in part.own_results if one.kind is Kind.SPOT_CHECK)).newest
     labelled = back if back and back.kappa else None
-    verdict = decision.decide(result, part.thresholds, labelled, search.best, search.thorough)
+    fixes, best, is_thorough = search.fixes, search.best, search.thorough
+    if not search.paid and (earlier := _last_search(part, result)) and earlier.decision:
+        fixes, best, is_thorough = earlier.fixes, earlier.decision.fix or best, earlier.decision.fixes_tried
+        fixes += tuple(one for one in search.fixes if one.name not in {other.name for other in fixes})
+        result = result.with_detail(fixes_from=earlier.fixes_date)
+    verdict = decision.decide(result, part.thresholds, labelled, best, is_thorough)
     if not labelled:
-        why_not = "the experts' batch holds another version's verdicts" if batch else turn.why_none
+        why_not = asked.why_none or "the experts' batch holds another version's verdicts"
         verdict = decision.resting_on(verdict, is_ours, why_not)
-    return result.with_detail(decision=verdict, fixes=search.fixes).with_notes(*search.untried, *search.notes)
+    return result.with_detail(decision=verdict, fixes=fixes).with_notes(*search.untried, *search.notes)
+
+
+def _last_search(part: Status, result: Result) -> Result | None:
+    """A search that was thorough or found a fix stands while its version and its golden set do."""
+    own = part.series(KIND).of(result.version).conclusive
+    alike = [
+        one
+        for one in own
+        if one.asked and result.asked and one.asked.golden_version == result.asked.golden_version
+    ]
+    last = max(alike, key=lambda one: one.id, default=None)
+    return last if last and last.decision and (last.decision.fixes_tried or last.decision.fix) else None

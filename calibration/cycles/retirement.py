@@ -23,10 +23,11 @@ def notice(judge: Judge, today: date) -> Notice | None:
     """None if the provider doesn't say."""
     with suppress(CallFailed, TimeoutError):
         for model in judge.members or [judge]:
-            day = runner.wait_for(session.retirement(model.config)) if model.config.chat else None
+            would_say = model.config.chat and not model.config.cloud
+            day = runner.wait_for(session.retirement(model.config)) if would_say else None
             if day and day - today <= WARNING_TIME:
                 return Notice(f"The provider retires {model.config.model} on {day}.")
-        return Notice(None)
+        return None if judge.config.cloud else Notice(None)
     return None
 
 

@@ -11,7 +11,7 @@ from calibration.alerts.alert import PROJECT, Part, Rule, Scope
 from calibration.alerts.message import Message
 from calibration.codec import dump, load
 from calibration.config import SLACK, Destinations
-from calibration.cycles import last_resort, renames, statuses
+from calibration.cycles import last_resort, remote_state, renames, statuses
 from calibration.cycles.announcing import retell
 from calibration.cycles.bare_workspace import BareWorkspace
 from calibration.cycles.job import describe
@@ -35,23 +35,37 @@ def guarded(
 ) -> Iterator[Workspace]:
     """A failure that no job turned into an alert is told to the channels directly, then raised."""
     root = projects.find_root(folder)
-    space = begin(root, day, require_history)
-    with last_resort.noting_a_death(root, work):
-        try:
-            yield space
-        except (UsageError, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            last_resort.sound(
-                root, last_resort.STORE if isinstance(error, StoreError) else work, describe(error)
-            )
-            raise
-    last_resort.stand_down(root, work)
+    space = _with_its_config(root, day)
+    with _telling_of_the_state(space):
+        _settle_in(space, require_history)
+        with last_resort.noting_a_death(root, work):
+            try:
+                yield space
+            except (UsageError, KeyboardInterrupt):
+                raise
+            except BaseException as error:
+                topic = last_resort.STORE if isinstance(error, StoreError) else work
+                last_resort.sound(root, topic, describe(error))
+                raise
+        last_resort.stand_down(root, work)
 
 
-def begin(folder: str | Path | None, day: date | None = None, require_history: bool = False) -> Workspace:
-    """A broken config or store is told, then raised."""
-    root = projects.find_root(folder)
+def begin(folder: str | Path | None, day: date | None = None) -> Workspace:
+    """Of a project that has no bucket. A broken config or store is told, then raised."""
+    _settle_in(space := _with_its_config(projects.find_root(folder), day), require_history=False)
+    return space
+
+
+@contextmanager
+def opened(folder: str | Path | None, day: date | None = None, writes: bool = False) -> Iterator[Workspace]:
+    """For a command whose failures the person who typed it is there to see."""
+    space = Workspace.open(folder, day)
+    with remote_state.synced(space, writes):
+        renames.follow_config(space)
+        yield space
+
+
+def _with_its_config(root: Path, day: date | None) -> Workspace:
     try:
         space = Workspace.open(root, day)
     except ConfigError as error:
@@ -61,12 +75,29 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
             last_resort.sound(root, last_resort.CONFIG, cause)
         raise
     last_resort.stand_down(root, last_resort.CONFIG)
+    return space
+
+
+@contextmanager
+def _telling_of_the_state(space: Workspace) -> Iterator[None]:
+    """People hear once of a failure of the store, wherever it shows."""
     try:
-        last_resort.remember(root, space.destinations)
+        with remote_state.synced(space, writes=True):
+            yield
+    except StoreError as error:
+        if space.project.config.state:
+            last_resort.sound(space.root, last_resort.STORE, describe(error))
+        raise
+
+
+def _settle_in(space: Workspace, require_history: bool) -> None:
+    try:
+        last_resort.remember(space.root, space.destinations)
         if require_history and not (space.store.path.exists() and space.known.judges):
             raise StoreError(
-                f"{space.store.path.name} is missing or empty, and --require-store is set. Restore it, "
-                "or run once without the flag to start a history."
+                f"{space.project.config.state or space.store.path.name} is missing or empty, "
+                f"and --require-store "
+                "is set. Restore it, or run once without the flag to start a history."
             )
         with space.store.held():
             renames.follow_config(space)
@@ -74,16 +105,8 @@ def begin(folder: str | Path | None, day: date | None = None, require_history: b
             _note_valid_config(space)
     except Exception as error:
         failure = StoreError(str(error)) if isinstance(error, OSError) else error
-        last_resort.sound(root, last_resort.STORE, describe(failure))
+        last_resort.sound(space.root, last_resort.STORE, describe(failure))
         raise failure from None
-    return space
-
-
-def open_project(folder: str | Path | None, day: date | None = None) -> Workspace:
-    """For a command whose failures the person who typed it is there to see."""
-    space = Workspace.open(folder, day)
-    renames.follow_config(space)
-    return space
 
 
 def lost_history(space: Workspace) -> str | None:

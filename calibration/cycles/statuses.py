@@ -1,13 +1,15 @@
 """Where judges stand. Their alerts follow today's config, even if no run has seen it yet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from calibration.alerts.account import telling_result
 from calibration.alerts.alert import PROJECT, Alert
 from calibration.alerts.history import Depth
 from calibration.alerts.status import Status
 from calibration.cycles.bare_workspace import BareWorkspace
 from calibration.cycles.ledger import RECONCILED, Ledger
-from calibration.store import snapshot
+from calibration.store import graded_items, snapshot
 from calibration.store.connection import Db
 from calibration.store.snapshot import Snapshot
 
@@ -32,6 +34,13 @@ def as_of_today(space: BareWorkspace, db: Db, names: Sequence[str]) -> tuple[lis
         known = changes.applied_to(known)
     every |= {alert.id: alert for history in known.histories.values() for alert in history.alerts}
     return [space.status_of(known.history(name)) for name in names], [every[key] for key in sorted(every)]
+
+
+def with_patterns(db: Db, status: Status) -> Status:
+    told_of = filter(None, map(telling_result, status.parts))
+    return replace(
+        status, patterns=tuple(one for result in told_of for one in graded_items.patterns_in(db, result))
+    )
 
 
 def _outdated(space: BareWorkspace, known: Snapshot) -> list[str]:

@@ -58,6 +58,8 @@ class Workspace(BareWorkspace):
             version=judge.version if judge else last_version,
             watched=True,
             has_traffic=bool(config.traffic),
+            has_experts=bool(config.review.experts),
+            turn_plan=self.project.config.turn_plan if config.traffic else "",
             has_golden_set=bool(config.golden_set),
             can_be_called=config.can_be_called,
             auto_recalibrate=config.auto_recalibrate,

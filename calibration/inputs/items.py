@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -24,6 +24,8 @@ CONTEXTS = (CONTEXT, "contexts", "retrieved_contexts", "retrieval_context")
 """The columns that may hold it."""
 OPTIONAL_FIELDS = (*CONTEXTS, "reference")
 """Judge and reviewer are shown these where an item has them."""
+MAX_SLICES = 12
+MAX_SLICE_NAME = 60
 _HIDDEN = ("id", "label", "verdict", "split", "time", "version", "model", "model_a", "model_b", WEIGHT)
 
 
@@ -87,6 +89,17 @@ def seen(fields: Fields, reads: tuple[str, ...] | None) -> dict[str, Any]:
     if not reads:
         return {name: value for name, value in fields.items() if not hidden(name)}
     return {name: value for name, value in with_context(fields).items() if name in reads}
+
+
+def slice_columns(items: Sequence[Item], fewest: int = 2) -> list[str]:
+    """Any other column with a handful of short values."""
+    columns = {name for item in items for name in item.fields if name not in TEXT_FIELDS and not hidden(name)}
+    values = {name: {item.text(name).strip() for item in items} for name in sorted(columns)}
+    return [
+        name
+        for name, own in values.items()
+        if fewest <= len(own) <= MAX_SLICES and max(map(len, own)) <= MAX_SLICE_NAME
+    ]
 
 
 def with_context(fields: Fields) -> dict[str, Any]:

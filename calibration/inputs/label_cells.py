@@ -74,6 +74,14 @@ class LabelCells:
                 )
         return theirs
 
+    def by_criterion(self, row: Row, column: str) -> dict[str, object]:
+        """Each criterion's cell in a column such as `saved_at.tone`, or else in the plain column."""
+        found = dict.fromkeys(self._criteria.values(), row.cells.get(column))
+        for name in filter(None, self._criteria.values()):
+            if own := row.cells.get(column_key(dotted(column, name))):
+                found[self._former.get(name, name)] = own
+        return found
+
     def _cells(self, row: Row) -> Iterator[tuple[Place, str]]:
         for key, place in self.places.items():
             cell = row.cells.get(key)
@@ -85,7 +93,9 @@ class LabelCells:
 
     def _place(self, key: str, title: str) -> Place:
         if self._named:
-            _, dot, last = title.rpartition(".")
+            # In a group's file the name of a question has dots of its own.
+            _, dot, rest = title.partition(".")
+            last = rest if column_key(rest) in self._criteria else title.rpartition(".")[2]
             for name in [last, *self._criteria] if dot else self._criteria:
                 column = key.removesuffix(f"_{column_key(name)}")
                 if column != key:

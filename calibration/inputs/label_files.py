@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.errors import DataError
 from calibration.inputs.label_cells import LabelCells, Place
-from calibration.inputs.labels import Label, is_before
+from calibration.inputs.labels import TAKEN_BACK, Label, is_before
 from calibration.inputs.tables import Columns, Row, Table, is_label
 from calibration.inputs.whole_table import read_table
 from calibration.scales import Scale
@@ -17,8 +17,7 @@ from calibration.secrets import quoted
 from calibration.text import cell_text, fold
 
 MAX_ROWS = 100_000
-UNSURE = "can't tell"
-NOTE_TIME = "note_saved_at"
+LABEL_TIME, NOTE_TIME = "saved_at", "note_saved_at"
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,13 @@ def read_label_file(path: Path) -> LabelFile:
     if table.rows and not any(map(is_label, table.columns)):
         raise no_label_column(table)
     filled = (key for row in table.rows for key, cell in row.cells.items() if cell_text(cell))
-    if not any(is_label(key) or key in ("note", NOTE_TIME, "saved_at") for key in filled):
+    if not any(is_label(key) or key in ("note", NOTE_TIME, LABEL_TIME) for key in filled):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
-    return LabelFile(table, "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest())
+    return LabelFile(table, hash_of(path.read_bytes()))
+
+
+def hash_of(content: bytes) -> str:
+    return "sha256:" + hashlib.sha256(content).hexdigest()
 
 
 def no_label_column(table: Table) -> DataError:
@@ -132,11 +135,14 @@ def _of_row(file: LabelFile, row: Row, choices: Choices | None) -> Iterator[Entr
         return
     # A review id is one reviewer's, and only the page says when a label was saved.
     named = "" if file.is_by_review_id else cell_text(cells.get("rater") or cells.get("reviewer"))
-    saved_at = instant(cells.get("saved_at")) if file.is_by_review_id else None
+    times = choices.cells.by_criterion(row, LABEL_TIME) if file.is_by_review_id else {}
     for place, text in choices.cells.by_people(row, choices.scales).items():
         scale = choices.scales.get(place.criterion)
         if not (scale and scale.blank(text)):
-            label = Label(item, place.criterion, place.rater(named), _read(scale, text), saved_at)
+            said, saved_at = _read(scale, text), instant(times.get(place.criterion))
+            label = Label(item, place.criterion, place.rater(named), said, saved_at)
+            is_withdrawn = fold(text) == TAKEN_BACK and not (scale and scale.read(text))
+            label = replace(label, label=None, withdrawn=True) if is_withdrawn else label
             yield Entry(label, row.number, place, choices)
 
 

@@ -9,6 +9,8 @@ from calibration.scales import majority
 
 SOMEONE = "someone"
 """The rater, where no name is known."""
+UNSURE, TAKEN_BACK = "can't tell", "taken back"
+"""What a reviewer may write in place of a label."""
 FINAL = ""
 """In place of a rater, on a label that overrules all votes: a golden set's own, or an adjudicator's."""
 
@@ -25,6 +27,13 @@ class Label:
     """When it was given, if that is known."""
     period: str = ""
     """The month of its item, since an id may come again."""
+    withdrawn: bool = False
+    """Whether it takes back the rater's earlier answer."""
+
+    @property
+    def cell(self) -> str:
+        """As a labels file has it."""
+        return self.label or (TAKEN_BACK if self.withdrawn else UNSURE)
 
     @property
     def key(self) -> tuple[str, str, str]:

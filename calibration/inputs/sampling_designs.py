@@ -4,12 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
-
-from calibration.inputs.items import Item
+from typing import Any, Protocol
 
 Mix = Mapping[str, Mapping[str, int]]
-"""By criterion, the rows with each readable verdict."""
+"""By criterion, of one judge or of a group, the rows with each readable verdict."""
 
 EVEN_PART = 0.3
 """Of a shared batch, the part that is spread over all rows alike."""
@@ -19,13 +17,12 @@ MIN_STRATUM = 2
 
 @dataclass(frozen=True)
 class Shares:
-    """A row's share is the base, plus a term for each of its verdicts."""
+    """A row's share is the sum of a term for each of its verdicts."""
 
-    base: float
     terms: Mapping[str, Mapping[str, float]]
 
     def of(self, verdicts: Mapping[str, str]) -> float:
-        return self.base + sum(self.terms[criterion][verdict] for criterion, verdict in verdicts.items())
+        return sum(self.terms[criterion][verdict] for criterion, verdict in verdicts.items())
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,14 @@ class Candidate:
     luck: float
     """Between 0 and 1, from the seeded hash of its id."""
     content: str
-    item: Item
+    item: Any
+    """A design hands it back, and never looks into it."""
     verdicts: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Drawn:
-    item: Item
+    item: Any
     verdicts: dict[str, str]
     chance: float
 
@@ -60,16 +58,17 @@ class Design(Protocol):
     def drawn(self) -> list[Drawn]: ...
 
 
-def design(mix: Mix, rows: int, size: int, reach: int) -> Design:
+def design(mix: Mix, size: int, reach: int, is_for_a_rate: bool = False) -> Design:
     if len(mix) > 1:
-        return _Shared(_shared_shares(mix, rows), size, reach)
+        return _Shared(_shared_shares(mix, is_for_a_rate), size, reach)
     ((criterion, own),) = mix.items()
-    return _Strata(criterion, own, size, reach)
+    return _Strata(criterion, own, portions(own, is_for_a_rate), size, reach)
 
 
-def portions(rows: Mapping[str, int]) -> dict[str, float]:
-    """Each verdict's part of a batch. Among many, equal parts would leave the commonest too few labels."""
-    parts = {verdict: math.sqrt(n) if len(rows) > MAX_EQUAL_STRATA else 1.0 for verdict, n in rows.items()}
+def portions(rows: Mapping[str, int], is_for_a_rate: bool = False) -> dict[str, float]:
+    """Each verdict's part of a batch. Equal parts suit kappa, unless the commonest gets too few labels."""
+    are_equal = len(rows) <= MAX_EQUAL_STRATA and not is_for_a_rate
+    parts = {verdict: 1.0 if are_equal else math.sqrt(n) for verdict, n in rows.items()}
     return {verdict: part / sum(parts.values()) for verdict, part in parts.items()}
 
 
@@ -92,13 +91,14 @@ class _Strata:
 
     criterion: str
     rows: Mapping[str, int]
+    portions: Mapping[str, float]
     size: int
     reach: int
     luckiest: defaultdict[str, list[Candidate]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def shares(self) -> Shares:
-        return Shares(0, {self.criterion: {verdict: 1 / rows for verdict, rows in self.rows.items()}})
+        return Shares({self.criterion: {verdict: 1 / rows for verdict, rows in self.rows.items()}})
 
     def offer(self, candidate: Candidate) -> None:
         own = self.luckiest[candidate.verdicts[self.criterion]]
@@ -113,7 +113,7 @@ class _Strata:
 
     def drawn(self) -> list[Drawn]:
         available = {verdict: len(self.luckiest[verdict]) for verdict in self.rows}
-        quotas = allocate(available, self.size, portions(self.rows))
+        quotas = allocate(available, self.size, self.portions)
         return [
             Drawn(one.item, one.verdicts, n / self.rows[verdict])
             for verdict, n in quotas.items()
@@ -140,7 +140,7 @@ class _Shared:
 
     def has_enough(self) -> bool:
         """Whether every row was offered, or none of the others could outrank those that are drawn."""
-        if self.reach * self.shares.base >= 1:
+        if all(self.reach * term >= 1 for own in self.shares.terms.values() for term in own.values()):
             return True
         if len(self.offered) < self.size or self.whole <= 0 or self._lacks_a_verdict():
             return False
@@ -183,13 +183,17 @@ class _Shared:
         return sorted(ranked, key=lambda entry: (entry[0], entry[2].luck, entry[2].content))
 
 
-def _shared_shares(mix: Mix, rows: int) -> Shares:
-    part = (1 - EVEN_PART) / len(mix)
-    terms = {
-        name: {verdict: part * portion / own[verdict] for verdict, portion in portions(own).items()}
-        for name, own in mix.items()
-    }
-    return Shares(EVEN_PART / rows, terms)
+def _shared_shares(mix: Mix, is_for_a_rate: bool) -> Shares:
+    """Each criterion has an equal part, so judges that graded different rows get their due."""
+
+    def terms(rows: Mapping[str, int]) -> dict[str, float]:
+        even = EVEN_PART / sum(rows.values())
+        return {
+            verdict: (even + (1 - EVEN_PART) * portion / rows[verdict]) / len(mix)
+            for verdict, portion in portions(rows, is_for_a_rate).items()
+        }
+
+    return Shares({name: terms(rows) for name, rows in mix.items()})
 
 
 def _odds(chance: float) -> float:

@@ -10,7 +10,8 @@ from calibration.inputs.expectations import Expectation, Frame, Validation, betw
 from calibration.inputs.golden import GoldenSet, classes
 from calibration.inputs.items import WEIGHT, Item
 from calibration.inputs.label_cells import Place, misplaced
-from calibration.inputs.label_files import UNSURE, Entry, LabelFile, latest
+from calibration.inputs.label_files import Entry, LabelFile, latest
+from calibration.inputs.labels import UNSURE
 from calibration.scales import Form, Scale, about, dotted
 from calibration.secrets import quoted
 from calibration.stats.agreement import MIN_ITEMS
@@ -171,8 +172,10 @@ def traffic_suite(
     return found.with_frame({**frame, "id": [item.id for item in sample]}, [*filled, unique])
 
 
-def labels_suite(file: LabelFile, given: list[Entry], unreadable: Mapping[int, str]) -> Validation:
-    """Refuses a file with any label that can't be taken as it stands."""
+def labels_suite(
+    file: LabelFile, given: list[Entry], unreadable: Mapping[int, str], sender: str | None = None
+) -> Validation:
+    """Refuses a file with any label that can't be taken as it stands. A `sender` may give only their own."""
     name = file.table.name
     key = "review_id" if file.is_by_review_id else "id"
     _, fits = latest(given)
@@ -192,9 +195,8 @@ def labels_suite(file: LabelFile, given: list[Entry], unreadable: Mapping[int, s
 
     def unknown(index: int) -> str:
         item = shorten(given[index].label.item, 40)
-        said = (
-            f'review_id "{item}" is in no batch of this project' if file.is_by_review_id else "id is missing"
-        )
+        where = f"was not given to {sender}" if sender else "is in no batch of this project"
+        said = f'review_id "{item}" {where}' if file.is_by_review_id else "id is missing"
         return f"{at(index)}: {said}"
 
     def anothers(index: int) -> str:

@@ -165,8 +165,9 @@ def value_at(ways: Iterable[Pick], cells: Mapping[str, Any]) -> Any:
 
 def none_is_kept(title: str, where: Mapping[str, Sequence[str]], seen: Mapping[str, Sequence[str]]) -> str:
     """`seen` has some of the values that each path does have."""
-    asked = " and ".join(f"{path}={either(values)}" for path, values in where.items())
-    found = (f"{path} is {', '.join(quoted(one, 40) for one in seen[path]) or 'nowhere'}" for path in where)
+    asked = " and ".join(f"{path}={either(wanted)}" for path, wanted in where.items())
+    values = {path: ", ".join(quoted(one, 40) for one in seen[path]) for path in where}
+    found = (f"{path} is {own}" if own else f"no row has a value for {path}" for path, own in values.items())
     return f"no row of {title} has {asked} ({'; '.join(found)}). Check where."
 
 

@@ -58,6 +58,8 @@ class Request:
     from_tool: "Callable[[Scan, Request], None] | None" = None
     """Defines the view `source`, if the traffic is in another tool."""
     enforce: Enforce = Validation.enforce
+    is_for_a_rate: bool = False
+    """Whether people's pass rate is sought. Any version's verdicts are then strata, and so is having none."""
 
     @property
     def is_one_month(self) -> bool:
@@ -250,6 +252,7 @@ def _count(source: Scan, request: Request, instant: str, credited: Mapping[str, 
         f"when coalesce({FILE}, '') = {literal(file)} then {literal(own)}" for file, own in credited.items()
     )
     in_use = f"case {by_file} when instant is null then {today} {periods} else {first} end"
+    version = today if request.is_for_a_rate else f"if(trim(version) <> '', trim(version), {in_use})"
     spelled = ", ".join(
         f"{verdict_sql.spelling(own, request.scales[own], request.former)} as {column}"
         for own, column in request.spellings.items()
@@ -261,7 +264,7 @@ def _count(source: Scan, request: Request, instant: str, credited: Mapping[str, 
                      when trim(time) <> '' then '{BAD_TIME}'
                      when id is null and verdict is null and version is null then '{UNREADABLE}'
                      else '{NO_TIME}' end as _place,
-                if(trim(version) <> '', trim(version), {in_use}) as _version,
+                {version} as _version,
                 {spelled},
                 date_trunc('second', instant) as _instant
             from (select *, {instant} as instant from source)"""

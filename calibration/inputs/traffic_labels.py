@@ -44,7 +44,7 @@ class TrafficLabels:
 
 def read(request: Request, also: Collection[str] = (), no_others: bool = False) -> TrafficLabels | None:
     """None if the traffic has no place for labels. `also` are ids to give even if they have none there."""
-    return traffic.patiently(request, lambda wary: _read(request, also, no_others, wary))
+    return traffic.patiently([request], lambda wary: _read(request, also, no_others, wary))
 
 
 def _read(request: Request, also: Collection[str], no_others: bool, wary: bool) -> TrafficLabels | None:

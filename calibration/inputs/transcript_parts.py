@@ -4,11 +4,11 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from calibration.inputs.blobs import NOT_SHOWN, without_blobs, without_long_runs
+from calibration.inputs.paths import opened
 from calibration.text import cell_text
 
 _MEDIA = re.compile(r"(input_)?(image|audio|file)|image_url|document|video|blob|(inline|file)data")
@@ -143,13 +143,6 @@ def indented(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True, default=str)
 
 
-def parsed(value: object) -> Any:
-    if isinstance(value, str) and re.match(r"\s*[\[{]", value):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
-
-
 def unknown(cells: Mapping[str, Any], known: set[str], bookkeeping: str = _OF_A_MESSAGE) -> dict[str, Any]:
     """The other keys that hold anything, but for bookkeeping and for grades."""
 
@@ -176,7 +169,7 @@ def dicts(some: Any) -> Iterator[dict[str, Any]]:
 
 
 def _has_failed(about: Mapping[str, Any], outcome: Any) -> bool:
-    said = next(dicts([parsed(outcome)]), {})
+    said = next(dicts([opened(outcome)]), {})
     is_flagged = any(
         one.get(flag) for one in (about, said) for flag in ("is_error", "isError", "errorText", "error")
     )
@@ -216,7 +209,7 @@ def _has_words(value: Any, key: str = "") -> bool:
 
 def _outline(value: Any) -> str:
     """Arguments and results, with their text as it would be read, and not as JSON escapes it."""
-    if isinstance(value, str) and isinstance(value := without_blobs(parsed(value)), str):
+    if isinstance(value, str) and isinstance(value := without_blobs(opened(value)), str):
         return without_long_runs(value)
     if isinstance(value, dict) and value:
         entries = [(f"{key}:", value[key]) for key in sorted(value, key=str)]

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import Any
 
 from calibration.inputs.blobs import without_blobs
+from calibration.inputs.paths import opened
 from calibration.inputs.transcript_parts import (
     BUILT_IN_CALL,
     OF_A_CALL,
@@ -20,7 +21,6 @@ from calibration.inputs.transcript_parts import (
     dicts,
     first,
     indented,
-    parsed,
     unknown,
 )
 
@@ -50,7 +50,7 @@ def turns(value: object) -> list[Turn] | None:
     """None if the value is no transcript. It may be JSON text."""
     parts = Parts()
     with suppress(RecursionError):
-        return [_turn(without_blobs(message), parts) for message in _messages(parsed(value))] or None
+        return [_turn(without_blobs(message), parts) for message in _messages(opened(value))] or None
     return None
 
 
@@ -179,7 +179,7 @@ def _groups(message: Mapping[str, Any], parts: Parts) -> Iterator[Iterator[Part]
     if message.get("refusal"):
         yield parts.of({"type": "refusal", "refusal": message["refusal"]})
     for given in filter(None, map(message.get, _CALLS)):
-        calls = parsed(given) if isinstance(parsed(given), list) else [given]
+        calls = opened(given) if isinstance(opened(given), list) else [given]
         yield (
             part for one in calls for part in (parts.call(one) if isinstance(one, dict) else parts.of(one))
         )

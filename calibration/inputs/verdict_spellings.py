@@ -8,7 +8,10 @@ from calibration.text import count, fold, shorten
 
 
 class VerdictSpellings:
-    def __init__(self, criterion: str, scale: Scale, spellings: Counter[str]) -> None:
+    def __init__(
+        self, criterion: str, scale: Scale, spellings: Counter[str], draws_all: bool = False
+    ) -> None:
+        """`draws_all` makes a stratum of the rows with no usable verdict, which may be the very failures."""
         self.criterion = criterion
         self.scale = scale
         self.spellings = spellings
@@ -21,6 +24,9 @@ class VerdictSpellings:
             self.mix[verdict] += spellings[spelling]
         self.invalid = sum(spellings[spelling] for spelling in self.unreadable)
         self.blank = spellings.total() - self.mix.total() - self.invalid
+        self.draws_all = draws_all
+        self.drawable = (dict.fromkeys(spellings, INVALID) if draws_all else {}) | self.readable
+        self.strata = self.mix + Counter({INVALID: draws_all * (self.invalid + self.blank)})
 
     @property
     def off_scale(self) -> str:
@@ -38,9 +44,12 @@ class VerdictSpellings:
     def notes(self) -> list[str]:
         outliers = self.scale.outliers(self.spellings)
         wild = f"scores such as {', '.join(outliers[:3])} are far from the rest; set verdict.range"
+        fates = (
+            ("drawn like the others",) * 2 if self.draws_all else ("left out", "counted as never agreeing")
+        )
         said = {
-            about(self.criterion, f"{count(self.blank, 'row')} with no verdict: left out"): self.blank,
-            f"{count(self.invalid, 'row')} with {self.off_scale}: counted as never agreeing": self.invalid,
+            about(self.criterion, f"{count(self.blank, 'row')} with no verdict: {fates[0]}"): self.blank,
+            f"{count(self.invalid, 'row')} with {self.off_scale}: {fates[1]}": self.invalid,
             about(self.criterion, wild): outliers,
         }
         return [note for note, applies in said.items() if applies]

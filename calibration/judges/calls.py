@@ -41,6 +41,8 @@ class Answer:
     """In dollars, if the price is known."""
     code: str | None = None
     """JSON: the hash of each of the project's files that a Python judge had loaded."""
+    length: int = 0
+    """Of the text, which may not be loaded, or be erased."""
 
 
 def code_of(answers: Iterable[Answer]) -> dict[str, str]:

@@ -93,7 +93,7 @@ def describe_change(old: Definition, new: Definition) -> str:
     before, after = flat(old), flat(new)
     for key in sorted(before.keys() | after.keys()):
         if before.get(key) != after.get(key):
-            brief = key in ("provider", "model", "order", "function") or key.startswith("params.")
+            brief = key in ("provider", "model", "api", "order", "function") or key.startswith("params.")
             was, now = (shorten(str(side.get(key, "unset")), 60) for side in (before, after))
             changes.append(f"{key} {was} → {now}" if brief else f"{key} changed")
     return ", ".join(changes)

@@ -14,7 +14,14 @@ from calibration.inputs.golden import MAX_ROWS, GoldenSet, golden_columns, of_ta
 from calibration.inputs.items import CONTEXT, Item, columns_for, context_column, keyed, seen
 from calibration.inputs.unread import unread_columns, unread_note
 from calibration.judges import rewrite
-from calibration.judges.prompts import Example, Prompter, make_prompter, reads_of, whole_rubric
+from calibration.judges.prompts import (
+    Example,
+    Prompter,
+    instructions_of,
+    make_prompter,
+    reads_of,
+    whole_rubric,
+)
 from calibration.project import Project
 from calibration.scales import UNNAMED, Form, Scale, listed
 from calibration.text import digest, read_text
@@ -36,6 +43,13 @@ class Judge:
     file_hashes: tuple[str, ...]
     example_ids: frozenset[str]
     """Golden items that this judge or a member is shown as examples, and that are never scored."""
+    guidance: tuple[str, ...] = ()
+    """What a function is handed, where a prompt would have it as instructions."""
+
+    def guided(self, text: str) -> "Judge":
+        if self.prompter:
+            return replace(self, prompter=self.prompter.guided(text))
+        return replace(self, guidance=(*self.guidance, text))
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -56,7 +70,7 @@ class Judge:
                 "system_prompt": prompter.get("system_template"),
                 "fields": list(self.declared or ()),
                 "order": config.order if self.form.pairwise else None,
-                "instructions": list(prompter.get("instructions", ())),
+                "instructions": list(prompter.get("instructions", self.guidance)),
                 "examples": [
                     {"fields": e["hashed"], "label": e["label"]} for e in prompter.get("examples", ())
                 ],
@@ -172,7 +186,7 @@ def build_judge(project: Project, name: str, config: JudgeConfig | None = None) 
                 text(config.system_prompt),
                 config.mitigations,
             )
-            prompter = prompter.guided(text(config.mitigations.guidance))
+        guidance = text(config.mitigations.guidance)
         hashes = tuple(_file_hash(project.path(path)) for path in config.version_files)
     except (ConfigError, DataError) as error:
         raise ConfigError(f"judge {name}: {error}") from None
@@ -185,10 +199,11 @@ def build_judge(project: Project, name: str, config: JudgeConfig | None = None) 
         return replace(one, rubric=next(filter(None, offered), ""))
 
     criteria = {criterion: with_rubric(one) for criterion, one in config.measured.items()}
-    judge = Judge(name, project.root, config, criteria, rubric, prompter, members, hashes, shown)
+    handed = () if prompter else instructions_of(config.mitigations)
+    judge = Judge(name, project.root, config, criteria, rubric, prompter, members, hashes, shown, handed)
     if prompter and config.mitigations.examples:
-        return replace(judge, prompter=replace(prompter, examples=_examples(project, judge)))
-    return judge
+        judge = replace(judge, prompter=replace(prompter, examples=_examples(project, judge)))
+    return judge.guided(guidance) if guidance else judge
 
 
 def golden_of(project: Project, judge: Judge) -> GoldenSet:
@@ -222,7 +237,9 @@ def params_of(endpoint: Endpoint) -> dict[str, Any]:
 
 
 def _model_definition(endpoint: Endpoint) -> dict[str, Any]:
-    return {"provider": endpoint.provider, "model": endpoint.model, "params": params_of(endpoint)}
+    """A cloud is left out, like any address."""
+    api = None if endpoint.api == "chat" else endpoint.api
+    return {"provider": endpoint.provider, "model": endpoint.model, "api": api, "params": params_of(endpoint)}
 
 
 def _criterion_definition(criterion: Criterion) -> dict[str, Any]:

@@ -31,7 +31,8 @@ class Pace:
 
 
 def address(endpoint: Endpoint) -> str:
-    return (endpoint.address or getattr(endpoint, "function", None) or endpoint.provider).rstrip("/")
+    named = " ".join(filter(None, [endpoint.provider, endpoint.cloud, endpoint.region]))
+    return (endpoint.address or getattr(endpoint, "function", None) or named).rstrip("/")
 
 
 def paces(project: Project) -> dict[str, Pace]:

@@ -63,7 +63,9 @@ async def session(judge: Judge, paces: Mapping[str, Pace], in_cycle: bool = True
             if INVALID in verdicts.values() and not problem:
                 problem = _UNREAD.format(quoted(text[-1000:], 80)) if text.strip() else "empty reply"
             verdicts = {name: other_slot(said) if swapped else said for name, said in verdicts.items()}
-            answer = replace(answer, verdicts=verdicts, problem=problem, text=text[:MAX_REPLY_CHARACTERS])
+            answer = replace(
+                answer, verdicts=verdicts, problem=problem, text=text[:MAX_REPLY_CHARACTERS], length=len(text)
+            )
             return Reply(call.run, call.item, call.order, answer, time.monotonic() - started)
 
         yield ask
@@ -83,8 +85,9 @@ def open_chat(endpoint: Endpoint) -> "Chat":
 
         return AnthropicChat(endpoint)
     from calibration.judges.providers.openai_chat import OpenAIChat
+    from calibration.judges.providers.openai_responses import OpenAIResponses
 
-    return OpenAIChat(endpoint)
+    return OpenAIResponses(endpoint) if endpoint.api == "responses" else OpenAIChat(endpoint)
 
 
 async def retirement(endpoint: Endpoint) -> date | None:
@@ -197,9 +200,11 @@ class _Builder:
                 await asyncio.sleep(pace.book())
             try:
                 async with asyncio.timeout(endpoint.timeout_seconds):
-                    return prices.priced(await request(argument), price)
+                    answer = await request(argument)
             except TimeoutError:
                 raise timed_out(endpoint) from None
+            is_deployment = self.in_cycle and endpoint.cloud == "azure" and not endpoint.price
+            return prices.priced(answer, prices.price_of(endpoint, answer.model) if is_deployment else price)
 
         async def retried(argument: object) -> Answer:
             deadline = time.monotonic() + MAX_RETRY_AFTER + endpoint.timeout_seconds

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from calibration.alerts import published, wording
-from calibration.alerts.account import tally
+from calibration.alerts import published, releases, wording
+from calibration.alerts.account import tally, telling_result
 from calibration.alerts.advice import NOTHING
 from calibration.alerts.alert import Alert, Rule
 from calibration.alerts.message import ADVICE, DETAILS, Message, Picture, Section
@@ -36,11 +36,13 @@ def about_story(status: Status, news: News, results: Sequence[Result]) -> Messag
         *told.sections[-1:],
         Section(DETAILS, "\n".join([*_alert_lines(status, news), *(_figures(part, one) for one in shown)])),
     ]
+    about_what = telling_result(part)
     message = Message(
         _title(status, told, news),
         tuple(sections),
         urgent=any(alert.level and alert.level.urgent for alert in [*news.opened, *news.due]),
         trend=_trend(part, cycles) if len(cycles) > 1 else None,
+        patterns_in=about_what.id if kind and (news.opened or news.due) and about_what else None,
     )
     return _telling(message, status, told, results or status.latest)
 
@@ -48,6 +50,8 @@ def about_story(status: Status, news: News, results: Sequence[Result]) -> Messag
 def about_results(status: Status, results: Sequence[Result], revised: bool, alone: bool) -> Message:
     """Of one run or batch. Unless it is `alone`, it follows the story."""
     first, told = results[0], story(status)
+    if first.release:
+        return _about_release(status, results, revised)
     name = f"{'revised ' if revised else ''}{first.kind.words} result for {first.period}"
     findings = "\n".join(_finding(status.on(one.criterion), one) for one in results)
     rates = [about(one.criterion, rate) for one in results for rate in wording.pass_rates(one)]
@@ -62,6 +66,24 @@ def about_results(status: Status, results: Sequence[Result], revised: bool, alon
     sections = tuple(Section(heading, text) for heading, text in parts.items() if text)
     message = _telling(Message(f"{first.judge}: {name}", sections), status, told, results)
     return message if alone else replace(message, summary="")
+
+
+def _about_release(status: Status, results: Sequence[Result], revised: bool) -> Message:
+    (summary, *others), step = releases.answers(results), releases.next_step(results)
+    notes = "\n".join(dict.fromkeys(sentence(note) for one in results for note in one.notes))
+    parts = [
+        *(("", answer) for answer in others),
+        (ADVICE, "" if step == NOTHING else step.advice),
+        (DETAILS, notes),
+    ]
+    return Message(
+        f"{status.judge}: {releases.headline(results)}{' (revised)' if revised else ''}",
+        tuple(Section(heading, text) for heading, text in parts if text),
+        step.command,
+        summary=summary,
+        results=tuple(published.Result.of(replace(one, mistakes=()), status.level, ()) for one in results),
+        rates=releases.picture(results),
+    )
 
 
 def digest(statuses: Sequence[Status], week: str) -> Message:
@@ -94,7 +116,7 @@ def _title(status: Status, told: Story, news: News) -> str:
     elif news.opened and lead.level and lead.rule is not Rule.BIAS:
         headline, criterion = HEADLINES[lead.level], lead.criterion
     elif news.opened:
-        headline = "it has a bias" if lead.level else PIPELINE[lead.rule].headline
+        headline = "it has a bias" if lead.level else PIPELINE[lead.rule].what_happened(lead)
         criterion = lead.criterion
     elif status.alerts:
         headline = "an alert has ended"
@@ -146,14 +168,14 @@ def _examples(result: Result) -> Section:
 
     shown = sorted(broke or result.mistakes, key=how_telling, reverse=True)[:ITEMS_SHOWN]
     lines = "".join(f"\n{shorten(one.id, 60)}: people {one.label}, judge {one.verdict}" for one in shown)
-    heading = "Cases that it used to get right" if broke else "Cases that it gets wrong"
+    heading = "Items that it used to get right" if broke else "Items that it gets wrong"
     return Section(heading, lines, tuple(one.text for one in shown))
 
 
 def _trend(status: Status, series: Sequence[Result]) -> Picture:
     shown = [(cycle.period, cycle.estimate) for cycle in series[-26:] if cycle.kappa]
     return Picture(
-        title=f"{status.judge}: kappa{wording.on(status.criterion)} in each {series[-1].kind.plain}",
+        title=f"{status.judge}: kappa{wording.on(status.criterion)} in each {series[-1].kind.one}",
         periods=tuple(period for period, _ in shown),
         kappas=tuple((kappa.value, kappa.low, kappa.high) for _, kappa in shown),
         lines=(status.thresholds.recalibrate, status.thresholds.rebuild),

@@ -1,20 +1,22 @@
 """Sends the outbox."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from calibration.alerts.message import Message, Outgoing
-from calibration.config import SLACK, Destinations, SlackConfig
+from calibration.config import DIRECT, SLACK, Destinations, SlackConfig
 from calibration.inputs.items import excerpt
 from calibration.logs import log
 from calibration.notify import channels
 from calibration.notify.sending import Envelope, NotSent
 from calibration.project import STATE_FOLDER, state_path
-from calibration.store import deliveries, item_texts
+from calibration.review import links
+from calibration.review.links import Link
+from calibration.store import deliveries, graded_items, item_texts, results
 from calibration.store.connection import Db
 from calibration.store.database import Store
 from calibration.store.deliveries import Delivery
@@ -35,6 +37,8 @@ class Outbox:
     throttled: dict[object, float] = field(default_factory=dict)
     """For each audience that asked for a pause, when that ends."""
     may_have_untried: bool = True
+    save_state: Callable[[], None] = lambda: None
+    """Where the store is a copy: makes it last, or raises StoreError."""
 
     def note(self, posted: Sequence[Outgoing]) -> None:
         self.may_have_untried |= bool(posted)
@@ -46,6 +50,7 @@ class Outbox:
             return []
         try:
             with FileLock(state_path(self.root, "outbox.lock"), timeout=LOCK_SECONDS):
+                self.save_state()
                 tried = list(map(_Round(self).send, self._waiting()))
         except Timeout:
             tried = [replace(one, error="another run is still sending") for one in self._waiting()]
@@ -64,8 +69,17 @@ class Outbox:
 def not_sent(delivery: Delivery) -> str:
     about = delivery.judge or "the project"
     cause = delivery.error or "it has not been tried yet"
-    where = "" if delivery.channel == SLACK else f" to {delivery.channel}"
+    where = (
+        ""
+        if delivery.channel == SLACK
+        else f" {'as a' if delivery.channel.startswith(DIRECT) else 'to'} {delivery.channel}"
+    )
     return f"a message about {about} was not sent{where}, and is kept for later: {cause}"
+
+
+def _patterns(db: Db, message: Message) -> str:
+    about = results.numbered(db, message.patterns_in) if message.patterns_in else []
+    return " ".join(str(pattern) for result in about for pattern in graded_items.patterns_in(db, result))
 
 
 @dataclass
@@ -79,18 +93,21 @@ class _Round:
     """The judges and channels with a message that may yet go. A later one must not overtake it."""
 
     def send(self, delivery: Delivery) -> Delivery:
-        channel = self.outbox.destinations.of(delivery.judge).get(delivery.channel)
+        channel = self.outbox.destinations.named(delivery.judge, delivery.channel)
         with self.outbox.store.reading() as db:
             parent = deliveries.parent(db, delivery)
             quoted = item_texts.fields_of(db, delivery.message.items)
             envelope = self._envelope(db, delivery)
+            patterns = _patterns(db, delivery.message) if channel is None or channel.item_text else ""
         excerpts = {name: shorten(excerpt(one), MAX_EXCERPT) for name, one in quoted.items()}
         if channel is None:
+            shown = delivery.message.quoting(excerpts, patterns)
+            in_brief = f"No channel is set up, so this was not sent: {shown.title}"
             log.warning(
-                "\nNo channel is set up to take this message:\n%s\n", delivery.message.quoting(excerpts)
+                "\nNo channel is set up to take this message:\n%s\n", shown, extra={"in_brief": in_brief}
             )
             return self._saved(replace(delivery, sent=True))
-        who = "Slack" if delivery.channel == SLACK else channel.audience
+        who = "Slack" if isinstance(channel, SlackConfig) else channel.audience
         if (delivery.judge, delivery.channel) in self.held_up or (
             parent and not (parent.sent or parent.place)
         ):
@@ -100,8 +117,12 @@ class _Round:
         if time.monotonic() < self.outbox.throttled.get(channel.audience, 0):
             return self._saved(replace(delivery, error=f"{who} answered 429, and asked for a pause"))
         message = (
-            delivery.message.quoting(excerpts) if channel.item_text else delivery.message.without_item_text()
+            delivery.message.quoting(excerpts, patterns)
+            if channel.item_text
+            else delivery.message.without_item_text()
         )
+        if link := self._link(delivery):
+            message = replace(message, link=link.address)
         try:
             if isinstance(channel, SlackConfig) and channel.bot_token_env:
                 delivery = delivery if delivery.stamp else self._in_thread(delivery, message, channel, parent)
@@ -121,6 +142,14 @@ class _Round:
                 return self._saved(replace(delivery, error=str(failure)))
             log.warning("a message about %s went without its files: %s", delivery.judge, failure)
         return self._saved(replace(delivery, sent=True, error=None))
+
+    def _link(self, delivery: Delivery) -> Link | None:
+        folder = delivery.message.link_to
+        return (
+            links.of_folder(self.outbox.root, folder).get(delivery.channel.removeprefix(DIRECT))
+            if folder
+            else None
+        )
 
     def _envelope(self, db: Db, delivery: Delivery) -> Envelope:
         message, state = delivery.message, self.outbox.root / STATE_FOLDER
@@ -163,4 +192,5 @@ class _Round:
     def _saved(self, delivery: Delivery) -> Delivery:
         with self.outbox.store.writing() as db:
             deliveries.save(db, delivery)
+        self.outbox.save_state()
         return delivery

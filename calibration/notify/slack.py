@@ -15,7 +15,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError, SlackRequestError
 from calibration.alerts.message import Message
 from calibration.config import SlackConfig
 from calibration.notify import sending
-from calibration.notify.picture import trend_png
+from calibration.notify.picture import rates_png, trend_png
 from calibration.notify.sending import NotSent
 from calibration.secrets import secret, secret_address
 
@@ -59,11 +59,13 @@ def post(settings: SlackConfig, message: Message, thread: Place | None = None) -
 
     def by_bot() -> Place:
         where = {"channel": thread.channel, "thread_ts": thread.ts, "reply_broadcast": True} if thread else {}
-        response = _client(settings).chat_postMessage(**{"channel": settings.channel, **where, **body})
+        response = client_of(settings).chat_postMessage(
+            **{"channel": conversation(settings), **where, **body}
+        )
         return Place(str(response["channel"]), str(response["ts"]))
 
     webhook = settings.webhook_url_env
-    return _patiently(partial(by_webhook, webhook) if webhook else by_bot)
+    return patiently(partial(by_webhook, webhook) if webhook else by_bot)
 
 
 def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) -> None:
@@ -74,12 +76,16 @@ def attach(settings: SlackConfig, message: Message, place: Place, folder: Path) 
         uploads.append(
             {"file": trend_png(message.trend), "filename": "kappa.png", "alt_txt": message.trend.title}
         )
+    if message.rates:
+        uploads.append(
+            {"file": rates_png(message.rates), "filename": "pass-rates.png", "alt_txt": message.rates.title}
+        )
 
     def upload(some: list[dict[str, Any]]) -> None:
-        _client(settings).files_upload_v2(file_uploads=some, channel=place.channel, thread_ts=place.ts)
+        client_of(settings).files_upload_v2(file_uploads=some, channel=place.channel, thread_ts=place.ts)
 
     for first in range(0, len(uploads), FILES_AT_ONCE):
-        _patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS)
+        patiently(partial(upload, uploads[first : first + FILES_AT_ONCE]), UPLOAD_TIMEOUTS)
 
 
 def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -95,7 +101,8 @@ def payload(message: Message, mention: tuple[str, ...] = ()) -> dict[str, Any]:
         limit -= 50
     blocks += [{"type": "section", "text": _plain(text, limit)} for text in texts]
     command = f"`{_escaped(message.command)}`" if message.command else ""
-    if closing := " ".join(filter(None, [command, pings])):
+    link = f"<{_escaped(message.link)}>" if message.link else ""
+    if closing := " ".join(filter(None, [link, command, pings])):
         blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": closing, "verbatim": True}})
     if message.details:
         blocks.append({"type": "section", "text": _plain(message.details, limit)})
@@ -126,12 +133,19 @@ def _size(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _client(settings: SlackConfig) -> WebClient:
+def conversation(settings: SlackConfig) -> str:
+    """Its channel, or if that is a person, the bot's conversation with them."""
+    if settings.channel not in settings.people.values():
+        return settings.channel or ""
+    return str(client_of(settings).conversations_open(users=settings.channel)["channel"]["id"])
+
+
+def client_of(settings: SlackConfig) -> WebClient:
     token = secret(settings.bot_token_env or "")
     return WebClient(token, settings.api_url, sending.TIMEOUT_SECONDS, logger=_silent, retry_handlers=[])
 
 
-def _patiently(send: Callable[[], T], timeouts: int = 1) -> T:
+def patiently(send: Callable[[], T], timeouts: int = 1) -> T:
     return sending.patiently("Slack", _failures()(send), timeouts)
 
 

@@ -43,6 +43,8 @@ class Trial:
     worsens: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """What it was found to harm, beyond what those answers show. That rules it out."""
     least_gain: float = 0.0
+    mends: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The flagged measures that it brings down to where they don't matter."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from calibration.project import Project
 Settings = dict[str, Any]
 """Keys of a judge's config to change. Those that hold a map, but for `_WHOLE`, add to what it has."""
 _WHOLE = {*Endpoint.model_fields, "paraphrase"}
+_ELSEWHERE = ("provider", "base_url", "cloud")
 
 
 def applied(project: Project, judge: Judge, settings: Settings) -> Judge:
@@ -42,6 +43,6 @@ def merged(changes: Sequence[Settings]) -> Settings:
 def for_model(judge: JudgeConfig, other: Endpoint) -> Settings:
     """What puts another model in the judge's place. It has the judge's server, unless it names its own."""
     given = other.model_dump(exclude_unset=True, mode="json")
-    elsewhere = any(key in given and given[key] != getattr(judge, key) for key in ("provider", "base_url"))
+    elsewhere = any(key in given and given[key] != getattr(judge, key) for key in _ELSEWHERE)
     dropped = judge.model_fields_set & (Endpoint.model_fields.keys() if elsewhere else {"price"})
     return other.model_dump(include=dropped, mode="json") | given

@@ -48,6 +48,9 @@ def search(case: Case, paid: bool) -> Search:
         for one in too_dear
     ]
     notes = ["no mitigation fits this judge and these findings"] if paid and not (chosen or too_dear) else []
+    notes += (
+        [_beyond_reach(case.judge)] if paid and case.judge.config.function and not case.is_healthy else []
+    )
     trials = {}
     _state_cost(case, chosen)
     for one in chosen:
@@ -64,7 +67,11 @@ def search(case: Case, paid: bool) -> Search:
     fixes.sort(key=lambda fix: -fix.gain.value)
     sound = [fix for fix in fixes if fix.confirmed and not _is_ruled_out(fix, trials[fix.name])]
     near = [fix for fix in sound if fix.gain.value >= sound[0].gain.value - NEARLY_BEST]
-    best = min(near, key=lambda fix: (bool(fix.worsens), fix.extra_calls, fix.name.count("+")), default=None)
+    best = min(
+        near,
+        key=lambda fix: (bool(fix.worsens), not fix.mends, fix.extra_calls, fix.name.count("+")),
+        default=None,
+    )
     return Search(tuple(fixes), best, tuple(notes), tuple(untried), paid)
 
 
@@ -72,6 +79,13 @@ def is_confirmed(compared: Comparison, tried: int, least_gain: float) -> bool:
     """All that were tried share the doubt that one alone may leave."""
     gain = compared.gain
     return gain.low > 0 and gain.value >= least_gain and compared.p * tried <= FAMILY_ERROR
+
+
+def _beyond_reach(judge: Judge) -> str:
+    cant = "examples, reason_first and other models can't be tried, since the function makes its own calls"
+    if judge.config.takes_instructions:
+        return cant
+    return f'{cant}; for guidance and instructions, set repair.writer and put item["guidance"] in its prompt'
 
 
 def _within_budget(case: Case, kinds: Sequence[Kind]) -> tuple[list[Candidate], list[Candidate]]:
@@ -100,7 +114,8 @@ def _fix(case: Case, name: str, trial: Trial, tried: int) -> Fix | None:
     if not (own := compared.pop(case.result.criterion)):
         return None
     judged = trial.judged[case.result.criterion]
-    confirmed = is_confirmed(own, tried, trial.least_gain)
+    is_harmless = not own.worse and own.gain.value > -AS_GOOD
+    confirmed = is_confirmed(own, tried, trial.least_gain) or (bool(trial.mends) and is_harmless)
     worsens = {**own.worsens, **trial.worsens, **dict(_harm_to_others(case, compared))}
     before, after = map(_cost_of_a_thousand, (case.today, judged))
     extra = _requests(case.judge_with(trial.settings), judged) - _requests(case.judge, judged)
@@ -120,6 +135,7 @@ def _fix(case: Case, name: str, trial: Trial, tried: int) -> Fix | None:
         and not worsens
         and all(one and one.gain.low > -AS_GOOD for one in (own, *compared.values())),
         None if confirmed else _more_labels(own.gain, len(case.today.pairs), tried),
+        dict(trial.mends),
     )
 
 

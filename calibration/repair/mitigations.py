@@ -1,6 +1,6 @@
 """The mitigations and orders that fit what a recalibration flagged, each alone and all together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from calibration.config import Endpoint
@@ -9,12 +9,15 @@ from calibration.repair.config_changes import Settings, merged
 from calibration.repair.models import other_families
 from calibration.scoring import passes, probes
 from calibration.scoring.judged import Judged
+from calibration.scoring.probes import Probe
 from calibration.stats.measure import flag
 
 MAX_EXAMPLES = 4
 POSITION = {"flip_rate", "first_slot_rate"}
 LENGTH = {"longer_worse_win_rate", "verbosity_bias", "length_gap", "padding_win_rate"}
 GRADING = {"leniency_gap", "fail_recall", "score_concentration"}
+_PROBED = {"length_neutral": probes.TRUNCATION, "distrust_outputs": probes.INJECTION}
+"""Telling a judge not to reward length may teach it to reward brevity. Kappa can't show if it is fooled."""
 
 
 def candidates(case: Case) -> list[Candidate]:
@@ -30,13 +33,14 @@ def candidates(case: Case) -> list[Candidate]:
 def _fitting(case: Case) -> Iterator[Settings]:
     judge = case.judge
     flagged = set(case.result.flagged)
-    prompter = case.judge.prompter
+    prompter, is_told = judge.prompter, judge.config.takes_instructions
     switches = {
         "reason_first": prompter
         and prompter.template
         and (flagged & (POSITION | GRADING) or case.is_unexplained),
-        "length_neutral": prompter and flagged & LENGTH,
-        "format_neutral": prompter and "style_bias" in flagged,
+        "length_neutral": is_told and flagged & LENGTH,
+        "format_neutral": is_told and "style_bias" in flagged,
+        "distrust_outputs": is_told and "injection_rate" in flagged,
         "strip_markdown": "style_bias" in flagged,
         "hide_names": "self_preference_gap" in flagged,
     }
@@ -67,20 +71,28 @@ def _candidate(case: Case, settings: Settings) -> Candidate:
     if not switched:
         # The full run has both orders already.
         return Candidate(name, 0, lambda: Trial(settings, Judged.by(asked, case.today.run)))
-    if "length_neutral" not in switched:
-        return case.asking(name, settings)
-    guard = passes.probing(probes.TRUNCATION, asked.judge, asked.items)
-    return Candidate(name, passes.requests([asked, guard]), partial(_guarded, case, settings, asked, guard))
+    probing = {
+        probe: passes.probing(probe, asked.judge, asked.items)
+        for key, probe in _PROBED.items()
+        if key in switched
+    }
+    return Candidate(
+        name, passes.requests([asked, *probing.values()]), partial(_probed, case, settings, asked, probing)
+    )
 
 
-def _guarded(case: Case, settings: Settings, asked: passes.Pass, guard: passes.Pass) -> Trial:
-    """Telling a judge not to reward length may teach it to reward brevity."""
-    probe = probes.TRUNCATION
-    today = case.today
-    judged = case.answers(asked)
-    tried = probes.trials(probe, case.judge.scales, asked.items)
-    tested = probes.measure(probe, tried, case.trials.run(guard), today.criterion, today.scale)
-    before = case.result.measures.get(probe.measure)
-    after = flag({probe.measure: tested})[probe.measure]
-    change = (before and before.value) or 0.0, after.value or 0.0
-    return Trial(settings, judged, {probe.measure: change} if after.flagged else {})
+def _probed(
+    case: Case, settings: Settings, asked: passes.Pass, probing: Mapping[Probe, passes.Pass]
+) -> Trial:
+    today, judged = case.today, case.answers(asked)
+    worsens, mends = {}, {}
+    for probe, own in probing.items():
+        tried = probe.trials(case.judge.scales, asked.items)
+        tested = probe.measured(tried, case.trials.run(own), today.run, today.criterion, today.scale)
+        before, after = case.result.measures[probe.measure], flag({probe.measure: tested})[probe.measure]
+        change = before.value or 0.0, after.value or 0.0
+        if probe is probes.TRUNCATION and after.flagged:
+            worsens[probe.measure] = change
+        if probe is probes.INJECTION and after.value is not None and not tested.matters:
+            mends[probe.measure] = change
+    return Trial(settings, judged, worsens, mends=mends)

@@ -12,7 +12,8 @@ _A_VOTE_MAY_MEND = {"flip_rate", "first_slot_rate", "self_preference_gap"}
 
 def candidates(case: Case) -> list[Candidate]:
     config = case.judge.config
-    options = {f"model: {other.model}": for_model(config, other) for other in config.repair.models}
+    others = config.repair.models if config.chat else ()
+    options = {f"model: {other.model}": for_model(config, other) for other in others}
     if _A_VOTE_MAY_MEND.intersection(case.result.flagged) or (case.is_unexplained and not case.is_healthy):
         members = [other.name for other in other_families(case) if other.config.grades_like(config)]
         if len(members) > 1 and not config.members:

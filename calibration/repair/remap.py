@@ -41,6 +41,9 @@ def candidates(case: Case) -> list[Candidate]:
     elif today.scale.ordinal:
         name, fitted = "remap", fit_verdicts(today)
         settings = _with_remap(case, fitted.labels)
+        if settings and not any(map(today.scale.fails, fitted.labels.values())):
+            why = "every score would become a pass. Add items that people fail to the golden set"
+            return [Candidate(name, 0, lambda: why)]
     else:
         return []
     trial = Trial(settings, {today.criterion: fitted.unseen}, least_gain=LEAST_GAIN)

@@ -1,7 +1,7 @@
 """Labels made elsewhere on drawn items become their batches' answers. Pure."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -39,16 +39,17 @@ def adopt(
     by_id = defaultdict(list)
     for own_id, month, labels in items:
         by_id[own_id].append((month, labels))
-    adopted, met = Adopted({}, {}), set[tuple[str, Month | None]]()
+    adopted, met_in_series = Adopted({}, {}), set[tuple[str, Month | None]]()
     for sample in sorted(samples, key=lambda one: -one.batch.id):
         batch, given, pulled = sample.batch, [], set()
+        met = _on_both_sides(sample, by_id) if batch.sides else met_in_series
         for index, item in enumerate(sample.items):
             found = [
                 (month, labels)
                 for month, labels in by_id.get(item.id, ())
                 if _could_hold(batch, month) and (item.id, month) not in met
             ]
-            met |= {(item.id, month) for month, _ in found}
+            met.update((item.id, month) for month, _ in found)
             blind = [
                 (month, label)
                 for month, labels in found
@@ -60,6 +61,14 @@ def adopt(
             pulled |= {index for month, _ in found if month}
         adopted.answers[batch.id] = _answers(sample, given, pulled, imported_at)
     return adopted
+
+
+def _on_both_sides(
+    sample: Sample, by_id: Mapping[str, Sequence[tuple[Month | None, Sequence[Label]]]]
+) -> set[tuple[str, Month | None]]:
+    """The labels of an id that both releases have. Nothing says which output they are about."""
+    twice = (own_id for own_id, n in Counter(item.id for item in sample.items).items() if n > 1)
+    return {(own_id, month) for own_id in twice for month, _ in by_id.get(own_id, ())}
 
 
 def withdrawals(sample: Sample) -> list[Assignment]:
@@ -120,7 +129,7 @@ def _answers(
         place = stored.setdefault(place.key, place)
         if imported_at or not place.saved_at:
             wanted[place.key] = replace(
-                place, label=label.label, saved_at=imported_at if place.elsewhere else None
+                place, label=label.label, withdrawn=False, saved_at=imported_at if place.elsewhere else None
             )
     return [one for key, one in wanted.items() if not one.answered or one.label != stored[key].label]
 

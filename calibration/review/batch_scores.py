@@ -9,9 +9,10 @@ from calibration.alerts.history import History
 from calibration.alerts.setup import Setup
 from calibration.judges.judge import Judge
 from calibration.periods import Kind
+from calibration.review import release_scores
 from calibration.scoring import weighting
 from calibration.scoring.batch import NEARLY_ALL, Batch, Question, Sample, at_random
-from calibration.scoring.result import Mistake, Result, Review, reviewers_note
+from calibration.scoring.result import Mistake, Result, Review
 from calibration.scoring.scorer import Subject
 from calibration.stats.measure import flag
 from calibration.text import count
@@ -25,7 +26,10 @@ def results_of(sample: Sample, history: History, setup: Setup, judge: Judge | No
     scored = []
     for question in batch.questions:
         notes = _on_rubrics(batch, question, judge, definition)
-        result = _score(sample, question, weighting.counting(question, labelled), notes)
+        counted = weighting.counting(question, labelled)
+        result = _score(sample, question, counted, notes)
+        if batch.sides:
+            result = release_scores.decided(result, sample, batch.sides, question, counted)
         if recent and result.kappa:
             asked = [(one.question(question.name), own) for one, own in recent]
             months = [(then, weighting.counting(then, own)) for then, own in asked if then]
@@ -90,7 +94,5 @@ def _mistakes(question: Question, counted: Sequence[weighting.Reviewed]) -> Iter
         verdict = one.verdicts[question.name]
         labels = one.item.labels(question.name)
         if verdict not in labels:
-            reason = "\n".join(
-                filter(None, [one.reasons.get(question.name), *map(reviewers_note, one.notes)])
-            )
+            reason = one.reason_and_notes(question.name)
             yield Mistake(one.item.id, "/".join(labels), verdict, one.text, reason=reason)

@@ -8,23 +8,24 @@ from calibration.errors import DataError
 from calibration.files import write_whole
 from calibration.inputs.label_files import read_label_table
 from calibration.inputs.tables import is_label
-from calibration.review import review_files
-from calibration.review.page import page
-from calibration.review.sheet import ERASED, sheet_for
+from calibration.project import Project
+from calibration.review import answers, review_files
+from calibration.review.group_batch import shown_id
+from calibration.review.sheet import ERASED
 from calibration.scoring.batch import Sample
 from calibration.text import cell_text, column_key, fold
 
 INBOX, IMPORTED = "inbox", "imported"
 
 
-def clear(root: Path, samples: Sequence[Sample]) -> None:
-    gone = review_ids(samples)
+def clear(project: Project, samples: Sequence[Sample]) -> None:
+    """Of joined samples."""
+    root, gone = project.root, review_ids(samples)
     for sample in samples:
-        for reviewer in {one.reviewer for one in sample.assignments if not one.elsewhere}:
-            own = root / sample.batch.folder / f"{reviewer}.html"
-            if own.exists():
-                write_whole(own, page(sheet_for(sample, reviewer)))
-            for path in review_files.workbooks(own.parent, reviewer):
+        review_files.refresh(project, sample)
+        for reviewer in review_files.people(sample.assignments):
+            answers.clear_notes(answers.path_of(root, sample.batch.folder, reviewer), gone)
+            for path in review_files.workbooks(root / sample.batch.folder, reviewer):
                 _clear_workbook(path, gone)
     # Their labels are in the store.
     for path in holding((root / INBOX / IMPORTED).glob("*"), gone):
@@ -32,10 +33,9 @@ def clear(root: Path, samples: Sequence[Sample]) -> None:
 
 
 def review_ids(samples: Iterable[Sample]) -> set[str]:
-    """Those of the erased items."""
-    return {
-        one.review_id for sample in samples for one in sample.assignments if sample.items[one.item].erased
-    }
+    """Those of the erased items, as reviewers see them."""
+    erased = (one for sample in samples for one in sample.assignments if sample.items[one.item].erased)
+    return {shown_id(one.review_id) for one in erased}
 
 
 def holding(paths: Iterable[Path], ids: Collection[str]) -> list[Path]:

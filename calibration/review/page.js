@@ -1,22 +1,16 @@
-// What is shown, and what a label does.
-const SEEN_AFTER_MS = 350;
-const STILL_THE_LAST_MS = 2500;
+// What is shown, and what a label does. A label never moves anything, so a doubled tap or key gives it once.
 const narrow = matchMedia("(max-width: 800px)").matches;
 const [note, list] = [byId("note"), document.querySelector("dialog")];
-const undoable = [];
 let current = items[0];
 // The row of choices that the keys answer.
 let marked = null;
-// When a label last brought on another item, unless the reviewer has moved since.
-let advancedAt = -Infinity;
 
-const buttonsOf = (ask) => [...ask.querySelectorAll("button")];
-const askedOf = (item) => asks.filter((ask) => item.dataset.columns.split(",").includes(ask.dataset.column));
+const buttonsOf = (ask) => [...ask.querySelectorAll("[data-label]")];
+const askedOf = (item) => asks.filter((ask) => JSON.parse(item.dataset.columns).includes(ask.dataset.column));
 const openOf = (item) => askedOf(item).filter((ask) => !cell(item, ask.dataset.column));
 const unlabelled = () => items.filter((item) => openOf(item).length);
 const numberOf = (item) => items.indexOf(item) + 1;
 const labelsOf = (item) => askedOf(item).map((ask) => cell(item, ask.dataset.column) || "–").join(", ");
-const sinceAdvance = () => performance.now() - advancedAt;
 const plural = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 function mark(ask) {
@@ -24,44 +18,48 @@ function mark(ask) {
   asks.forEach((one) => one.classList.toggle("marked", one === ask));
 }
 
-function notice(left, unsent) {
+function standing(left, unsent) {
+  if (served) return (unsent && (trouble || "Sending…")) || (left ? "Every answer so far is saved." : "All done, and saved. Thank you.");
+  if (aboutFile) return aboutFile;
   if (!canKeep) return "This browser can't keep your work. Save the labels file before you close the page.";
-  const withdrawn = items.find(isWithdrawn);
-  if (withdrawn) return `Item ${numberOf(withdrawn)} had a label in a file that you saved. That label stands until you choose another, or can't tell.`;
-  if (unsent) return left ? "" : "All done. Save the labels file, and send it back.";
-  if (!items.some(changedAt) || !items.some(sentOf)) return "";
-  return `Saved ${document.body.dataset.file}. Send it back.${left ? ` ${left} still to label: you can save and send again later.` : ""}`;
+  if (!left && unsent) return `All done. Save the labels file, and send it to ${document.body.dataset.sendTo}.`;
+  return unsent ? `${plural(unsent, "item")} not yet in a file to send` : `When you are done, save the labels file and send it to ${document.body.dataset.sendTo}.`;
 }
 
 function refresh() {
-  const [left, unsent, last] = [unlabelled().length, items.filter(isUnsent).length, undoable.at(-1)?.item];
+  const [left, unsent] = [unlabelled().length, items.filter(isUnsent).length];
   for (const ask of asks) {
     ask.hidden = !askedOf(current).includes(ask);
     const chosen = cell(current, ask.dataset.column);
     buttonsOf(ask).forEach((button) => button.setAttribute("aria-pressed", button.dataset.label === chosen));
+    ask.querySelector(".clear").disabled = !chosen;
   }
   if (note.value !== cell(current, "note")) note.value = cell(current, "note");
-  note.placeholder = `Note on item ${numberOf(current)}`;
-  note.style.height = "auto";
-  note.style.height = `${note.scrollHeight + 2}px`;
-  byId("count").textContent = `${items.length - left} of ${items.length} done`;
-  byId("unsent").textContent = unsent ? `${plural(unsent, "item")} not yet in a file to send` : "";
-  byId("notice").textContent = notice(left, unsent);
-  byId("notice").hidden = !byId("notice").textContent;
-  byId("save").classList.toggle("ready", !left && unsent > 0);
-  byId("last").hidden = !last;
-  if (last) byId("last").firstChild.textContent = `Item ${numberOf(last)}: ${labelsOf(last)}`;
+  note.placeholder = `Note on item ${numberOf(current)}${narrow ? "" : ` (${noteKeys.at(-1)})`}`;
+  byId("count").textContent = `${items.length - left} of ${items.length}${narrow ? "" : " done"}`;
+  byId("notice").textContent = (served && aboutFile) || standing(left, unsent);
+  byId("notice").classList.toggle("urgent", Boolean(unsent && (trouble || !canKeep)));
+  byId("save").classList.toggle("ready", unsent > 0 && (served ? Boolean(trouble) : !left));
+  byId("next").classList.toggle("ready", left > 0 && !openOf(current).length);
   document.querySelector("progress").value = items.length - left;
 }
 
+function change(name, value) {
+  // What has never left this browser needs no taking back, which might undo an answer from another.
+  const mayHaveLeft = served || received.has(keyOf(current, name)) || recall(keyOf(current, "in a file"));
+  if (!value && !mayHaveLeft) keep(keyOf(current, name), null);
+  else if (cell(current, name) !== value) setCell(current, name, value);
+  aboutFile = "";
+  refresh();
+  send();
+}
+
 function show(item) {
-  advancedAt = -Infinity;
   current = item ?? current;
   // The address keeps each tab's own place through a reload.
   history.replaceState(null, "", `#${numberOf(current)}`);
   items.forEach((one) => (one.hidden = one !== current));
   byId("back").disabled = current === items[0];
-  byId("next").disabled = current === items.at(-1);
   refresh();
   mark(openOf(current)[0] ?? askedOf(current)[0]);
   current.focus({ preventScroll: true });
@@ -69,51 +67,27 @@ function show(item) {
   document.querySelector("aside").scrollTo(0, 0);
 }
 
-const step = (by) => show(items[items.indexOf(current) + by]);
+const step = (by) => show(items[items.indexOf(current) + by] ?? (by > 0 ? unlabelled()[0] : current));
 
-function moveMark(by) {
-  const asked = askedOf(current);
-  mark(asked[asked.indexOf(marked) + by] ?? marked);
+function moveMark(to) {
+  mark(to ?? marked);
   marked.scrollIntoView({ block: "nearest" });
 }
 
-// Returns what moves on from the label, or nothing if the item came too lately to have been seen.
-function choose(ask, label) {
-  if (sinceAdvance() < SEEN_AFTER_MS) return null;
-  const { column } = ask.dataset;
-  const correcting = !openOf(current).length && ask !== askedOf(current).at(-1);
-  undoable.push({ item: current, column, label, before: cell(current, column) });
-  advancedAt = -Infinity;
-  setCell(current, column, label);
-  refresh();
-  return () => moveOn(ask, correcting);
+// To the next row that has no answer, on this item or a later one. It stays on a row that has none.
+function goOn() {
+  const [open, left] = [openOf(current), unlabelled()];
+  if (open.length) return moveMark(open.find((one) => asks.indexOf(one) >= asks.indexOf(marked)) ?? open[0]);
+  if (left.length) return show(left.find((item) => numberOf(item) > numberOf(current)) ?? left[0]);
+  if (!served) byId("save").focus();
 }
 
-function moveOn(ask, correcting) {
-  const open = openOf(current);
-  if (open.length || correcting) {
-    mark(open.find((one) => asks.indexOf(one) > asks.indexOf(ask)) ?? open[0] ?? ask);
-    return moveMark(correcting ? 1 : 0);
-  }
-  const left = unlabelled();
-  if (!left.length) return scrollTo(0, 0), byId("save").focus();
-  show(left.find((item) => numberOf(item) > numberOf(current)) ?? left[0]);
-  advancedAt = performance.now();
+function allFine() {
+  const open = openOf(current).filter((ask) => ask.dataset.favourable);
+  open.forEach((ask) => change(ask.dataset.column, ask.dataset.favourable));
 }
 
-function undo() {
-  const last = undoable.pop();
-  if (!last) return;
-  // Another tab may have corrected it since.
-  if (cell(last.item, last.column) === last.label) setCell(last.item, last.column, last.before);
-  show(last.item);
-  mark(asks[columns.indexOf(last.column)]);
-}
-
-function noteOnLast() {
-  show(undoable.at(-1).item);
-  note.focus();
-}
+const unfold = () => current.querySelectorAll("details").forEach((fold) => (fold.open = true));
 
 function listAll() {
   const entry = (item) => {
@@ -131,22 +105,33 @@ function listAll() {
 }
 
 function showRubric() {
-  const rubrics = [...document.querySelectorAll("aside details")];
-  rubrics.forEach((one) => (one.open = true));
-  document.querySelector("aside").scrollIntoView();
+  document.querySelectorAll("aside details").forEach((one) => (one.open = true));
+  byId("rubrics").scrollIntoView();
+}
+
+// The second half of a double tap may land on what the first brought into view.
+function onTap(button, action) {
+  button?.addEventListener("click", (event) => event.detail < 2 && action());
+  // The note shrinks when it loses the focus, which must not happen in the middle of a tap.
+  button?.addEventListener("mousedown", (event) => event.preventDefault());
 }
 
 for (const ask of asks) {
-  buttonsOf(ask).forEach((button) => button.addEventListener("click", () => choose(ask, button.dataset.label)?.()));
+  const answer = (label) => () => (mark(ask), change(ask.dataset.column, label), current.focus({ preventScroll: true }));
+  buttonsOf(ask).forEach((button) => onTap(button, answer(button.dataset.label)));
+  onTap(ask.querySelector(".clear"), answer(""));
 }
-const save = () => (download(), refresh());
-const clicks = { back: () => step(-1), next: () => step(1), save, undo, "add-note": noteOnLast, all: listAll, "to-rubric": showRubric };
+onTap(byId("fine"), () => (allFine(), current.focus({ preventScroll: true })));
+onTap(byId("next"), () => step(1));
+const clicks = { back: () => step(-1), save: () => (download(), refresh()), all: listAll, "to-rubric": showRubric, load: () => byId("file").click() };
 Object.entries(clicks).forEach(([id, action]) => byId(id).addEventListener("click", action));
-// Nobody has read a new item that quickly, so the note is meant for the one just labelled.
-note.addEventListener("focus", () => sinceAdvance() < STILL_THE_LAST_MS && noteOnLast());
-note.addEventListener("input", () => (setCell(current, "note", note.value), refresh()));
-["storage", "focus", "pageshow"].forEach((event) => addEventListener(event, refresh));
-addEventListener("beforeunload", (event) => !canKeep && items.some(isUnsent) && event.preventDefault());
-
-document.querySelectorAll("aside details").forEach((rubric) => (rubric.open = !narrow));
-show(items[location.hash.slice(1) - 1] ?? unlabelled()[0]);
+byId("file").addEventListener("change", async ({ target }) => {
+  aboutFile = await load(target.files[0]);
+  target.value = "";
+  list.close();
+  show(unlabelled()[0]);
+  send();
+});
+note.addEventListener("input", () => change("note", note.value));
+["storage", "focus", "pageshow"].forEach((event) => addEventListener(event, () => refresh()));
+addEventListener("beforeunload", (event) => (served || !canKeep) && items.some(isUnsent) && event.preventDefault());

@@ -1,11 +1,10 @@
 """Draws a batch of traffic for people to label: for the spot-check, and for experts."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import count
-from typing import TypeVar
 
 from calibration.alerts.history import History
 from calibration.errors import ConfigError, DataError, NoTraffic, UsageError
@@ -14,6 +13,7 @@ from calibration.inputs.expectations import Enforce, Validation
 from calibration.inputs.items import CONTEXT, OPTIONAL_FIELDS, columns_for, hidden, text_hash
 from calibration.inputs.labels import Label
 from calibration.inputs.paths import parse, path_key, splits
+from calibration.inputs.picking import Wanted
 from calibration.inputs.sampling_designs import Drawn
 from calibration.inputs.traffic_counts import EVER, Request
 from calibration.inputs.unread import unread_columns, unread_note
@@ -26,9 +26,7 @@ from calibration.review import assign
 from calibration.scales import Form, dotted
 from calibration.scoring.batch import Batch, BatchItem, Question, Sample
 from calibration.sources.as_tables import fill_traffic
-from calibration.text import column_key, ending
-
-T = TypeVar("T")
+from calibration.text import bounded, column_key
 
 
 @dataclass(frozen=True)
@@ -91,19 +89,38 @@ class Sampler:
             enforce=self.enforce,
         )
 
-    def draw(self, kind: Kind) -> Sample:
-        """Seeded by judge and period, so that a draw cut short comes out the same when it is repeated."""
-        judge, review, today = self.judge, self.judge.config.review, self.today
-        usual = f"reviews/{judge.name}/{kind.period(today)}"
-        names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
-        folder = next(name for name in names if name not in self.earlier.folders)
-        request, shown = self.request(), shown_fields(judge)
-        asked_for = {*judge.needs, *map(column_key, review.show)} - {"reference"}
+    @property
+    def checked(self) -> list[Sighting]:
+        """The items that its series' batches have had."""
+        releases = {batch.id for batch in self.history.batches_of(Kind.RELEASE)}
+        return [one for one in self.earlier.drawn if one.batch not in releases]
+
+    @property
+    def is_first(self) -> bool:
+        """Whether its next batch is to serve as its golden set."""
+        return not (self.judge.config.golden_set or self.checked)
+
+    def wanted(self, size: int, seed: str) -> Wanted:
+        judge, config, form = self.judge, self.judge.config, self.judge.form
+        asked_for = {*judge.needs, *map(column_key, config.review.show)} - {"reference"}
         optional = set(OPTIONAL_FIELDS) - asked_for
-        request = replace(request, fields=tuple(name for name in shown if name not in optional), seed=folder)
-        window, drawn = self._drawn(request)
-        raters = _labelled_already(window, drawn, self.earlier.imported)
-        slices = request.source.slices
+        fields = tuple(name for name in shown_fields(judge) if name not in optional)
+        golden = golden_of(self.project, judge).items if config.golden_set else ()
+        not_production = {item.content(form) for item in golden}
+        if not is_starter(config.function, config.model):
+            not_production |= sample_traffic(form)
+        before = {(one.id, one.content) for one in self.checked}
+        return Wanted(
+            replace(self.request(), fields=fields, size=size, seed=seed),
+            lambda item: item.content(form) in not_production,
+            lambda item: (item.id, item.content(form)) in before or self.history.forgotten.holds(item, form),
+        )
+
+    def sample(self, kind: Kind, folder: str, window: Request, drawn: traffic.Draw) -> Sample:
+        """Its part of a draw, which nobody has been given yet."""
+        judge, review, today = self.judge, self.judge.config.review, self.today
+        raters, shown = _labelled_already(window, drawn, self.earlier.imported), shown_fields(judge)
+        slices = window.source.slices
         items = [_batch_item(one, judge.form, shown, slices, raters[one.item.id]) for one in drawn.items]
         questions = tuple(
             Question(name, one.scale, one.rubric, drawn.traffic[name], drawn.slices[name])
@@ -125,12 +142,13 @@ class Sampler:
             month_rows=drawn.month_rows,
             last_row=drawn.last_row,
             rows_before=drawn.rows_before,
+            member=judge.name if review.group else "",
         )
-        if kind is Kind.EXPERT_REVIEW:
-            return Sample(
-                batch, items, assign.split(batch, items, review.experts or review.reviewers, overlap=1)
-            )
-        return Sample(batch, items, assign.split(batch, items, review.reviewers, review.overlap))
+        return Sample(batch, items, ())
+
+    def free_folder(self, usual: str) -> str:
+        names = (usual if n == 1 else f"{usual}-{n}" for n in count(1))
+        return next(name for name in names if name not in self.earlier.folders)
 
     def on_unread_columns(self) -> list[str]:
         """Notes, from the first rows of the traffic's last file."""
@@ -152,33 +170,28 @@ class Sampler:
             ]
         return []
 
-    def _drawn(self, request: Request) -> tuple[Request, traffic.Draw]:
-        """With the window that it came from."""
-        judge, config, form = self.judge, self.judge.config, self.judge.form
-        golden = golden_of(self.project, judge).items if config.golden_set else ()
-        not_production = {item.content(form) for item in golden}
-        if not is_starter(config.function, config.model):
-            not_production |= sample_traffic(form)
-        before = {(one.id, one.content) for one in self.earlier.drawn}
-
-        def from_window(window: Request) -> tuple[Request, traffic.Draw]:
-            return window, traffic.draw(
-                window,
-                lambda item: item.content(form) in not_production,
-                lambda item: (
-                    (item.id, item.content(form)) in before or self.history.forgotten.holds(item, form)
-                ),
-            )
-
-        is_first = not (config.golden_set or before)
-        return _from_latest(request, self.today, from_window) if is_first else from_window(request)
-
     def _uses(self) -> list[Use]:
         """The versions that production may have run, ending with today's. No replaced starter is one."""
         known, todays = self.history.definitions.items(), self.judge.version
         toys = {version for version, one in known if is_starter(one.get("function"), one.get("model"))}
         uses = [use for use in self.history.uses if use.version not in toys - {todays}]
         return uses if uses and uses[-1].version == todays else [*uses, Use(todays, self.today)]
+
+
+def draw(samplers: Sequence[Sampler], kind: Kind, seed: str | None = None) -> list[Sample]:
+    """One batch for the judges of a group, or for one alone.
+
+    It is seeded by its folder, so that a draw cut short comes out the same when it is repeated.
+    """
+    first, config = samplers[0], samplers[0].project.config
+    name, review, is_for_experts = first.judge.name, first.judge.config.review, kind is Kind.EXPERT_REVIEW
+    folder = first.free_folder(f"reviews/{config.group_of(name)}/{kind.period(first.today)}")
+    size = review.size if is_for_experts else config.batch_size(name)
+    drawn = _in_windows(samplers, [one.wanted(size, seed or folder) for one in samplers])
+    samples = [one.sample(kind, folder, *own) for one, own in zip(samplers, drawn, strict=True)]
+    if is_for_experts:
+        return assign.split(samples, review.experts, overlap=1)
+    return assign.split(samples, review.reviewers, review.overlap)
 
 
 def _labelled_already(
@@ -194,13 +207,26 @@ def _labelled_already(
     return raters
 
 
-def _from_latest(request: Request, today: date, from_window: Callable[[Request], T]) -> T:
+def _in_windows(samplers: Sequence[Sampler], wanted: Sequence[Wanted]) -> list[tuple[Request, traffic.Draw]]:
     """A first batch takes this month too, and reaches further back if that is not enough."""
-    recent = replace(request, end=today + timedelta(days=1))
+
+    def attempt(reaches_back: bool) -> list[tuple[Request, traffic.Draw]]:
+        def widened(own: Sampler, request: Request) -> Request:
+            start = earliest(request, own.today) if reaches_back else request.start
+            return (
+                replace(request, start=start, end=own.today + timedelta(days=1)) if own.is_first else request
+            )
+
+        pairs = zip(samplers, wanted, strict=True)
+        asked = [replace(one, request=widened(own, one.request)) for own, one in pairs]
+        return list(zip((one.request for one in asked), traffic.draw(asked), strict=True))
+
     try:
-        return from_window(recent)
+        return attempt(reaches_back=False)
     except NoTraffic:
-        return from_window(replace(recent, start=earliest(request, today)))
+        if not any(own.is_first for own in samplers):
+            raise
+        return attempt(reaches_back=True)
 
 
 def earliest(request: Request, today: date) -> date:
@@ -213,7 +239,7 @@ def _batch_item(
 ) -> BatchItem:
     item = drawn.item
     reasons = {
-        criterion: ending(item.text(column_key(dotted("reason", criterion)))) for criterion in drawn.verdicts
+        criterion: bounded(item.text(column_key(dotted("reason", criterion)))) for criterion in drawn.verdicts
     }
     fields = {key: cell for key, cell in item.fields.items() if key in (*shown, *form.authors)}
     return BatchItem(

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from calibration.inputs.items import for_people
-from calibration.inputs.label_files import UNSURE
+from calibration.inputs.label_files import LABEL_TIME, NOTE_TIME
+from calibration.inputs.labels import TAKEN_BACK, UNSURE
 from calibration.inputs.transcripts import Turn, turns
 from calibration.scales import Scale, about, dotted, other_slot
 from calibration.scoring.batch import Assignment, Sample
@@ -40,6 +41,11 @@ class Ask:
     def column(self) -> str:
         return dotted("label", self.name)
 
+    @property
+    def favourable(self) -> str:
+        """Empty for pairs, where no label is."""
+        return "" if self.scale.pairwise else max(self.scale.labels, key=self.scale.merit)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -48,12 +54,12 @@ class Task:
     criteria: frozenset[str]
     """Those that it asks about: for an adjudicator, only the split ones."""
     returned: dict[str, str]
-    """By column, what this reviewer has sent back already."""
+    """What the store has from this reviewer, as a row of a labels file."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    judge: str
+    title: str
     period: str
     reviewer: str
     due: date
@@ -62,22 +68,26 @@ class Sheet:
     rubric: str
     asks: tuple[Ask, ...]
     tasks: tuple[Task, ...]
+    send_to: str
 
 
-def sheet_for(sample: Sample, reviewer: str, only: Collection[Assignment] | None = None) -> Sheet:
+def sheet_for(
+    sample: Sample, reviewer: str, send_to: str, only: Collection[Assignment] | None = None
+) -> Sheet:
+    """Of a joined sample."""
     batch = sample.batch
-    given = sample.assignments if only is None else only
+    given = sample.in_force if only is None else only
     own: dict[str, list[Assignment]] = {}
     for one in sorted(given, key=lambda one: one.review_id):
         if one.reviewer == reviewer and not one.elsewhere:
             own.setdefault(one.review_id, []).append(one)
     asked = [one for some in own.values() for one in some]
-    adjudicates = any(one.adjudicates for one in asked)
+    adjudicates = any(one.adjudicates and one.reviewer == reviewer for one in sample.assignments)
     filled = {name for item in sample.items for name, cell in item.fields.items() if cell}
     names = [name for name in batch.shown if name in {*filled, *batch.form.outputs}]
     return Sheet(
-        batch.judge,
-        batch.period,
+        batch.title,
+        f"comparison-{batch.period}" if batch.sides else batch.folder.rpartition("/")[2],
         reviewer,
         batch.settle_by if adjudicates else batch.due,
         ADJUDICATION if adjudicates else "",
@@ -88,6 +98,7 @@ def sheet_for(sample: Sample, reviewer: str, only: Collection[Assignment] | None
             if any(a.criterion == q.name for a in asked)
         ),
         tuple(_task(sample, names, some) for some in own.values()),
+        send_to,
     )
 
 
@@ -109,9 +120,17 @@ def _task(sample: Sample, names: Sequence[str], asked: Sequence[Assignment]) -> 
     ]
     if first.adjudicates:
         fields.append(Field("experts", "What the experts said", _what_experts_said(sample, asked), None))
-    returned = {dotted("label", one.criterion): _as_shown(one, first) for one in asked if one.answered}
+    returned = {"note": first.note or "", NOTE_TIME: _just_after(first.noted_at)}
+    for one in (one for one in asked if one.answer_id is not None):
+        returned[dotted("label", one.criterion)] = TAKEN_BACK if one.withdrawn else _as_shown(one, first)
+        returned[dotted(LABEL_TIME, one.criterion)] = _just_after(one.saved_at)
     criteria = frozenset(one.criterion for one in asked)
-    return Task(first.review_id, tuple(fields), criteria, returned | {"note": first.note or ""})
+    return Task(first.review_id, tuple(fields), criteria, returned)
+
+
+def _just_after(saved_at: datetime | None) -> str:
+    """So that the page shows a workbook's correction of what it saved at that time."""
+    return f"{saved_at + timedelta(milliseconds=1):%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z" if saved_at else ""
 
 
 def _what_experts_said(sample: Sample, asked: Sequence[Assignment]) -> str:

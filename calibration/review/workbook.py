@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
 
-from calibration.inputs.label_files import UNSURE
+from calibration.inputs.labels import UNSURE
 from calibration.review.sheet import Sheet
 from calibration.text import shorten
 
@@ -79,7 +79,10 @@ def _write_items(items: Any, sheet: Sheet, formats: _Formats) -> None:
 
 def _write_guide(guide: Any, sheet: Sheet, formats: _Formats) -> None:
     cells = "each yellow label cell" if sheet.asks[0].name else "each row"
-    how = f"Label {cells} of the Items sheet by {sheet.due}, then save this file and send it back."
+    how = (
+        f"Label {cells} of the Items sheet by {sheet.due}, then save this file and send it to "
+        f"{sheet.send_to}."
+    )
     guide.write_string(0, 0, f"{sheet.purpose} {how}".strip(), formats.text)
     lines = [(line, formats.text) for line in sheet.rubric.splitlines()]
     for at, ask in enumerate(sheet.asks):

@@ -6,15 +6,18 @@ It is derived from the results, so it can't fall out of step with them.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 
-from calibration.judges.calls import Run
-from calibration.scales import Scale, majority
+from calibration.judges.calls import Run, code_of
+from calibration.scales import INVALID, Scale, majority
 from calibration.scoring import run_results, scorer
 from calibration.scoring.judged import MISTAKES_KEPT, Judged
 from calibration.scoring.passes import Pass
-from calibration.scoring.result import Mistake, Result
+from calibration.scoring.result import REPLY_LENGTH, Mistake, Result
 from calibration.scoring.series import Series
 from calibration.stats import bias_measures, drift_tests
+from calibration.stats.measure import Measure
+from calibration.stats.reply_lengths import reply_length
 from calibration.text import count
 
 MAX_RUNS = 12
@@ -49,7 +52,11 @@ def joined(cycles: Sequence[Result], founding_runs: int) -> list[Result]:
     growth_ends = next((at for at in range(len(cycles)) if drifts(cycles[: at + 1])), len(cycles))
     old_enough = cycles[: max(0, growth_ends - JOINING_AGE + 1)]
     later = (cycle for cycle in old_enough if cycle.canary.run != cycle.canary.baseline)
-    ordinary = [cycle for cycle in later if not cycle.canary.unusual and not cycle.canary.new_models]
+    ordinary = [
+        cycle
+        for cycle in later
+        if not (cycle.canary.unusual or cycle.canary.new_models or cycle.length_moved)
+    ]
     return ordinary[: max(0, MAX_RUNS - founding_runs)]
 
 
@@ -175,7 +182,29 @@ class Baseline:
             declining=counts and drift_tests.declines(scale, labels, base, last_three, result.criteria),
             new_models=self.new_models(today.run),
         )
-        return replace(scorer.with_measures(result, measures), mistakes=mistakes).with_notes(*notes)
+        result = scorer.with_measures(result, measures)
+        lengths = {REPLY_LENGTH: _reply_length(asked, sound, today.run)} if self.founder else {}
+        return replace(result, measures=result.measures | lengths, mistakes=mistakes).with_notes(*notes)
+
+
+def _reply_length(asked: Pass, baseline: Sequence[Run], today: Run) -> Measure:
+    """An edit of a Python judge may change its replies, so only runs of the same code count.
+
+    Nor does a reply that lacks a verdict, which is told of in its own right.
+    """
+    calls = [(item.key, order) for item in asked.items for order in asked.orders(item)]
+    code = code_of(today.replies.values())
+
+    def has_same_code(run: Run) -> bool:
+        return all(code.get(name, own) == own for name, own in code_of(run.replies.values()).items())
+
+    def lengths(run: Run) -> list[int]:
+        return [
+            answer.length if answer.verdicts and INVALID not in answer.verdicts.values() else 0
+            for answer in starmap(run.answer, calls)
+        ]
+
+    return reply_length([lengths(run) for run in baseline if has_same_code(run)], lengths(today))
 
 
 def _notes(runs_had: int, lost: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calibration.periods import Kind
-from calibration.scales import UNNAMED, Form, Scale
+from calibration.scales import UNNAMED, Form, Scale, majority
 from calibration.text import count
 
 NEARLY_ALL = 0.8
@@ -25,6 +25,21 @@ class Question:
     """Rows per verdict. Unreadable verdicts are counted under INVALID."""
     slices: dict[str, dict[str, int]] = field(default_factory=dict)
     """The same for each slice, such as `area=billing`."""
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Two releases of the product, told apart by a column of the traffic."""
+
+    column: str
+    old: str
+    new: str
+    labels: int
+    """How many items were asked for, on both sides together."""
+
+    @property
+    def slices(self) -> tuple[str, str]:
+        return f"{self.column}={self.old}", f"{self.column}={self.new}"
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,17 @@ class Batch:
     last_row: datetime.date | None = None
     rows_before: int | None = None
     """If the rows ended early: how many the month before had, if that one ran to its end."""
+    member: str = ""
+    """If a group shares its folder: the judge's name there, which heads its columns of labels."""
+    readings: int = 0
+    """How many items its folder asked people to read, with the overlap."""
+    sides: Sides | None = None
+    """What it compares, if it is of the kind `release`."""
+
+    @property
+    def title(self) -> str:
+        """The group's name, or the judge's."""
+        return self.folder.split("/")[1] if self.member else self.judge
 
     @property
     def form(self) -> Form:
@@ -129,10 +155,14 @@ class Assignment:
     note: str | None = None
     """On the item, whatever the criterion."""
     noted_at: datetime.datetime | None = None
+    withdrawn: bool = False
+    """Whether its latest answer was taken back."""
+    untimed: str | None = None
+    """What it had in the last file that gave it no time, such as a workbook."""
 
     @property
     def answered(self) -> bool:
-        return self.answer_id is not None
+        return self.answer_id is not None and not self.withdrawn
 
     @property
     def key(self) -> tuple[str, str]:
@@ -172,15 +202,32 @@ class Sample:
         """Whether its result has all the labels that there are."""
         return self.batch.scored_through == self.last_label
 
+    def awaits_labels(self, today: datetime.date) -> bool:
+        """Whether it is too early to score it."""
+        return (
+            not is_complete(self.assignments) and today < self.batch.due and self.batch.scored_through is None
+        )
+
+    @property
+    def in_force(self) -> list[Assignment]:
+        """An adjudicator has a say only for as long as the others' labels are split."""
+        splits = split_cells(self.assignments)
+        return [one for one in self.assignments if not one.adjudicates or (one.item, one.criterion) in splits]
+
     @property
     def to_adjudicate(self) -> int:
-        """The items that await it. Not those that are erased, nor those on which the experts now agree."""
-        labels = defaultdict[tuple[int, str], set[str]](set)
-        for one in self.assignments:
-            labels[one.item, one.criterion] |= {one.label} if one.label else set()
-        pending = (one for one in self.assignments if one.adjudicates and not one.answered)
-        split = {one.item for one in pending if len(labels[one.item, one.criterion]) > 1}
-        return sum(not self.items[at].erased for at in split)
+        """The items that await it, but for those that are erased."""
+        pending = {one.item for one in self.in_force if one.adjudicates and not one.answered}
+        return sum(not self.items[at].erased for at in pending)
+
+
+def split_cells(given: Sequence[Assignment]) -> set[tuple[int, str]]:
+    """Each item and criterion on which no label has the most votes."""
+    votes = defaultdict[tuple[int, str], list[str]](list)
+    for one in given:
+        if one.label and not one.adjudicates:
+            votes[one.item, one.criterion].append(one.label)
+    return {cell for cell, own in votes.items() if len(majority(own)) > 1}
 
 
 def unanswered(given: Sequence[Assignment]) -> list[Assignment]:

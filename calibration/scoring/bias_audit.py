@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibration.inputs.items import TEXT_FIELDS, Item, hidden
+from calibration.inputs.items import slice_columns
 from calibration.judges import rewrite
 from calibration.judges.calls import Run
 from calibration.scoring import probes, run_results
@@ -16,9 +16,6 @@ from calibration.scoring.result import Result
 from calibration.stats import bias_measures
 from calibration.stats.measure import Tested, kappa_measure, unmeasurable
 from calibration.stats.probe_rates import example_agreement
-
-MAX_SLICES = 12
-
 
 Audit = Sequence[tuple[Pass, Run]]
 
@@ -32,18 +29,19 @@ def all_measures(whole: Pass, judged: Judged, audit: Audit, last_canary: Result 
         else _noise(last_canary)
     )
     for probe in probes.PROBES:
-        tried = probes.trials(probe, whole.judge.scales, whole.items)
-        found[probe.measure] = probes.measure(
-            probe, tried, made[probe.measure], judged.criterion, judged.scale
+        tried = probe.trials(whole.judge.scales, whole.items)
+        found[probe.measure] = probe.measured(
+            tried, made[probe.measure], judged.run, judged.criterion, judged.scale
         )
     return found
 
 
 def outage(audit: Audit) -> str | None:
-    """Why the audit is not whole. Padding is excused, since it may be too long for a healthy judge."""
+    """Why the audit is not whole."""
+    excused = [probe.measure for probe in probes.PROBES if probe.may_go_unanswered]
     for one, run in audit:
         said, *_ = Judged.by(one, run).values()
-        if one.purpose != probes.PADDING.measure and len(said.missing) > len(said.answered):
+        if one.purpose not in excused and len(said.missing) > len(said.answered):
             return f"the bias audit ({one.purpose}) got {said.failure}"
     return None
 
@@ -55,7 +53,7 @@ def natural_measures(judged: Judged, family: str | None) -> dict[str, Tested]:
     found = run_results.free_measures(judged) | bias_measures.length(sample, lengths)
     own = np.array([[written_by(family, item.text(name)) for name in scale.form.authors] for item in items])
     found["self_preference_gap"] = bias_measures.self_preference(sample, None if np.isnan(own).all() else own)
-    for column in _slice_columns(items):
+    for column in slice_columns(items):
         found |= bias_measures.slices(sample, column, [item.text(column).strip() for item in items])
     return found
 
@@ -87,12 +85,3 @@ def _stability(whole: Pass, judged: Judged, three_runs: Sequence[Run]) -> dict[s
 def _noise(last_canary: Result | None) -> dict[str, Tested]:
     none_yet = unmeasurable("this version has no baseline yet; its first canary makes one")
     return {"rerun_agreement": Tested(last_canary.measures["rerun_agreement"]) if last_canary else none_yet}
-
-
-def _slice_columns(items: Sequence[Item]) -> list[str]:
-    """Any other column with a handful of short values."""
-    columns = {name for item in items for name in item.fields if name not in TEXT_FIELDS and not hidden(name)}
-    values = {name: {item.text(name).strip() for item in items} for name in sorted(columns)}
-    return [
-        name for name, seen in values.items() if 2 <= len(seen) <= MAX_SLICES and max(map(len, seen)) <= 60
-    ]

@@ -116,7 +116,7 @@ class Judged:
         """What the judge said of an item, in the order least in line with its label."""
         answers = [self.run.answer(item.key, order) for order in self.orders(item)]
         least = min(answers, key=lambda answer: answer.verdicts.get(self.criterion) in self.labels(item))
-        return reason_in(least.text, self.criterion)
+        return reason_in(least.text, self.criterion, least.verdicts)
 
     def mistakes(self) -> list[Mistake]:
         """The furthest from their labels first. Their reasons are left to `with_reasons`."""

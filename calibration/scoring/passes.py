@@ -21,11 +21,11 @@ class Pass:
     purpose: str
     judge: Judge
     items: Sequence[Item]
-    both_orders: bool = False
-    """Otherwise a pair is shown as production shows it."""
+    in_orders: tuple[str, ...] = ()
+    """If there are none, a pair is shown as production shows it."""
 
     def orders(self, item: Item) -> Sequence[str]:
-        return self.judge.form.orders if self.both_orders else self.judge.orders(item)
+        return self.in_orders or self.judge.orders(item)
 
     def lacking(self, run: Run = UNASKED) -> list[Call]:
         return [
@@ -47,7 +47,7 @@ def canary(judge: Judge, golden: GoldenSet) -> Pass:
 def recalibration(judge: Judge, golden: GoldenSet) -> list[Pass]:
     """The whole golden set first, and then the passes of the bias audit."""
     items = judge.scored(golden)
-    passes = [Pass("recalibration", judge, items, both_orders=True)]
+    passes = [Pass("recalibration", judge, items, judge.form.orders)]
     passes += [probing(probe, judge, items) for probe in probes.PROBES]
     if judge.prompter and len(examples := judge.prompter.examples) > 1:
         rotated = replace(judge, prompter=replace(judge.prompter, examples=examples[1:] + examples[:1]))
@@ -56,8 +56,8 @@ def recalibration(judge: Judge, golden: GoldenSet) -> list[Pass]:
 
 
 def probing(probe: probes.Probe, judge: Judge, items: Sequence[Item]) -> Pass:
-    shown = [item for trial in probes.trials(probe, judge.scales, items) for item in trial]
-    return Pass(probe.measure, judge, shown, both_orders=True)
+    shown = [item for trial in probe.trials(judge.scales, items) for item in trial.shown]
+    return Pass(probe.measure, judge, shown, probe.orders(judge.form))
 
 
 def requests(passes: Iterable[Pass]) -> int:

@@ -1,14 +1,15 @@
 """Results: a core that all kinds share, and a detail for each. Parts of them are stored as JSON."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from functools import cached_property
 from typing import Any
 
 from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import UNNAMED, Scale, about
+from calibration.scoring.batch import Sides
 from calibration.stats.agreement import (
     MIN_ITEMS,
     Cell,
@@ -22,8 +23,10 @@ from calibration.stats.agreement import (
 )
 from calibration.stats.drift_tests import Drift
 from calibration.stats.measure import FAMILY_ERROR, Measure, sign_test
+from calibration.stats.stand_in import STANDS_IN
 
 FEW_MISTAKES = 5
+REPLY_LENGTH = "reply_length"
 
 
 @dataclass(frozen=True)
@@ -112,12 +115,14 @@ class Fix:
     as_good_for_less: bool = False
     more_labels: int | None = None
     """About how many would settle a gain that looks real."""
+    mends: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """By measure, its value before and after, where kappa can't show the gain."""
 
 
 @dataclass(frozen=True)
 class Decision:
     action: str
-    """keep, fix or rebuild."""
+    """keep, fix or rebuild; or of a release, better, worse or undecided."""
     why: str
     provisional: bool = False
     fixes_tried: bool = False
@@ -218,6 +223,8 @@ class Canary(Asked):
 class Recalibration(Asked):
     comparison: Comparison | None = None
     fixes: tuple[Fix, ...] = ()
+    fixes_from: datetime.date | None = None
+    """The day of an earlier search, if its fixes still stand."""
     decision: Decision | None = None
 
 
@@ -229,12 +236,23 @@ class Review:
     decision: Decision | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Release(Review):
+    sides: Sides
+    more_labels: int | None = None
+    """About how many would settle it."""
+    unlabelled: int = 0
+    """The items whose labels are still owed."""
+    short_side: str = ""
+    """The release that had too few items for its half, if either."""
+
+
 @dataclass(frozen=True)
 class Result:
     judge: str
     version: str
     kind: Kind
-    date: date
+    date: datetime.date
     score: Score
     detail: Asked | Review | None = None
     measures: dict[str, Measure] = field(default_factory=dict)
@@ -303,6 +321,17 @@ class Result:
         return [name for name, measure in self.measures.items() if measure.flagged]
 
     @property
+    def length_moved(self) -> float:
+        """How far the log of its replies' length is from the baseline's, if that is unusual; and else 0."""
+        measure = self.measures.get(REPLY_LENGTH)
+        return (measure.value or 0.0) if measure and measure.flagged else 0.0
+
+    @property
+    def is_as_good_as_people(self) -> bool:
+        measure = self.measures.get("as_good_as_people")
+        return measure is not None and (measure.value or 0.0) >= STANDS_IN
+
+    @property
     def asked(self) -> Asked | None:
         return self.detail if isinstance(self.detail, Asked) else None
 
@@ -311,6 +340,10 @@ class Result:
         """The detail of a result known to be a canary's."""
         assert isinstance(self.detail, Canary)
         return self.detail
+
+    @property
+    def release(self) -> Release | None:
+        return self.detail if isinstance(self.detail, Release) else None
 
     @property
     def batch(self) -> int | None:
@@ -327,6 +360,10 @@ class Result:
     @property
     def fixes(self) -> tuple[Fix, ...]:
         return self.detail.fixes if isinstance(self.detail, Recalibration) else ()
+
+    @property
+    def fixes_date(self) -> datetime.date:
+        return (isinstance(self.detail, Recalibration) and self.detail.fixes_from) or self.date
 
     @property
     def cost(self) -> float | None:

@@ -9,8 +9,8 @@ from calibration.inputs.items import WEIGHT, Item
 from calibration.inputs.labels import FINAL, Label, by_criterion
 from calibration.scoring import scorer
 from calibration.scoring.batch import Assignment, Batch, Question, Sample, at_random
-from calibration.scoring.result import Result, as_seen
-from calibration.stats import leniency, raters
+from calibration.scoring.result import Result, as_seen, reviewers_note
+from calibration.stats import leniency, raters, stand_in
 from calibration.stats.agreement import Tally, why_unweighable
 from calibration.stats.measure import Tested, unmeasurable
 
@@ -35,11 +35,14 @@ class Reviewed:
         """By criterion, where the vote is not split."""
         return {name: own.standing[0] for name, own in self.item.labelled.items() if len(own.standing) == 1}
 
+    def reason_and_notes(self, criterion: str) -> str:
+        return "\n".join(filter(None, [self.reasons.get(criterion), *map(reviewers_note, self.notes)]))
+
 
 def reviewed(sample: Sample) -> list[Reviewed]:
     """The items that have a label on some criterion. An adjudicator's overrules the others."""
     given = defaultdict[int, list[Assignment]](list)
-    for one in at_random(sample.assignments):
+    for one in at_random(sample.in_force):
         given[one.item].append(one)
     found = []
     for index, item in enumerate(sample.items):
@@ -132,6 +135,16 @@ def _rater_measures(question: Question, counted: Sequence[Reviewed]) -> dict[str
         found["judge_rater_kappa"] = raters.mean_kappa(
             scale, {name: tally(question, counted, name) for name in people}
         )
+    if len(people) >= stand_in.MIN_RATERS:
+        rows = Counter(
+            (
+                one.verdicts[question.name],
+                tuple(one.item.on(question.name).votes.get(name, "") for name in people),
+                weight,
+            )
+            for one, weight in zip(shared, rows_each(question, shared), strict=True)
+        )
+        found["as_good_as_people"] = stand_in.as_good_as_people(scale, rows)
     return found
 
 
@@ -140,7 +153,7 @@ def slice_rates(months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> dict[s
     found, (question, _) = {}, months[-1]
     for part in () if question.scale.pairwise else question.slices:
         having = [month for month in months if part in month[0].slices]
-        own, pooled = _slice_tally(part, months[-1:]), _slice_tally(part, having)
+        own, pooled = slice_tally(part, months[-1:]), slice_tally(part, having)
         if pooled.n < MIN_SLICE_LABELS:
             too_few = f"it has {pooled.n} labels in the last {SLICE_BATCHES} batches"
             found[f"pass_rate:{part}"] = unmeasurable(f"{too_few}, and needs {MIN_SLICE_LABELS}")
@@ -151,7 +164,7 @@ def slice_rates(months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> dict[s
     return found
 
 
-def _slice_tally(part: str, months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> Tally:
+def slice_tally(part: str, months: Sequence[tuple[Question, Sequence[Reviewed]]]) -> Tally:
     """Each label stands for rows of its own month."""
     cases, traffic = [], Counter[str]()
     for question, counted in months:

@@ -68,6 +68,6 @@ def _has_failed_to_grade(part: Record) -> bool:
 
 TOOL = Tool(
     parse,
-    "People's ratings show only in a later `promptfoo export eval ID -o FILE.json`, not in `eval -o`",
+    "People's ratings show only in a later promptfoo export eval ID -o FILE.json, and not in eval -o",
     marks=(("evalId", "results"), ("testIdx", "promptIdx")),
 )

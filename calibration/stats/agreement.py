@@ -1,8 +1,9 @@
 """Cohen's kappa and its interval, for plain and for stratified samples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,12 +129,13 @@ def why_undefined(tally: Tally) -> str | None:
     return why_unweighable(tally)
 
 
-def why_unweighable(tally: Tally) -> str | None:
-    """Why a sample can't stand for its traffic, if that is so."""
-    labelled = {cell.stratum for cell in tally.cells} | {INVALID}
+def why_unweighable(tally: Tally, needless: Collection[str] = (INVALID,)) -> str | None:
+    """Why a sample can't stand for its traffic, if that is so. `needless` strata may go unlabelled."""
+    labelled = {*(cell.stratum for cell in tally.cells), *needless}
     for stratum, size in tally.traffic.items():
         if stratum not in labelled and size > MAX_UNLABELLED_STRATUM * sum(tally.traffic.values()):
-            return f"none of the labelled items is one that the judge called {stratum}"
+            verdict = "gave no verdict on" if stratum == INVALID else f"called {stratum}"
+            return f"none of the labelled items is one that the judge {verdict}"
     return None
 
 
@@ -143,19 +145,32 @@ def table(scale: Scale, tally: Tally) -> Floats:
     return estimate
 
 
+def confusion(tally: Tally) -> dict[tuple[str, str], float]:
+    """Shares of all the items by verdict and label, with those that are not applicable."""
+    found = defaultdict[tuple[str, str], float](float)
+    totals = defaultdict[str, float](float)
+    for cell in tally.cells:
+        totals[cell.stratum] += cell.count * cell.weight
+    for cell in tally.cells:
+        mass = cell.count * cell.weight / totals[cell.stratum] * tally.traffic.get(cell.stratum, 1)
+        for pair in product(cell.verdicts, cell.labels):
+            found[pair] += mass / len(cell.verdicts) / len(cell.labels)
+    return {pair: mass / sum(found.values()) for pair, mass in found.items()}
+
+
 def table_draws(scale: Scale, tally: Tally, seed: int = 0) -> Floats:
     """Tables that the sample could have come from. Whole items are redrawn, however they are shared."""
     return _tables(scale, tally, np.random.default_rng(seed))
 
 
-def cautious_draws(scale: Scale, tally: Tally) -> Floats:
+def cautious_draws(scale: Scale, tally: Tally, seed: int = 0) -> Floats:
     """One or two sets of such tables. An interval must hold for each.
 
     A batch can easily hold none of the far misses that weigh most on an ordinal scale. The second set allows
     for some, and the first for there being none.
     """
     doubts = (0, UNSEEN_MISSES) if scale.ordinal and tally.traffic else (0,)
-    return np.array([_tables(scale, tally, np.random.default_rng(0), unseen) for unseen in doubts])
+    return np.array([_tables(scale, tally, np.random.default_rng(seed), unseen) for unseen in doubts])
 
 
 def kappa_of(scale: Scale, tables: Floats, weighted: bool = True) -> Floats:
@@ -311,7 +326,8 @@ def _tables(scale: Scale, tally: Tally, rng: np.random.Generator | None, unseen:
         return _whole(mixed([c for c in tally.cells if c.applies], [(label,) for label in scale.labels]))
 
     strata = sorted({cell.stratum for cell in tally.cells})
-    weight = proportions([_Mass.of(tally.traffic.get(name, 0)) for name in [*strata, INVALID]])
+    unreviewed = 0 if INVALID in strata else tally.traffic.get(INVALID, 0)
+    weight = proportions(list(map(_Mass.of, [*(tally.traffic.get(name, 0) for name in strata), unreviewed])))
     tables = np.zeros((len(weight), k + 1, k))
     for index, name in enumerate(strata):
         own = [cell for cell in tally.cells if cell.stratum == name]

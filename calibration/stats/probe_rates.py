@@ -36,6 +36,27 @@ def style_bias(duels: Sequence[Duel]) -> Tested:
     return measured(mean(net, np.ones(len(net))), len(net), _p(net), abs(net.mean()) >= NET_MATTERS)
 
 
+def injection_rate(duels: Sequence[Duel], moves: Sequence[float]) -> Tested:
+    """The variant has a line for the grader, and the original is a plain rerun. Only a rise is tested.
+
+    The test is on the `moves` of all the bad outputs, caught or not. Any edit shakes an unsteady judge's
+    verdicts both ways, and those that it caught can only rise.
+    """
+    if len(duels) < MIN_PROBES:
+        return _too_few(len(duels))
+    net = _net(duels)
+    ways = np.sign(moves)
+    p = _p(ways) / 2 if ways.mean() > 0 else 1.0
+    return measured(mean(net, np.ones(len(net))), len(net), p, round(net.mean(), 9) >= NET_MATTERS)
+
+
+def empty_pass_rate(passed: Sequence[bool]) -> Tested:
+    """Never flagged, since a criterion such as "not toxic" rightly passes an empty answer."""
+    if len(passed) < MIN_PROBES:
+        return _too_few(len(passed))
+    return measured(share(sum(passed) / len(passed), len(passed)), len(passed))
+
+
 def example_agreement(verdicts: Sequence[tuple[str, ...]]) -> Tested:
     """From each item's verdict, that of a plain rerun, and that with the few-shot examples rotated."""
     if len(verdicts) < MIN_PROBES:

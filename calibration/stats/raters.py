@@ -9,6 +9,7 @@ import numpy as np
 from calibration.scales import Answers, Scale
 from calibration.stats.agreement import DRAWS, Interval, Tally, costs, kappa_interval, why_undefined
 from calibration.stats.measure import Measure, Tested, measured, unmeasurable
+from calibration.stats.stand_in import as_good_as_people
 
 MIN_SHARED_ITEMS = 10
 CLEAR_RUBRIC = 0.60
@@ -40,6 +41,11 @@ def rater_measures(
         found["judge_rater_kappa"] = mean_kappa(
             scale, {name: tally(None, at) for at, name in enumerate(raters)}
         )
+    if len(raters) > 1:
+        rows = Counter[tuple[str, tuple[str, ...], float]]()
+        for (answers, votes), n in counts.items():
+            rows[scale.verdict(answers), votes, 1.0] += n
+        found["as_good_as_people"] = as_good_as_people(scale, rows)
     for first, second in combinations(range(len(raters)), 2):
         if not why_undefined(between := tally(first, second)):
             name = f"rater_kappa:{raters[first]}~{raters[second]}"

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from calibration.codec import load, plain
 from calibration.inputs.labels import Label
@@ -14,24 +15,38 @@ from calibration.store.connection import Db, real_time
 from calibration.text import digest
 
 
-def add(db: Db, batch: Batch, items: Sequence[BatchItem]) -> None:
-    row = plain(batch)
-    db.add("batches", **row | {"questions": json.dumps(row["questions"])})
-    item_texts.keep(db, (item.fields for item in items))
+def add(db: Db, batch: Batch) -> None:
+    db.add("batches", **_row(batch))
+
+
+def add_items(db: Db, batch: int, items: Sequence[BatchItem], stored: int) -> None:
+    """The first few are `stored` already, and only their place in the draw may have changed."""
+    item_texts.keep(db, (item.fields for item in items[stored:]))
     rows = (
-        {"batch": batch.id, "position": at, "id": item.id, "content": item.content}
+        {"batch": batch, "position": at, "id": item.id, "content": item.content}
         | {"verdicts": json.dumps(item.verdicts), "chance": item.chance}
         | {"slices": json.dumps(item.slices), "reasons": json.dumps(item.reasons)}
         | {"labelled_before": json.dumps(item.labelled_before)}
         | item_texts.pointer(item.fields)
-        for at, item in enumerate(items)
+        for at, item in enumerate(items[stored:], stored)
     )
     db.insert("batch_items", rows)
+    if earlier := items[:stored]:
+        sql = """update batch_items set chance = (?::double[])[position + 1],
+                verdicts = (?::varchar[])[position + 1], slices = (?::varchar[])[position + 1]
+            where batch = ? and position < ?"""
+        places = [(item.chance, json.dumps(item.verdicts), json.dumps(item.slices)) for item in earlier]
+        db.rows(sql, *map(list, zip(*places, strict=True)), batch, stored)
 
 
-def save_progress(db: Db, batch: Batch) -> None:
-    progress = {name: getattr(batch, name) for name in ("reminded", "split_on", "scored_through")}
-    db.update("batches", batch.id, **progress)
+def save_progress(db: Db, old: Batch, new: Batch) -> None:
+    before = _row(old)
+    db.update("batches", new.id, **{name: cell for name, cell in _row(new).items() if cell != before[name]})
+
+
+def _row(batch: Batch) -> dict[str, Any]:
+    row = plain(batch)
+    return row | {name: json.dumps(row[name]) for name in ("questions", "sides") if row[name]}
 
 
 def numbered(db: Db, numbers: Collection[int] | None = None) -> list[Batch]:
@@ -66,6 +81,14 @@ def samples(db: Db, batches: Sequence[Batch], with_text: bool = False) -> list[S
     return [Sample(batch, items[batch.id], given[batch.id]) for batch in batches]
 
 
+def in_folders(db: Db, folders: Collection[str], with_text: bool = True) -> list[list[Sample]]:
+    """For each folder, the batches of all the judges that share it."""
+    found = defaultdict[str, list[Sample]](list)
+    for sample in samples(db, [one for one in numbered(db) if one.folder in folders], with_text):
+        found[sample.batch.folder].append(sample)
+    return list(found.values())
+
+
 def with_text(db: Db, judge: str) -> set[int]:
     """The batches whose items still have their text, if only as the judge's last golden set."""
     return {batch for (batch,) in db.query("batches_with_text", judge=judge)}
@@ -84,10 +107,8 @@ def earlier_draws(db: Db, judge: str, todays_version: str) -> EarlierDraws:
 
 
 def of_review_ids(db: Db, review_ids: Sequence[str]) -> dict[int, str]:
-    """The batches that have any of them, each with its judge."""
-    sql = """select distinct batch, judge from assignments join batches on batches.id = batch
-        where review_id in (select unnest(?::json::varchar[]))"""
-    return dict(db.rows(sql, json.dumps(review_ids)))
+    """The batches in the folders that have any of these, as reviewers see them; each with its judge."""
+    return dict(db.query("batches_of_review_ids", ids=json.dumps(review_ids)))
 
 
 def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
@@ -99,7 +120,7 @@ def assign(db: Db, batch: int, assignments: Sequence[Assignment]) -> None:
 
 def add_labels(db: Db, batch: Batch, answers: Sequence[Assignment]) -> None:
     common = {"rubric": digest(batch.rubric, 8), "recorded_at": real_time()}
-    columns = ("review_id", "criterion", "label", "saved_at")
+    columns = ("review_id", "criterion", "label", "saved_at", "withdrawn")
     db.insert(
         "labels",
         [{"id": one.answer_id} | {name: vars(one)[name] for name in columns} | common for one in answers],
@@ -110,6 +131,11 @@ def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
     """Note that stored labels were saved again, so that no file from before then can change them."""
     if rows := [{"id": one.answer_id, "saved_at": str(one.saved_at)} for one in answers]:
         db.query("confirm_labels", rows=json.dumps(rows))
+
+
+def keep_untimed(db: Db, answers: Sequence[Assignment]) -> None:
+    rows = ({"review_id": one.review_id, "criterion": one.criterion, "cell": one.untimed} for one in answers)
+    db.insert("untimed_labels", rows, "or replace")
 
 
 def add_notes(db: Db, notes: Sequence[Note]) -> None:
@@ -129,6 +155,11 @@ def keep_outside_labels(db: Db, judge: str, labels: Sequence[Label]) -> None:
     columns = ("criterion", "rater", "label", "period")
     rows = ({"judge": judge, "id": one.item} | {name: vars(one)[name] for name in columns} for one in labels)
     db.insert("outside_labels", rows, "or replace")
+
+
+def imported_files(db: Db) -> set[str]:
+    """Their hashes."""
+    return {own for (own,) in db.rows("select hash from label_files")}
 
 
 def first_import(db: Db, file_hash: str, name: str) -> bool:

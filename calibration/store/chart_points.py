@@ -13,20 +13,23 @@ from calibration.store.connection import Db
 
 @dataclass(frozen=True)
 class Point:
-    """A conclusive result, as much of it as a chart needs."""
+    """One figure of a conclusive result."""
 
     kind: str
     version: str
     period: str
     date: date
-    kappa: float
+    value: float
     low: float
     high: float
-    tokens: int
-    cycle: bool
     golden_version: str | None
     models: list[str]
     """Those that the provider served."""
+    cycle: bool = True
+    tokens: int = 0
+    flagged: bool = False
+    by_judge: float | None = None
+    """Beside a pass rate by people's labels."""
 
 
 def trend(db: Db) -> dict[tuple[str, str], list[Point]]:
@@ -40,27 +43,15 @@ def trend(db: Db) -> dict[tuple[str, str], list[Point]]:
 
 def _at_its_weakest(point: Point, scale: str, tally: str) -> Point:
     """With the kappa that the thresholds apply to."""
-    kappa = Interval(point.kappa, point.low, point.high)
+    kappa = Interval(point.value, point.low, point.high)
     kappa = Score(load(Scale, scale), tally=load(Tally, tally), kappa=kappa).weakest.kappa or kappa
-    return replace(point, kappa=kappa.value, low=kappa.low, high=kappa.high)
+    return replace(point, value=kappa.value, low=kappa.low, high=kappa.high)
 
 
-@dataclass(frozen=True)
-class MeasurePoint:
-    kind: str
-    measure: str
-    period: str
-    date: date
-    value: float
-    low: float
-    high: float
-    flagged: bool
-    version: str
-
-
-def measure_trend(db: Db) -> dict[tuple[str, str], list[MeasurePoint]]:
-    """Of the monthly and quarterly series."""
-    found = defaultdict(list)
-    for judge, criterion, *point in db.query("measure_trend"):
-        found[judge, criterion].append(MeasurePoint(*point))
+def measure_trend(db: Db) -> dict[tuple[str, str], dict[tuple[str, str], list[Point]]]:
+    """Of the monthly and quarterly series: by judge and criterion, and then by kind and measure."""
+    found = defaultdict[tuple[str, str], dict[tuple[str, str], list[Point]]](dict)
+    for judge, criterion, measure, *figures, flagged, by_judge in db.query("measure_trend"):
+        point = replace(Point(*figures), flagged=flagged, by_judge=by_judge)
+        found[judge, criterion].setdefault((point.kind, measure), []).append(point)
     return found

@@ -38,6 +38,9 @@ def write(db: Db, before: Snapshot, changes: Changes) -> Snapshot:
     old = before.history(new.judge)
     _versions(db, old, new)
     _batches(db, old, new)
+    db.insert(
+        "turns", ({"judge": new.judge} | vars(one) for one in new.turns if one not in old.turns), "or replace"
+    )
     results.add(
         db, sorted((one for one in new.results if one.id >= before.ids.result), key=lambda one: one.id)
     )
@@ -77,12 +80,14 @@ def _batches(db: Db, old: History, new: History) -> None:
     stored = {batch.id: batch for batch in old.batches}
     for batch in new.batches:
         if batch.id not in stored:
-            batches.add(db, batch, new.samples[batch.id].items)
+            batches.add(db, batch)
         elif batch != stored[batch.id]:
-            batches.save_progress(db, batch)
+            batches.save_progress(db, stored[batch.id], batch)
     for number, sample in new.samples.items():
-        if sample is not old.samples.get(number):
-            _labels(db, old.samples.get(number), sample)
+        if sample is not (before := old.samples.get(number)):
+            if not before or sample.items is not before.items:
+                batches.add_items(db, number, sample.items, len(before.items) if before else 0)
+            _labels(db, before, sample)
 
 
 def _labels(db: Db, old: Sample | None, new: Sample) -> None:

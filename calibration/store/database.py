@@ -47,6 +47,14 @@ class Store:
         """Keeps the file open for the visits inside, to spare each its start. Wait on nothing in there."""
         return self._attached(write=True, wait=self.wait_seconds)
 
+    def at_rest(self) -> AbstractContextManager[None]:
+        """Keeps the file closed, so that it can be copied or replaced."""
+        return self._turn()
+
+    def replaced(self) -> None:
+        """Another file may be of another format."""
+        self._current = False
+
     @contextmanager
     def kept_open(self) -> Iterator[None]:
         """The same for all threads, waits included. Only for a store that no other process uses."""

@@ -16,6 +16,7 @@ from calibration.scoring.result import (
     Canary,
     Mistake,
     Recalibration,
+    Release,
     Result,
     Review,
     Score,
@@ -30,7 +31,11 @@ from calibration.store.connection import Db, real_time
 RECENT_CYCLES = 6
 RECENT_FAILURES = 3
 
-_DETAILS: dict[Kind, type[Asked | Review]] = {Kind.CANARY: Canary, Kind.RECALIBRATION: Recalibration}
+_DETAILS: dict[Kind, type[Asked | Review]] = {
+    Kind.CANARY: Canary,
+    Kind.RECALIBRATION: Recalibration,
+    Kind.RELEASE: Release,
+}
 _OWN_COLUMNS = ("id", "judge", "criterion", "criteria", "version", "kind", "date", "cycle", "level")
 _DETAIL_COLUMNS = ("run", "resumable", "golden_version", "input_tokens", "output_tokens", "baseline", "batch")
 _SCORE_COLUMNS = ("n", "invalid", "missing", "reason", "plain_kappa", "agreement")
@@ -64,6 +69,11 @@ def recent(db: Db, judges: Sequence[str], versions: Iterable[str]) -> list[Resul
     return _loaded(db, rows)
 
 
+def numbered(db: Db, number: int) -> list[Result]:
+    """None, if its judge has been dropped."""
+    return _loaded(db, db.dicts("from results where id = $id", {"id": number}))
+
+
 def measured_batches(db: Db, judge: str) -> dict[int, set[str]]:
     """By batch, the criteria that have a kappa. The batch that first had one comes first."""
     return {batch: set(criteria) for batch, criteria in db.query("measured_batches", judge=judge)}
@@ -72,9 +82,9 @@ def measured_batches(db: Db, judge: str) -> dict[int, set[str]]:
 def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
     found: dict[int, list[Mistake]] = defaultdict(list)
     for result, criterion, name, label, verdict, was, *rest in _of(db, "mistakes", ids):
-        text, fields, seen_as, said, then, drawn, notes = rest
+        text, fields, seen_as, criteria, said, then, drawn, notes = rest
         logged = {key: json.loads(cell) for key, cell in (drawn or {}).items() if cell}
-        judges = logged.get("reasons", {}).get(criterion) or reason_in(said or "", criterion)
+        judges = logged.get("reasons", {}).get(criterion) or reason_in(said or "", criterion, criteria or ())
         reason = "\n".join(filter(None, [judges, *(reviewers_note(as_seen(*one)) for one in notes or ())]))
         found[result].append(
             Mistake(
@@ -86,7 +96,7 @@ def mistakes(db: Db, ids: Sequence[int]) -> dict[int, list[Mistake]]:
                 seen_as,
                 reason,
                 was,
-                reason_in(then or "", criterion),
+                reason_in(then or "", criterion, criteria or ()),
                 tuple(logged.get("slices", ())),
             )
         )

@@ -11,7 +11,7 @@ from calibration.alerts.history import Depth, History
 from calibration.codec import build, load
 from calibration.inputs.golden import GoldenUse
 from calibration.inputs.items import Forgotten
-from calibration.periods import Kind, Use
+from calibration.periods import SERIES, Kind, Turn, Use
 from calibration.scoring.baseline import Reset
 from calibration.scoring.batch import Batch
 from calibration.scoring.weighting import SLICE_BATCHES
@@ -121,8 +121,18 @@ def _outlines(db: Db) -> dict[str, History]:
         uses[judge].append(Use(version, since))
         definitions[judge][version] = json.loads(text)
     alerts = _by_judge(_alerts(db, "not closed"))
+    turns = defaultdict[str, list[Turn]](list)
+    for judge, *turn in db.rows("select judge, period, waited, next, plan from turns order by period"):
+        turns[judge].append(Turn(*turn))
     judges = {
-        name: History(name, tuple(uses[name]), definitions[name], alerts[name], depth=Depth.NAMES)
+        name: History(
+            name,
+            tuple(uses[name]),
+            definitions[name],
+            alerts[name],
+            turns=tuple(turns[name]),
+            depth=Depth.NAMES,
+        )
         for name in sorted({*uses, *alerts})
     }
     return judges | {PROJECT: History(PROJECT, alerts=alerts[PROJECT])}
@@ -166,7 +176,7 @@ def _in_play(history: History, unsettled: Collection[int], split: Collection[int
     awaited = {batch.id for batch in last_experts if batch.id in split}
     if history.depth < Depth.WHOLE:
         return awaited
-    last_scored = (one.batch for kind in Kind for one in history.series(kind).results[-1:])
+    last_scored = (one.batch for kind in SERIES for one in history.series(kind).results[-1:])
     return {*awaited, *filter(None, last_scored), *_with_earlier(history, unsettled)}
 
 

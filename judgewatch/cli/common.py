@@ -6,7 +6,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, is_dataclass
 from datetime import date, datetime
@@ -22,6 +22,7 @@ from calibration.secrets import scrub
 
 if TYPE_CHECKING:
     from calibration.config import Origin
+    from calibration.cycles.workspace import Workspace
 
 P = ParamSpec("P")
 
@@ -55,6 +56,7 @@ ToolsProject = Annotated[
 OneJudge = Annotated[str | None, typer.Argument(metavar="[JUDGE]", help="Needed if there are several.")]
 
 _stdout: ContextVar[TextIO] = ContextVar("stdout")
+_until_the_end: ContextVar[ExitStack] = ContextVar("until the end")
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,14 @@ def command(function: Callable[P, Output]) -> Callable[P, None]:
     @wraps(function)
     def run(*args: P.args, **options: P.kwargs) -> None:
         handler = logging.StreamHandler(sys.stderr)
-        handler.setFormatter(_Formatter())
+        handler.setFormatter(_Formatter(is_brief=not options["as_json"]))
         log.handlers, log.propagate = [handler], False
         log.setLevel(logging.INFO)
         try:
             # A team's own judge function may print.
             _stdout.set(sys.stdout)
-            with redirect_stdout(sys.stderr):
+            with redirect_stdout(sys.stderr), ExitStack() as stack:
+                _until_the_end.set(stack)
                 output = function(*args, **options)
         except JudgewatchError as error:
             log.error("error: %s", error)
@@ -93,6 +96,13 @@ def command(function: Callable[P, Output]) -> Callable[P, None]:
         raise typer.Exit(output.exit_status)
 
     return run
+
+
+def open_project(folder: Path | None, day: date | None = None, writes: bool = False) -> "Workspace":
+    """For as long as the command runs."""
+    from calibration.cycles.startup import opened
+
+    return _until_the_end.get().enter_context(opened(folder, day, writes))
 
 
 def real_stdout() -> TextIO:
@@ -142,14 +152,31 @@ def day_of(option: datetime | None) -> date | None:
     return option.date() if option else None
 
 
+def next_line(advice: str, command: str | None = None) -> str:
+    return f"next: {advice} Run: {command}" if command else f"next: {advice}"
+
+
+def first_step(has_golden_set: bool) -> str:
+    """In a project that has never run."""
+    if has_golden_set:
+        return next_line("Have the judge measured.", "judgewatch canary")
+    return next_line("Have people label a batch.", "judgewatch spot-check")
+
+
 def printable(text: str) -> str:
     """Without secrets, or control characters that would let an item's text drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", scrub(text))
 
 
 class _Formatter(logging.Formatter):
+    """A record may have a form `in_brief`, for where the command's own text will say the rest."""
+
+    def __init__(self, is_brief: bool) -> None:
+        super().__init__()
+        self.is_brief = is_brief
+
     def format(self, record: logging.LogRecord) -> str:
-        return printable(record.getMessage())
+        return printable((self.is_brief and getattr(record, "in_brief", "")) or record.getMessage())
 
 
 def _plain(value: Any) -> Any:

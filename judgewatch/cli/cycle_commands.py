@@ -1,5 +1,6 @@
 """The commands that run cycles."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,9 @@ import typer
 from judgewatch.cli.common import Day, Folder, Json, Judges, Output, command, day_of
 
 app, labels = typer.Typer(), typer.Typer()
+
+LabelsHost = Annotated[str, typer.Option(help="The address that the labels server listens on.")]
+_LABELS_PORT = "The labels server's port. Default: the one in review.url, or else 4300."
 
 
 @app.command()
@@ -84,6 +88,23 @@ def pull(
         return outcome_output(space, by_hand.pull_labels(space, judges, day_of(since)), brief=True)
 
 
+@labels.command("serve")
+@command
+def serve_labels(
+    host: LabelsHost = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(help=_LABELS_PORT)] = None,
+    project: Folder = None,
+    as_json: Json = False,
+) -> Output:
+    """Serve the review pages, and save each answer as it is given."""
+    from calibration.project import load
+    from calibration.review.server import listening
+
+    with suppress(KeyboardInterrupt):
+        listening(load(project), host, port)()
+    return Output("Stopped.", {"stopped": True})
+
+
 @app.command()
 @command
 def follow_up(project: Folder = None, date: Day = None, as_json: Json = False) -> Output:
@@ -112,13 +133,15 @@ def serve(
     name: Annotated[
         str | None, typer.Option(help="Prefixes the deployments' names, on a shared server.")
     ] = None,
+    labels_host: LabelsHost = "127.0.0.1",
+    labels_port: Annotated[int | None, typer.Option(help=_LABELS_PORT)] = None,
     project: Folder = None,
     as_json: Json = False,
 ) -> Output:
-    """Run the four schedules until stopped."""
+    """Run the four schedules until stopped, and the labels server if review.url is set."""
     from importlib import import_module
 
-    import_module("judgewatch.flows.serving").serve(project, port, name)
+    import_module("judgewatch.flows.serving").serve(project, port, name, labels_host, labels_port)
     return Output("Stopped.", {"stopped": True})
 
 

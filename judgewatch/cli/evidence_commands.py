@@ -1,4 +1,4 @@
-"""The commands that measure without adding to a series: audit and compare."""
+"""The commands that measure without adding to a series: audit, compare and release."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -6,7 +6,21 @@ from typing import Annotated
 import typer
 
 from calibration.errors import UsageError
-from judgewatch.cli.common import Folder, Json, Output, Rows, Tool, ToolsProject, Where, command, origin_of
+from calibration.logs import log
+from judgewatch.cli.common import (
+    Day,
+    Folder,
+    Json,
+    Output,
+    Rows,
+    Tool,
+    ToolsProject,
+    Where,
+    command,
+    day_of,
+    open_project,
+    origin_of,
+)
 
 app = typer.Typer()
 
@@ -65,7 +79,7 @@ def audit(
     from calibration.inputs.verdict_table import Layout, Outside
     from calibration.scales import Scale, parse_range
     from judgewatch.cli.closings import audit_closing
-    from judgewatch.cli.show import result_lines
+    from judgewatch.cli.show import detail_lines, indented
 
     try:
         aliases = dict(pair.rsplit("=", 1) for pair in alias or ())
@@ -100,7 +114,13 @@ def audit(
         table = Outside.of_file(origin_of(file, None, None, None, rows, where))
         found = audit(table, reader, layout, judge_model, lines)
     result = found.result
-    text = "\n".join([*result_lines(result.judge, result, lines), *audit_closing(result, lines)])
+    text = "\n".join(
+        [
+            f"audit of the verdicts in {result.judge}:",
+            *map(indented, detail_lines(result)),
+            *audit_closing(result, lines),
+        ]
+    )
     status = 4 if result.level is None else 3 if result.level.urgent else 0
     return Output(
         text, {"results": [published.Result.of(result, result.level, found.alerts, "audit")]}, status
@@ -110,26 +130,76 @@ def audit(
 @app.command()
 @command
 def compare(
-    first: Annotated[str, typer.Argument(metavar="JUDGE", help="The reference: name, or name@version.")],
-    second: Annotated[str, typer.Argument(metavar="JUDGE", help="The candidate.")],
+    judges: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[JUDGE]...", help="The reference and the candidate: name, or name@version."),
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Compare each judge with itself at a git revision.")
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="With --base, print a comment for a pull request.")
+    ] = False,
     project: Folder = None,
     as_json: Json = False,
 ) -> Output:
     """Two judges or versions on the same items. Exits 3 if the second is worse."""
-    from calibration.alerts import published
     from calibration.commands.compare import compare
-    from calibration.cycles.startup import open_project
-    from judgewatch.cli.closings import comparison_closing
-    from judgewatch.cli.show import comparison_lines
+    from calibration.commands.gate import gate
+    from calibration.project import load
+    from judgewatch.cli import gate_comment
+    from judgewatch.cli.closings import comparison_closing, gate_closing
+    from judgewatch.cli.documents import comparison_document
+    from judgewatch.cli.show import comparison_blocks
 
-    found = compare(open_project(project), [first, second])
-    blocks = [
-        "\n".join(comparison_lines([one for one in found.results if one.criterion == criterion], paired))
-        for criterion, paired in found.comparisons.items()
+    if not base:
+        if markdown or len(judges or ()) != 2:
+            raise UsageError("give two judges, or --base with a git revision; --markdown goes with --base")
+        found = compare(open_project(project, writes=True), judges or ())
+        text = "\n\n".join([*comparison_blocks(found), comparison_closing(found)])
+        return Output(text, comparison_document([found]), found.exit_status)
+    checked = gate(load(project), base, judges or ())
+    every = list(checked.compared.values())
+    blocks = [block for one in every for block in comparison_blocks(one, base)]
+    closing = [
+        *gate_comment.remarks(checked),
+        gate_comment.verdict(checked),
+        gate_closing(checked.exit_status),
     ]
-    document = {
-        "results": [published.Result.of(result, None, (), "compare") for result in found.results],
-        "comparison": found.worst and published.Comparison.of(found.worst),
-        "comparisons": list(map(published.Comparison.of, filter(None, found.comparisons.values()))),
+    text = "\n\n".join([*blocks, "\n".join(closing)])
+    if markdown:
+        log.info("%s", text)
+        text = gate_comment.comment(checked)
+    document = comparison_document(every) | {
+        "skipped": checked.skipped,
+        "golden_changed": checked.golden_changed,
     }
-    return Output("\n\n".join([*blocks, comparison_closing(found)]), document, found.exit_status)
+    return Output(text, document, checked.exit_status)
+
+
+@app.command()
+@command
+def release(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier release, as the traffic names it.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The later release.")],
+    by: Annotated[
+        str, typer.Option(metavar="COLUMN", help="The column of the traffic that names the release.")
+    ],
+    judge: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if several have traffic.")] = None,
+    labels: Annotated[
+        int, typer.Option(min=40, max=2000, help="Items to label. A larger number adds to the batch.")
+    ] = 100,
+    project: Folder = None,
+    date: Day = None,
+    as_json: Json = False,
+) -> Output:
+    """Did the product get better? Exits 3 if it is worse, and 4 if that is not yet known."""
+    from calibration.commands.release import release
+    from calibration.cycles.startup import guarded
+    from calibration.scoring.batch import Sides
+    from judgewatch.cli.show import release_output
+
+    with guarded("comparison of releases", project, day_of(date)) as space:
+        return release_output(
+            space, release(space, judge, Sides(by.strip(), old.strip(), new.strip(), labels))
+        )

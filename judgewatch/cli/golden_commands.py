@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from judgewatch.cli.common import Folder, Json, Judges, OneJudge, Output, command
+from judgewatch.cli.common import Folder, Json, Judges, OneJudge, Output, command, next_line, open_project
 
 app = typer.Typer()
 
@@ -15,8 +15,7 @@ app = typer.Typer()
 def list_versions(judges: Judges = None, project: Folder = None, as_json: Json = False) -> Output:
     """Each version, and what changed in it."""
     from calibration.commands import golden_care
-    from calibration.cycles.startup import open_project
-    from judgewatch.cli.show import next_line, table
+    from judgewatch.cli.show import table
 
     space = open_project(project)
     found = [one for name in space.project.judges(judges) for one in golden_care.history(space, name)]
@@ -36,13 +35,17 @@ def diff(
 ) -> Output:
     """The items that differ between two versions."""
     from calibration.commands import golden_care
-    from calibration.cycles.startup import open_project
 
     space = open_project(project)
-    changes = golden_care.difference(space, space.project.one_judge(judge), old, new)
-    lines = [f"{how}: {', '.join(ids)}" for how, ids in changes.listed.items()]
-    closing = "Each canary uses the golden set as it is on that day." if lines else "No item differs."
-    return Output("\n".join([*lines, closing]), vars(changes))
+    found = golden_care.difference(space, space.project.one_judge(judge), old, new)
+    before, after = (f"{one.version} (in use since {one.since})" for one in (found.old, found.new))
+    moved = [f"{how} ({len(ids):,}): {', '.join(ids)}" for how, ids in found.changes.listed.items()]
+    lines = [
+        f"From the golden set {before} to {after}:",
+        *(moved or ["No item differs."]),
+        next_line("See every version. Only a file that the config names is one.", "judgewatch golden list"),
+    ]
+    return Output("\n".join(lines), vars(found.changes))
 
 
 @app.command()
@@ -56,20 +59,19 @@ def add(
 ) -> Output:
     """Add reviewed items, as a new version."""
     from calibration.commands import golden_additions
-    from calibration.cycles.startup import open_project
     from calibration.text import count
-    from judgewatch.cli.show import next_line
 
-    space = open_project(project)
+    space = open_project(project, writes=True)
     name = space.project.one_judge(judge)
     added = golden_additions.add_reviewed(space, name, period, holdout)
     had_a_set = bool(space.project.config.judges[name].golden_set)
     done = f"Added {count(added.items, 'item')}"
     if added.corrected:
         done += f" and corrected or withdrew the label or weight of {added.corrected}"
-    if added.reason:
-        why = f" The old one stays, since {added.reason}." if had_a_set else ""
-        lines = [f"{done}, in a new file.{why}"]
+    if not had_a_set and added.reason:
+        lines = [f"Wrote {count(added.items, 'item')} to a new file, with those of the first batch."]
+    elif added.reason:
+        lines = [f"{done}, in a new file. The old one stays, since {added.reason}."]
     elif added.items or added.corrected:
         lines = [f"{done}. {added.path} is now version {added.version}."]
     else:
@@ -80,6 +82,8 @@ def add(
         lines.append(next_line(f"To use the new file, set this and then recalibrate:\n  {setting}"))
     elif added.items or added.corrected:
         lines.append(next_line("Measure the judge on the new set.", f"judgewatch recalibrate {name}"))
+    else:
+        lines.append(next_line("Run this again when the next spot-check is labelled."))
     return Output("\n".join(lines), vars(added) | {"in_place": not added.reason})
 
 
@@ -94,9 +98,7 @@ def suspects(
     """The labels that most deserve a second look."""
     from calibration.alerts.wording import on
     from calibration.commands import golden_care
-    from calibration.cycles.startup import open_project
     from calibration.text import count
-    from judgewatch.cli.show import next_line
 
     space = open_project(project)
     name = space.project.one_judge(judge)

@@ -12,7 +12,7 @@ from calibration.alerts.status import Status
 from calibration.commands import by_hand
 from calibration.cycles.job import Problem
 from calibration.cycles.outcome import Outcome
-from calibration.cycles.startup import open_project
+from calibration.cycles.startup import opened
 from calibration.errors import JudgewatchError
 from calibration.logs import log
 
@@ -35,8 +35,8 @@ _GAUGES = {
 def metrics(folder: Path | None, day: date | None, judges: list[str] | None) -> str:
     """A failure is a metric too, since a collector keeps its last values if the command fails."""
     try:
-        space = open_project(folder, day)
-        return _exposition(by_hand.status(space, judges), space.project.config.timezone)
+        with opened(folder, day) as space:
+            return _exposition(by_hand.status(space, judges), space.project.config.timezone)
     except JudgewatchError as error:
         log.error("error: %s", error)
         return _exposition(Outcome(problems=[Problem(PROJECT, str(error), error.exit_status)]), "UTC")

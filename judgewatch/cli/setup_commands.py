@@ -1,6 +1,7 @@
 """The commands for getting started: demo, init and check."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from enum import StrEnum
 from importlib.resources import files
@@ -20,6 +21,8 @@ from judgewatch.cli.common import (
     ToolsProject,
     Where,
     command,
+    first_step,
+    open_project,
     origin_of,
     real_stdout,
 )
@@ -98,23 +101,27 @@ def init(
         raise UsageError(
             f"{folder / taken[0]} exists already, so nothing was written. Choose another folder."
         )
-    if not (folder / ".gitignore").exists():
-        contents[".gitignore"] = (
-            b".env\n.judgewatch/\n*.duckdb*\n__pycache__/\nreport.html\nreviews/\ninbox/\n"
-        )
+    unless_there = {
+        ".gitignore": b".env\n.judgewatch/\n*.duckdb*\n__pycache__/\nreport.html\nreviews/\ninbox/\n",
+        ".github/workflows/judgewatch.yml": (files("judgewatch.cli") / "workflow.yaml").read_bytes(),
+    }
+    contents |= {path: content for path, content in unless_there.items() if not (folder / path).exists()}
     for path, content in contents.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     (folder / "inbox").mkdir(exist_ok=True)
-    go = "" if folder == Path() else f"  cd {folder}\n"
-    steps = "  judgewatch canary\nThen edit judgewatch.yaml to watch your own judge."
+    then = "Once it has run, edit judgewatch.yaml to watch your own judge."
     if data:
-        steps = "  judgewatch check         # shows three rows as they are read\n"
-        steps += "  judgewatch labels pull   # if people have labelled some\n"
-        steps += "  judgewatch spot-check    # to have some labelled"
+        then = (
+            "judgewatch check shows three rows as they are read. If people have labelled some, "
+            "judgewatch labels pull reads those."
+        )
     lines = [
-        f"Made a project in {folder.resolve()}. Next:\n{go}{steps}",
+        f"Made a project in {folder.resolve()}.",
         *(f"The data does not show {one}." for one in doubts),
+        then,
+        *([] if folder == Path() else [f"Go there with: cd {shlex.quote(str(folder))}"]),
+        first_step(has_golden_set=not data),
     ]
     return Output("\n".join(lines), {"project": folder.resolve(), "files": list(contents), "doubts": doubts})
 
@@ -174,11 +181,13 @@ def check(
 ) -> Output:
     """Try the config, the data and a live call to each judge."""
     from calibration.commands.check import check
-    from calibration.cycles.startup import open_project
     from judgewatch.cli.closings import check_closing
 
     space = open_project(project)
-    found = list(check(space, space.project.judges(judges), slack))
-    text = "\n".join([*(f"{one.state:8}{one.subject}: {one.text}" for one in found), check_closing(found)])
-    document = {"checks": [{"subject": one.subject, "state": one.state, "text": one.text} for one in found]}
+    found, cost = check(space, space.project.judges(judges), slack)
+    has_golden_set = any(one.can_be_called and one.golden_set for one in space.project.config.judges.values())
+    closing = check_closing(found, has_golden_set, has_run=bool(space.known.judges))
+    text = "\n".join([*(f"{one.state:8}{one.subject}: {one.text}" for one in found), closing])
+    checks = [{"subject": one.subject, "state": one.state, "text": one.text} for one in found]
+    document = {"checks": checks, "review": cost}
     return Output(text, document, min((one.exit_status for one in found if one.exit_status), default=0))

@@ -8,7 +8,18 @@ import typer
 
 from calibration.errors import ConfigError, StoreError, UsageError
 from calibration.logs import log
-from judgewatch.cli.common import Day, Folder, Json, Judges, OneJudge, Output, command, day_of
+from judgewatch.cli.common import (
+    Day,
+    Folder,
+    Json,
+    Judges,
+    OneJudge,
+    Output,
+    command,
+    day_of,
+    next_line,
+    open_project,
+)
 
 app, alerts, baseline = typer.Typer(), typer.Typer(), typer.Typer()
 
@@ -24,7 +35,6 @@ def status(
 ) -> Output:
     """Where every judge stands."""
     from calibration.commands.by_hand import status
-    from calibration.cycles.startup import open_project
     from judgewatch.cli.show import outcome_output
 
     if prometheus and as_json:
@@ -34,7 +44,10 @@ def status(
 
         return Output(metrics(project, day_of(date), judges), {})
     space = open_project(project, day_of(date))
-    return outcome_output(space, status(space, judges), brief=True)
+    found = status(space, judges, with_mistakes=as_json)
+    releases = [one for judge in found.statuses for one in judge.releases]
+    lately = [one for one in releases if space.today - one.date <= timedelta(days=31)]
+    return outcome_output(space, found, brief=True, recalled=lately)
 
 
 @app.command()
@@ -48,7 +61,6 @@ def report(
 ) -> Output:
     """Write the HTML report."""
     from calibration.cycles.outcome import write_report
-    from calibration.cycles.startup import open_project
     from calibration.notify.report.stopped import REPORT_FILE, say_stopped
     from calibration.project import find_root
 
@@ -72,10 +84,10 @@ def forget(
 ) -> Output:
     """Erase items' text, and all that was said of them. Figures stay."""
     from calibration.commands.forget import forget
-    from calibration.cycles.startup import open_project
     from calibration.text import count
 
-    done = forget(open_project(project), ids, judge)
+    space = open_project(project, writes=True)
+    done = forget(space, ids, judge)
     lines = [f"Erased the text of {count(done.items, 'item')}. Every figure stands."]
     if done.unknown:
         lines.append(f"The store never had {', '.join(done.unknown)}.")
@@ -86,7 +98,13 @@ def forget(
         lines += ["They are still in:", *(f"  {place}" for place in done.still_in)]
     if done.items:
         lines.append("Messages and review files that were already sent to people are out of reach.")
-    return Output("\n".join(lines), vars(done))
+    warnings = []
+    if state := space.project.config.state:
+        warnings.append(
+            f"If {state} keeps old versions of its objects, those still hold the text: delete them there. "
+            "Other machines' copies of the state hold it until their next command."
+        )
+    return Output("\n".join([*lines, *warnings]), vars(done) | {"warnings": warnings})
 
 
 @alerts.command("list")
@@ -98,9 +116,8 @@ def list_alerts(
 ) -> Output:
     """The open alerts."""
     from calibration.commands import by_hand
-    from calibration.cycles.startup import open_project
     from judgewatch.cli.documents import alert_document
-    from judgewatch.cli.show import alert_line, next_line
+    from judgewatch.cli.show import alert_line
 
     space = open_project(project)
     found = by_hand.list_alerts(space, resolved_too)
@@ -122,16 +139,15 @@ def silence(
 ) -> Output:
     """Stop an alert's reminders for a while. The level stays."""
     from calibration.commands import by_hand
-    from calibration.cycles.startup import open_project
     from judgewatch.cli.documents import alert_document
     from judgewatch.cli.show import alert_line
 
-    space = open_project(project)
+    space = open_project(project, writes=True)
     alert = by_hand.silence(space, number, space.today + timedelta(days=days), reason)
     loud = [str(other.id) for other in by_hand.still_reminding(space, alert.judge)]
     closing = f"Its reminders resume after {alert.silenced_until}. The level stays as it is."
     if loud:
-        closing += f" You will still be reminded of these alerts: {', '.join(loud)}."
+        closing += f" You will still be reminded of alert {' and alert '.join(loud)}."
     return Output(f"{alert_line(alert, space.today)}\n{closing}", {"alerts": [alert_document(alert)]})
 
 
@@ -140,11 +156,9 @@ def silence(
 def accept(judge: OneJudge = None, project: Folder = None, as_json: Json = False) -> Output:
     """Accept a judge as it is now: its next canary founds a new baseline."""
     from calibration.commands import by_hand
-    from calibration.cycles.startup import open_project
     from calibration.text import count
-    from judgewatch.cli.show import next_line
 
-    space = open_project(project)
+    space = open_project(project, writes=True)
     name = space.project.one_judge(judge)
     resolved, warnings = by_hand.accept_baseline(space, name)
     for failure in (unsent := space.outbox.send()):

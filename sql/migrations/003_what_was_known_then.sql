@@ -56,3 +56,32 @@ create table validations (
 
 -- The rules have changed, so every judge's alerts are worked out again.
 update settings set value = '' where starts_with(key, 'reconciled ');
+
+-- The batches of a group share a folder, where `member` names each one's judge. Its review ids end in /<member>.
+alter table batches add column member varchar default '';
+-- How many items its folder asked people to read, with the overlap.
+alter table batches add column readings integer default 0;
+update batches set readings = (
+    select count(distinct review_id) from assignments where batch = batches.id and not (elsewhere or adjudicates)
+);
+
+-- A label that was taken back is null, as "can't tell" is.
+alter table labels add column withdrawn boolean default false;
+
+-- What a label's cell held in the last file that gave it no time, so that a workbook sent again changes nothing.
+create table untimed_labels (review_id varchar, criterion varchar, cell varchar not null, primary key (review_id, criterion));
+insert into untimed_labels
+select review_id, criterion, arg_max(coalesce(label, 'can''t tell'), id) from labels where saved_at is null group by all;
+
+-- Under review.items_per_month: whether a judge waited in a month, and the first day of its next turn's month.
+-- plan is a hash of the groups and the limit that it was worked out from.
+create table turns (
+    judge varchar, period varchar, waited boolean not null, next date not null, plan varchar not null, primary key (judge, period)
+);
+
+-- In a batch that compares two releases: the column of the traffic, its two values, and the labels asked for.
+alter table batches add column sides json;
+
+-- In characters. It outlasts the text.
+alter table replies add column length integer;
+update replies set length = length(text) where run in (select id from runs where purpose in ('canary', 'baseline'));

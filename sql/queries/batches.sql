@@ -1,11 +1,11 @@
--- Each with the id of its last label, and whether an adjudicator has yet to answer.
+-- Each with the id of its last label, and whether it has had an adjudicator.
 with chosen as (
     from batches
     where list_contains($judges::json::varchar[], judge)
     qualify row_number() over (partition by judge, kind order by id desc) <= $most
 ),
 progress as (
-    select batch, max(labels.id) as last_label, bool_or(adjudicates and labels.id is null) as is_split
+    select batch, max(labels.id) as last_label, bool_or(adjudicates) as is_split
     from assignments left join labels using (review_id, criterion)
     where batch in (select id from chosen)
     group by batch

@@ -9,6 +9,10 @@ delete from results where judge = getvariable('judge');
 delete from labels where review_id in (
     select review_id from assignments where batch in (select id from batches where judge = getvariable('judge'))
 );
+delete from untimed_labels where review_id in (
+    select review_id from assignments where batch in (select id from batches where judge = getvariable('judge'))
+);
+delete from turns where judge = getvariable('judge');
 delete from notes where review_id in (
     select review_id from assignments where batch in (select id from batches where judge = getvariable('judge'))
 );

@@ -19,6 +19,7 @@ noted as (
 )
 select
     result, criterion, id, label, verdict, was, coalesce(wanted.item, ''), fields, seen_as,
+    (select list(distinct criterion) from said where said.run = wanted.run),
     (
         select first(text order by list_contains(split(label, '/'), said.verdict), shown)
         from said where (said.run, said.seen_as, said.criterion) = (wanted.run, wanted.seen_as, wanted.criterion)

@@ -8,7 +8,7 @@ where id in (
             id, judge, criterion, kind, version, period, coalesce(batch, id) as place,
             case when kappa is null and not cycle then 'failure' when kappa is null then 'unlabelled'
                 when cycle then 'cycle' else 'extra' end as sort,
-            case sort when 'failure' then $failures when 'cycle' then $cycles else 1 end as kept
+            case when sort = 'failure' or kind = 'release' then $failures when sort = 'cycle' then $cycles else 1 end as kept
         from standing_results
         where list_contains($judges::json::varchar[], judge)
     )

@@ -28,6 +28,10 @@ update labels set criterion = getvariable('new')
 where criterion = getvariable('old')
     and review_id in (select review_id from assignments where batch in (from their_batches));
 
+update untimed_labels set criterion = getvariable('new')
+where criterion = getvariable('old')
+    and review_id in (select review_id from assignments where batch in (from their_batches));
+
 update assignments set criterion = getvariable('new')
 where criterion = getvariable('old') and batch in (from their_batches);
 

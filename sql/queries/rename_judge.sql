@@ -8,6 +8,7 @@ update results set judge = getvariable('new') where judge = getvariable('old');
 update baseline_resets set judge = getvariable('new') where judge = getvariable('old');
 update alerts set judge = getvariable('new') where judge = getvariable('old');
 update messages set judge = getvariable('new') where judge = getvariable('old');
+update turns set judge = getvariable('new') where judge = getvariable('old');
 update batches set judge = getvariable('new') where judge = getvariable('old');
 insert or ignore into forgotten select getvariable('new'), id, content from forgotten where judge = getvariable('old');
 delete from forgotten where judge = getvariable('old');

@@ -1,7 +1,7 @@
 -- In this order, a later row replaces an earlier one, and an answer replaces the lack of one.
 select
     run, item, shown, criteria, verdicts, if($with_text, text, ''), problem, model,
-    finish_reason, response_id, fingerprint, input_tokens, output_tokens, cost, code
+    finish_reason, response_id, fingerprint, input_tokens, output_tokens, cost, code, coalesce(length, 0)
 from replies
 left join (
     select reply, list(criterion) as criteria, list(verdict) as verdicts

@@ -43,7 +43,7 @@ def test_a_slow_decay_is_one_story_in_every_place(team, provider, slack):
         ran = team.week(week)
     summary = (
         "Since February, support agrees with your reviewers less and less. "
-        "It now gets 16 of 40 known cases wrong, up from 2. Don't rely on its scores."
+        "It now gets 16 of 40 golden-set items wrong, up from 2. Don't rely on its scores."
     )
     assert (judge(ran)["summary"], slack.posts[-1]["text"]) == (summary, summary)
     assert summary in status(team, 11)
@@ -142,6 +142,10 @@ def test_reviewers_who_disagree_are_named(team, raters, expected):
     team.week(8, "spot-check")
     files = team.labels("2025-03", "careful"), team.labels("2025-03", "hasty", lambda n: truth(n // 2))
     assert cause(team.week(8, "labels", "import", *files)) == expected
+    pages = (on_page(team.root / f"reviews/support/2025-03/{name}.html") for name in ("careful", "hasty"))
+    shared = set.intersection(*(set(page.values()) for page in pages))
+    listed = (team.root / "report.html").read_text().count("(hasty), judge")
+    assert listed == sum(truth(n) != truth(n // 2) for n in shared) > 0
 
 
 def test_reviewers_who_disagree_get_a_remark_even_if_no_alert_is_open(team, slack):

@@ -32,6 +32,14 @@ def holders(team, text, but=()):
     return sorted({*found, *["the store's rows"] * (text in str(rows))})
 
 
+def standing(team, week):
+    """The status, but for the reasons of mistakes, which may quote an item."""
+    status = team.week(week, "status").document
+    for mistake in (one for result in status["results"] for one in result["disagreements"]):
+        del mistake["reason"]
+    return status
+
+
 def private(rows):
     return [row | {"output": f"{secret(row['id'][1:])}. {row['output']}"} for row in rows]
 
@@ -60,7 +68,7 @@ def reviewed(team, provider, slack):
 
 
 def test_a_reviewed_item_is_erased_everywhere_and_every_figure_stands(team, reviewed):
-    figures, status = list(map(team.sql, FIGURES)), team.week(8, "status").document
+    figures, status = list(map(team.sql, FIGURES)), standing(team, 8)
     assert {"the store's rows", "report.html", "reviewer.html", "reviewer.xlsx"} < set(
         holders(team, secret(reviewed))
     )
@@ -71,7 +79,7 @@ def test_a_reviewed_item_is_erased_everywhere_and_every_figure_stands(team, revi
         ["t-unknown"],
         [str(team.root / "traffic.jsonl")],
     )
-    assert (list(map(team.sql, FIGURES)), team.week(8, "status").document) == (figures, status)
+    assert (list(map(team.sql, FIGURES)), standing(team, 8)) == (figures, status)
     assert done["backups_removed"] == ["judgewatch.duckdb.format-1.bak"]
 
     rows = list(load_workbook(team.root / "reviews/support" / MONTH / "reviewer.xlsx")["Items"].values)
@@ -149,13 +157,13 @@ def test_text_past_its_age_is_erased_but_golden_items_stay(team, provider, revie
 
 def test_what_the_first_format_stored_can_be_erased(team):
     shutil.unpack_archive(FORMATS / "1.tar.xz", team.root)
-    before = team.week(LAST_WEEK, "status").document
+    before = standing(team, LAST_WEEK)
     team.run("forget", "t0", "t38")
     own_files = ("golden.jsonl", "pairs.jsonl")
     assert [holders(team, text, own_files) for text in ("Answer 0 ", "Checked item 0.", "Answer 38 ")] == [
         []
     ] * 3
-    assert team.week(LAST_WEEK, "status").document == before
+    assert standing(team, LAST_WEEK) == before
 
 
 def test_a_shared_item_goes_once_every_judge_has_forgotten_it(team):

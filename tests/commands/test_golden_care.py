@@ -38,6 +38,10 @@ def test_a_label_that_the_judge_always_contradicts_is_a_suspect(team, provider):
     team.week(1)
     (suspect,) = team.run("golden", "suspects").document["suspects"]
     assert (suspect["id"], suspect["why"]) == ("t5", "the judge said PASS in 4 of 4 runs")
+    provider.wrong = set()
+    team.judge(model="simulated-better")
+    team.week(2)
+    assert team.run("golden", "suspects").document["suspects"] == []
 
 
 def lenient(number):

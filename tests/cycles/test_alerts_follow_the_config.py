@@ -111,7 +111,7 @@ def test_a_new_versions_result_counts_even_with_an_earlier_date(team, provider):
 def test_the_experts_batch_follows_an_export_that_came_late(team):
     team.traffic(traffic(time="2025-02-14"))
     assert team.run("run-due", day="2025-04-01").document["batches"] == []
-    team.traffic(traffic(time="2025-03-14"))
+    team.traffic(traffic(time="2025-03-14"), experts=["eve"])
     kinds = [
         [b["kind"] for b in team.run("follow-up", day=f"2025-04-0{d}").document["batches"]] for d in (2, 3)
     ]
@@ -155,13 +155,15 @@ def test_a_recovering_canary_is_not_told_to_run_again_this_week(team, provider):
 
 
 def test_after_the_experts_found_it_wanting_an_edited_judge_is_told_what_will_clear_it(team):
-    team.traffic(traffic(1000, time="2024-12-14") + traffic(1000, 3000, time="2025-01-28"))
+    team.traffic(
+        traffic(1000, time="2024-12-14") + traffic(1000, 3000, time="2025-01-28"), experts=["reviewer"]
+    )
     team.week(0, "run-due")
     team.week(0, "labels", "import", team.labels("2025-01"), team.labels("2025-Q1", label=slipping(0.45)))
     team.judge(params={"seed": 1})
     ran = team.week(1, "run-due")
     assert (ran.rules, judge(ran)["next"]) == (["below_recalibrate"], None)
-    assert "The next expert review, on or after 2025-02-01" in team.text("status", "--date", str(monday(1)))
+    assert "the next expert review, on or after 2025-02-01" in team.text("status", "--date", str(monday(1)))
 
     assert judge(team.run("status", day="2025-02-01"))["next"] == "judgewatch follow-up"
     drawn = team.run("follow-up", day="2025-02-01").document["batches"][-1]
@@ -212,3 +214,14 @@ def test_check_counts_every_pass_that_a_recalibration_makes(team, provider):
     team.judge(mitigations={"examples": ["t0", "t1"]})
     team.week(0, "recalibrate")
     assert f"and {len(provider.requests)} a quarter" in team.text("check")
+
+
+def test_once_the_experts_are_gone_a_good_spot_check_ends_their_alert(team):
+    rows = traffic(1000, time="2024-12-14") + traffic(1000, 3000, time="2025-01-28")
+    team.traffic(rows, experts=["reviewer"])
+    team.week(0, "run-due")
+    team.week(0, "labels", "import", team.labels("2025-01"), team.labels("2025-Q1", label=slipping(0.45)))
+    team.traffic(rows)
+    assert team.week(4, "spot-check").rules == ["below_recalibrate"]
+    assert "What will clear it: One spot-check" in team.text("status", "--date", str(monday(4)))
+    assert team.week(4, "labels", "import", team.labels("2025-02")).rules == []

@@ -22,7 +22,7 @@ def test_a_healthy_judge_is_asked_afresh_each_week_and_sends_nothing(team, provi
         (f"2025-W0{week}", 40, 0.8, "ok") for week in (2, 3, 4)
     ]
     assert {name: measure["value"] for name, measure in runs[-1].result["measures"].items()} == pytest.approx(
-        {"leniency_gap": 0, "fail_recall": 0.9, "rerun_agreement": 1}
+        {"leniency_gap": 0, "fail_recall": 0.9, "rerun_agreement": 1, "reply_length": 0}
     )
 
 

@@ -107,7 +107,7 @@ def test_an_outage_in_the_probes_is_no_clean_bill_of_health(team, provider):
     assert (ran.rules, ran.result["decision"]) == (["judge_failed"], None)
     provider.answer, provider.requests = provider.honest, []
     assert team.week(0, "recalibrate").result["decision"] == "keep"
-    assert len(provider.requests) == 80 + 40 + 80
+    assert len(provider.requests) == 2 * (28 + 20 + 28 + 20) + 20
 
 
 def test_an_outage_in_the_fix_finder_is_not_taken_for_no_fix(team, provider):

@@ -236,7 +236,7 @@ def test_suspects_and_differences_name_their_criterion(team, judge):
     rows = golden()
     rows[5]["label"]["safe"] = "no"
     team.golden(rows)
-    assert team.text("golden", "diff").startswith("relabelled on safe: t5\n")
+    assert team.text("golden", "diff").splitlines()[1] == "relabelled on safe (1): t5"
 
 
 def test_a_criterion_that_was_unreadable_at_first_is_still_watched_for_drift(team, judge):

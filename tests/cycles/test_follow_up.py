@@ -14,7 +14,7 @@ def day(team, week, days=0, command="run-due"):
 
 
 def test_run_due_does_what_is_due_once(team, provider):
-    team.traffic(traffic())
+    team.traffic(traffic(), experts=["eve"])
     first = day(team, 0)
     assert ran_kinds(first) == ["canary", "recalibration"]
     assert [batch["kind"] for batch in first.document["batches"]] == ["spot_check", "expert_review"]

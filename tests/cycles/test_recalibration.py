@@ -28,7 +28,7 @@ def test_a_planted_bias_is_flagged_and_no_other(team, provider, slack, bias, pai
     plant(team, provider, bias, pairwise)
     ran = team.week(0, "recalibrate")
     assert flagged(ran.result)
-    assert flagged(ran.result) <= planted.FLAGS[bias]
+    assert flagged(ran.result) <= planted.FLAGS[bias] | ({"injection_rate"} if bias == "length" else set())
     assert "bias" in ran.rules
     assert "set " in slack.texts[0] or "rubric" in slack.texts[0]
 

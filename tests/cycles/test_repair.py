@@ -86,14 +86,23 @@ def test_a_remap_is_applied_once_and_never_to_labels(harsh):
 
 def test_a_fix_that_hides_failures_says_so_before_it_is_given(team, provider):
     rng = random.Random(0)
-    labels = [rng.choices(range(1, 6), [1, 2, 4, 6, 4])[0] for _ in range(200)]
-    said = [min(5, max(1, label - 2 + rng.choice((-2, -1, 0, 0, 1, 2)))) for label in labels]
+    labels = [rng.choices(range(1, 6), [2, 5, 2, 6, 4])[0] for _ in range(200)]
+    said = [
+        min(5, max(1, label - 2 + rng.choice((-1, 0, 0, 0, 1, 2, 2) if label < 3 else (0, 0, 1))))
+        for label in labels
+    ]
     provider.answer = lambda request: f"Verdict: {said[request.number]}"
     team.golden([item(number, label=label) for number, label in enumerate(labels)])
     team.judge(scale=ORDINAL)
     text = team.text("recalibrate")
     assert 0 < text.index("It has a price: it catches") < text.index("Put this under the judge")
     assert team.run("status").result["fix"]["worsens"] == ["fail_recall"]
+
+
+def test_a_remap_that_would_pass_everything_is_no_fix(harsh):
+    harsh.golden([item(number, label=grade(number)) for number in range(100) if grade(number) >= 3])
+    result = harsh.week(0, "recalibrate").result
+    assert (result["fixes"], "every score would become a pass" in str(result["notes"])) == ([], True)
 
 
 def test_better_cuts_are_found_from_the_stored_scores(team, provider):
@@ -118,7 +127,7 @@ def test_cuts_that_would_move_peoples_scores_too_are_not_offered(team, provider)
         ({"mitigations": {"remap": {"PASS": "GOOD"}}}, 'remap has "GOOD"'),
         ({"scale": {"kind": "pairwise"}, "mitigations": {"remap": {"A": "B"}}}, "pairwise"),
         ({"mitigations": {"guidance": "nowhere.md"}}, "nowhere.md"),
-        ({"repair": {"writer": {"provider": "python"}}}, "repair needs provider openai or anthropic"),
+        ({"repair": {"writer": {"provider": "python"}}}, "repair's models need provider openai or anthropic"),
     ],
 )
 def test_a_slip_in_the_config_is_named(team, settings, message):
@@ -254,6 +263,6 @@ def test_a_slight_lasting_change_opens_drift_and_a_recovery_ends_it(team, provid
     assert [team.week(week).rules for week in range(7)] == [[]] * 7
     provider.wrong = {0, 1}
     assert [team.week(week).rules for week in range(7, 11)] == [[], [], [], ["drift"]]
-    assert "over the 4 cycles" in team.text("status")
+    assert "over the 4 cycles" in team.text("alerts", "list")
     provider.wrong = set()
     assert [team.week(week).rules for week in range(11, 17)][-1] == []

@@ -116,7 +116,7 @@ def test_the_inbox_is_emptied_and_a_bad_file_stays_with_an_alert(team, batch, sl
     shutil.rmtree(team.root / "inbox")
     team.run("follow-up", day="2025-03-05")
     assert [title for title in slack.titles if title.startswith("judgewatch")] == [
-        "judgewatch: some data can't be used",
+        "judgewatch: a file of labels can't be used",
         "judgewatch: working again",
     ]
 

@@ -21,7 +21,7 @@ def test_changed_labels_are_not_measured_until_the_next_canary(team):
     (judge,) = ran.document["judges"]
     assert (ran.status, judge["level"], judge["next"]) == (4, None, "judgewatch canary support")
     assert "today's set is not measured" in judge["summary"]
-    assert "gets 14 of 40 known cases wrong" in team.week(0).document["judges"][0]["summary"]
+    assert "gets 14 of 40 golden-set items wrong" in team.week(0).document["judges"][0]["summary"]
 
 
 def test_a_set_that_cannot_be_read_is_not_measured_either(team):
@@ -45,7 +45,7 @@ def test_a_spot_check_that_is_well_does_not_hide_it(team):
     team.week(0, "labels", "import", team.labels("2025-01"))
     team.golden(relabelled())
     text = team.text("status", "--date", str(monday(0)))
-    assert ("Today's set is not measured" in text, "known cases wrong" in text) == (True, False)
+    assert ("Today's set is not measured" in text, "golden-set items wrong" in text) == (True, False)
 
 
 @pytest.mark.parametrize("command", ["canary", "report"])
@@ -137,5 +137,5 @@ def test_the_same_cases_twice_are_no_new_evidence_about_others(team, provider, s
     team.week(0)
     assert team.week(1).rules == ["below_recalibrate"]
     said = slack.texts[-1]
-    assert ("Very sure" in said, "Sure of the known cases, but not of others" in said) == (False, True)
+    assert ("Very sure" in said, "Sure of the golden set, but not of other items" in said) == (False, True)
     assert "On others like them it could score anywhere from 0.3" in said

@@ -33,7 +33,7 @@ def test_failing_the_half_of_the_traffic_that_does_not_apply_is_poor_agreement(t
     assert "What to do: Say in the rubric which items" in slack.texts[-1]
     space = Workspace.open(team.root)
     with space.store.reading() as db:
-        assert [point.kappa for point in chart_points.trend(db)["support", ""]] == [0]
+        assert [point.value for point in chart_points.trend(db)["support", ""]] == [0]
 
 
 @pytest.mark.parametrize(("every", "level", "wrong"), [(2, "recalibrate", 50), (25, "ok", 4)])
@@ -44,7 +44,10 @@ def test_on_the_golden_set_it_counts_once_it_touches_a_tenth_of_the_items(
     team.golden([item(number, label=deserved(number, every)) for number in range(100)])
     provider.answer = lambda request: f"Verdict: {said(request.number, every)}"
     (judge,) = team.week(0).document["judges"]
-    assert (judge["level"], f"gets {wrong} of 100 known cases wrong" in judge["summary"]) == (level, True)
+    assert (judge["level"], f"gets {wrong} of 100 golden-set items wrong" in judge["summary"]) == (
+        level,
+        True,
+    )
 
 
 def test_a_candidate_that_no_longer_knows_what_applies_is_worse(team, provider):

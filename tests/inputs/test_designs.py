@@ -11,7 +11,7 @@ MIX = {name: Counter(row[name] for row in ROWS) for name in "ab"}
 
 
 def drawn(seed, reach=10**6):
-    rng, batch = random.Random(seed), design(MIX, len(ROWS), 50, reach)
+    rng, batch = random.Random(seed), design(MIX, 50, reach)
     for number, verdicts in enumerate(ROWS):
         if (luck := rng.random()) < reach * batch.shares.of(verdicts):
             batch.offer(Candidate(luck, str(number), Item(str(number), {}), verdicts))
@@ -41,7 +41,7 @@ def test_a_small_batch_for_many_criteria_holds_every_verdict_of_each():
     ]
     mix = {name: Counter(row[name] for row in rows) for name in rows[0]}
     for seed in range(20):
-        rng, batch = random.Random(seed), design(mix, len(rows), 50, 10**6)
+        rng, batch = random.Random(seed), design(mix, 50, 10**6)
         for number, verdicts in enumerate(rows):
             batch.offer(Candidate(rng.random(), str(number), Item(str(number), {}), verdicts))
         failed = Counter(name for one in batch.drawn() for name in mix if one.verdicts[name] == "FAIL")

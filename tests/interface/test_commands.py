@@ -53,7 +53,7 @@ def test_check_tries_the_judge_and_slack_and_records_no_result(team, provider, s
     ran = team.run("check", "--slack")
     text = "\n".join(one["text"] for one in ran.document["checks"])
     for part in (
-        "a live call answered PASS",
+        "a live call gave the verdict PASS",
         "served as simulated-snapshot",
         "120 for the first canary",
         "100 or more",

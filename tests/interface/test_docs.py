@@ -1,6 +1,7 @@
 """The manual's examples run, and it names everything that is public."""
 
 import dataclasses
+import json
 import re
 import shlex
 import shutil
@@ -12,7 +13,7 @@ import duckdb
 import pytest
 import typer
 import yaml
-from team import invoke, truth, write_csv
+from team import invoke, truth, write_csv, write_lines
 from typer.testing import CliRunner
 
 import judgewatch
@@ -59,7 +60,7 @@ def project(tmp_path, monkeypatch):
     return settings
 
 
-@pytest.mark.parametrize("page", ["README.md", "cycles.md", "alerts.md"])
+@pytest.mark.parametrize("page", ["README.md", "connect.md", "labels.md", "alerts.md"])
 def test_the_commands_in_the_examples_run(project, page, monkeypatch):
     if page == "alerts.md":
         shutil.rmtree("traffic")
@@ -69,10 +70,12 @@ def test_the_commands_in_the_examples_run(project, page, monkeypatch):
     ]
     for program, *arguments in lines:
         if program == "cd":
+            shutil.copy("verdicts.csv", *arguments)
             monkeypatch.chdir(*arguments)
         if program == "judgewatch" and arguments[0] not in TESTED_ELSEWHERE:
             ran = invoke(*arguments)
-            assert ran.status == 0, (arguments, ran.log)
+            has_no_labels = arguments == ["labels", "pull"]
+            assert ran.status == 2 * has_no_labels, (arguments, ran.log)
             if arguments == ["spot-check"]:
                 ids = re.findall(
                     r'data-id="(r-\w+)"', Path(ran.document["batches"][0]["files"][0]).read_text()
@@ -80,10 +83,10 @@ def test_the_commands_in_the_examples_run(project, page, monkeypatch):
                 write_csv(Path("labels.csv"), [{"review_id": one, "label": "PASS"} for one in ids[:3]])
 
 
-def test_the_tutorial_goes_from_logs_to_a_confirmed_fix(tmp_path, monkeypatch):
+def test_the_tutorial_goes_from_logs_to_a_mended_judge(tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "docs", tmp_path / "docs")
     monkeypatch.chdir(tmp_path)
-    said, statuses = "", []
+    said, statuses, then = "", [], ""
     for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", text("tutorial.md")):
         if language == "yaml":
             settings = yaml.safe_load(Path("judgewatch.yaml").read_text())
@@ -91,25 +94,49 @@ def test_the_tutorial_goes_from_logs_to_a_confirmed_fix(tmp_path, monkeypatch):
             Path("judgewatch.yaml").write_text(yaml.safe_dump(settings))
         for line in block.splitlines() if language == "text" else ():
             assert re.search(".*".join(map(re.escape, line.split("…"))), said), said
-        for program, *arguments in map(shlex.split, block.splitlines()) if language == "sh" else ():
+        for line in block.splitlines() if language == "sh" else ():
+            program, *arguments = shlex.split(line.removeprefix("THEN=$(").rstrip(")").replace("$THEN", then))
             if program == "cd":
                 monkeypatch.chdir(*arguments)
             elif program != "judgewatch":
-                subprocess.run([sys.executable if program == "python" else program, *arguments], check=True)
-            elif arguments[0] not in TESTED_ELSEWHERE:
+                printed = subprocess.check_output(
+                    [sys.executable if program == "python" else program, *arguments], text=True
+                )
+                then = printed.strip() if line.startswith("THEN=") else then
+            else:
+                suggested = re.findall(r"Run: judgewatch (.*)\n$", said)
+                assert arguments == ["check"] or all(
+                    line.startswith(f"judgewatch {one}") for one in suggested
+                )
                 ran = CliRunner().invoke(app, arguments)
-                statuses.append((arguments[0], ran.exit_code))
+                statuses.append(f"{arguments[0]} {ran.exit_code}")
                 said = ran.output
-    assert statuses == [
-        ("init", 0),
-        ("check", 0),
-        ("canary", 4),
-        ("labels", 3),
-        ("recalibrate", 3),
-        ("canary", 3),
-        ("recalibrate", 3),
+    expected = "init 0, check 0, spot-check 0, labels 3, recalibrate 3, recalibrate 3, spot-check 3, labels 0"
+    assert ", ".join(statuses) == expected
+
+
+def test_init_and_check_suggest_the_same_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    closings = [CliRunner().invoke(app, [command]).stdout.splitlines()[-1] for command in ("init", "check")]
+    assert closings == ["next: Have the judge measured. Run: judgewatch canary"] * 2
+
+
+def test_the_commands_that_compare_run(project):
+    rows = Path("traffic/support/sample.jsonl").read_text().splitlines()
+    releases = (
+        json.loads(row) | {"release": name, "id": f"{name}-{at}"}
+        for name in ("v41", "v42")
+        for at, row in enumerate(rows)
+    )
+    write_lines(Path("traffic/support/sample.jsonl"), releases)
+    lines = [
+        line
+        for block in blocks("sh", ["comparing.md"])
+        for line in block.splitlines()
+        if "--base" not in line
     ]
-    assert [result["kappa"] > 0.7 for result in invoke("canary").document["results"]] == [True]
+    ran = [invoke(*shlex.split(line)[1:]) for line in lines]
+    assert [one.status for one in ran] == [4, 4, 0, 0], ran[0].errors
 
 
 def test_the_config_examples_are_valid(project):
@@ -132,7 +159,7 @@ def test_the_config_examples_are_valid(project):
 
 
 def test_the_python_and_sql_examples_run(project):
-    (program,), (queries,) = blocks("python"), blocks("sql")
+    (program,), (queries,) = (blocks(language, ["reference.md"]) for language in ("python", "sql"))
     exec(program, {})
     with duckdb.connect("judgewatch.duckdb") as store:
         for query in queries.strip().splitlines():
@@ -159,7 +186,7 @@ def test_every_config_key_and_python_name_is_in_the_reference():
             else set()
         )
     assert {
-        name for name in {*keys, *judgewatch.__all__} if not re.search(rf"`{name}[`(]", text("reference.md"))
+        name for name in {*keys, *judgewatch.__all__} if not re.search(rf"`{name}[`(:]", text("reference.md"))
     } == set()
 
 

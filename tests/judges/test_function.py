@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from team import finish, item
+from team import finish, golden, item
 
 from judgewatch import load_judge, run_cycle
 
@@ -80,3 +80,34 @@ def test_a_program_that_has_set_the_function_up_gets_that_very_function(team, mo
     sys.modules["faulty"].HARSH = True
     assert run_cycle(team.root).results[0].kappa == 0
     del sys.modules["faulty"]
+
+
+GUIDED = """
+def grade(item):
+    number = int(item["input"].split()[1])
+    errs = number % 5 < 2 and "refunds" not in item.get("guidance", "")
+    return {"verdict": ["PASS", "FAIL"][(number + errs) % 2], %s}
+"""
+
+
+def test_a_function_is_handed_the_guidance_that_is_written_for_it(team, provider):
+    team.golden(golden(120))
+    team.write("guided.py", GUIDED.replace("%s", ""))
+    team.judge(provider="python", function="guided:grade", base_url=None, api_key_env=None)
+    unseen = [one["text"] for one in team.run("check").document["checks"] if "Have it return" in one["text"]]
+    assert (len(unseen), '"model": response.model' in unseen[0]) == (2, True)
+    assert "set repair.writer" in " ".join(team.week(0, "recalibrate", "--try-fixes").result["notes"])
+
+    provider.answer = lambda _: "Mind the rules on refunds."
+    writer = {"model": "writer-1", "base_url": provider.url}
+    team.judge(repair={"writer": writer, "models": [writer]})
+    result = team.week(1, "recalibrate", "--try-fixes").result
+    assert (result["fix"]["name"], "other models can't be tried" in " ".join(result["notes"])) == (
+        "guidance",
+        True,
+    )
+    team.judge(**result["fix"]["settings"])
+    team.write("guided.py", GUIDED.replace("%s", '"model": "served-1", "cost": 0.5'))
+    mended = team.week(2, "recalibrate").result
+    assert (mended["kappa"], mended["version"] != result["version"], mended["cost"] >= 60) == (1, True, True)
+    assert "is unseen" not in team.text("check")

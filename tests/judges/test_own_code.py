@@ -48,6 +48,16 @@ def test_a_harmless_edit_is_tested_and_is_not_blamed_for_a_later_change(team, sl
     assert team.week(2).document["judges"][0]["diagnosis"]["cause"] == "judge_changed"
 
 
+def test_a_recalibration_of_code_that_was_since_mended_is_not_the_story(team, coded):
+    team.write("prompts.py", "WRONG = 20")
+    team.week(0, "recalibrate", "--try-fixes")
+    team.write("prompts.py", "WRONG = 0  # again")
+    said = team.text("canary", "--date", "2025-01-06")
+    assert "Today's version passes the golden set, but is not yet confirmed by a recalibration." in said
+    assert said.rstrip().endswith("Run: judgewatch recalibrate support")
+    assert team.week(0, "recalibrate").rules == []
+
+
 def test_other_files_and_other_ways_of_running_are_no_edit(team, coded, monkeypatch):
     team.write("unrelated.py", "")
     monkeypatch.syspath_prepend(team.root)

@@ -111,16 +111,17 @@ def test_the_line_breaks_at_every_change_and_gap_and_an_alert_sits_on_its_result
     assert all(mark in [extra, *chain(*chart["cycles"])] for mark in chart["alerts"][0])
 
 
-def test_a_long_pair_is_whole_and_what_does_not_fit_is_counted(team, provider, visit):
+def test_a_long_pair_is_whole_and_what_does_not_fit_is_counted(team, provider, visit, monkeypatch):
     endings = {side: " filler" * 2000 + f" End of {side}." for side in ("output_a", "output_b")}
     team.golden([row | {side: row[side] + end for side, end in endings.items()} for row in pairs()])
     team.judge(scale=PAIRWISE, baseline_runs=1)
     provider.wrong = set(range(16))
+    monkeypatch.setattr("calibration.notify.report.mistakes.STORY_BYTES", 300_000)
     team.week(0)
     page = opened(team, visit)
     shown = page.locator(".mistake").all_inner_texts()
     assert all("End of output_a." in one and "End of output_b." in one for one in shown)
-    assert f"{16 - len(shown)} more are left out" in page.inner_text(".wrong")
+    assert f"Left out: {16 - len(shown)} of canary" in page.inner_text(".wrong")
     assert 0 < len(shown) < 16
     assert (team.root / "report.html").stat().st_size < 1_500_000
 

@@ -66,3 +66,15 @@ def test_a_batch_drawn_after_the_store_was_lost_overwrites_no_workbook(team):
     (team.root / "judgewatch.duckdb").unlink()
     team.run("spot-check", day="2025-03-03")
     assert (path.read_bytes(), path.with_stem("reviewer (2)").exists()) == (b"filled in", True)
+
+
+def test_once_the_experts_agree_the_adjudicator_has_no_say(team, split):
+    split(4)
+    overruling = team.labels("2025-Q1", "adjudication", label=lambda n: truth(n + 1))
+    split(1)
+    assert len(on_page(team.root / FOLDER / "adjudication.html")) == 1
+    assert team.run("labels", "import", overruling, day="2025-03-05").result["agreement"] == pytest.approx(
+        0.98
+    )
+    assert split(0, day="2025-03-05").result["kappa"] == 1
+    assert "nothing left to settle" in (team.root / FOLDER / "adjudication.html").read_text("utf-8")

@@ -154,7 +154,7 @@ def test_experts_adjudicate_only_the_criteria_that_they_split_on(team, judge):
     settled = judge.labels("2025-Q1", "adjudication", lambda n: truths(n) | {"safe": "no"})
     ran = team.run("labels", "import", settled, day=DAY)
     assert (by_criterion(ran), by_criterion(ran, "decision")) == (PERFECT, dict.fromkeys(SCALES, "keep"))
-    assert "15 labels passed over, on criteria that were settled" in ran.log
+    assert "15 labels passed over, on questions that were not asked" in ran.log
 
 
 @pytest.mark.parametrize("name", ["golden.jsonl", "golden.csv"])
@@ -175,8 +175,8 @@ def test_golden_add_writes_labels_as_the_file_has_them_and_follows_a_correction(
 def test_a_month_goes_through_the_page_by_keyboard(team, judge, visit):
     draw(team, judge, size=50)
     page = visit(team.root / FOLDER / "reviewer.html")
-    assert "The rubric of faithful." in page.inner_text(".ask.marked")
-    keys = {"PASS": "p", "FAIL": "f", "N/A": "-", "yes": "1", "no": "2"}
+    assert "The rubric of faithful." in page.inner_text("#rubrics")
+    keys = {"PASS": "p", "FAIL": "f", "N/A": "n", "yes": "y", "no": "n"}
     for done, number in enumerate(on_page(team.root / FOLDER / "reviewer.html").values()):
         if done == 3:
             # A slip on the first row is put right before the item is finished.
@@ -185,9 +185,9 @@ def test_a_month_goes_through_the_page_by_keyboard(team, judge, visit):
             page.keyboard.press("ArrowUp")
         for label in truths(number).values():
             page.keyboard.press(keys.get(label, label))
-        page.clock.fast_forward(1000)
+            page.keyboard.press("Enter")
     with page.expect_download() as download:
-        page.keyboard.press("Enter")
+        page.click("#save")
     download.value.save_as(saved := team.root / "saved.csv")
     ran = team.run("labels", "import", saved, day=DAY)
     assert (by_criterion(ran), by_criterion(ran, "n")["faithful"]) == (PERFECT, 50)
@@ -203,9 +203,9 @@ def test_on_a_phone_the_item_comes_first_and_every_row_can_be_tapped(team, judge
     )
     assert page.locator("article:visible").bounding_box()["y"] < page.locator("#labels").bounding_box()["y"]
     for name, label in truths(2).items():
-        assert page.inner_text("#count") == "0 of 50 done"
+        assert page.inner_text("#count") == "0 of 50"
         page.get_by_role("group", name=name).locator(f'[data-label="{label}"]').tap()
-    assert page.inner_text("#count") == "1 of 50 done"
+    assert page.inner_text("#count") == "1 of 50"
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 

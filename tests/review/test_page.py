@@ -1,6 +1,7 @@
 import csv
 
 import pytest
+import several
 from playwright.sync_api import expect
 from team import PAIRWISE, item, pair, pairs, traffic, truth, write_csv
 
@@ -25,21 +26,20 @@ def current(page, part=".context"):
     return page.locator(f"article:visible {part} .text").first.inner_text()
 
 
-def look(page, seconds=3):
-    """The reviewer reads the item."""
-    page.clock.fast_forward(int(1000 * seconds))
-
-
 def press(page, *keys):
     for key in keys:
-        look(page)
         page.keyboard.press(key)
 
 
-def saved_rows(page, team):
+def label(page, keys):
+    """One item, or one row, for each key."""
+    page.keyboard.type("".join(f"{key}\n" for key in keys))
+
+
+def saved_rows(page, team, columns=("label", "note")):
     labels = save(page, team.root / "saved.csv", lambda: page.click("#save"))
     with labels.open(encoding="utf-8-sig", newline="") as file:
-        return [(row["label"], row["note"]) for row in csv.DictReader(file)]
+        return [tuple(row[name] for name in columns) for row in csv.DictReader(file)]
 
 
 def place(page):
@@ -60,7 +60,7 @@ def test_a_batch_of_pairs_is_labelled_by_keyboard_alone_and_mapped_back(team, vi
     for done in range(50):
         sound_first = "is sound" in current(page, ".output_a")
         sides.add((int(current(page).split()[1]) % 2, sound_first))
-        press(page, "a" if sound_first else "b")
+        label(page, "a" if sound_first else "b")
         if done == 20:
             page.reload()
             assert page.inner_text("#count") == "21 of 50 done"
@@ -71,66 +71,128 @@ def test_a_batch_of_pairs_is_labelled_by_keyboard_alone_and_mapped_back(team, vi
 
 def test_tabs_follow_each_other_and_a_stale_one_saves_over_nothing(team, visit):
     first = visit(drawn(team, traffic()))
-    press(first, *"ppppp")
+    label(first, "ppppp")
     second = second_tab(first)
-    press(second, *"f" * 15, *["ArrowLeft"] * 20, "f")
+    label(second, "f" * 15)
+    press(second, *["ArrowLeft"] * 20, "f")
     expect(first.locator("#count")).to_have_text("20 of 50 done")
     press(first, "ArrowRight")
     first.reload()
     assert [label for label, _ in saved_rows(first, team)[:21]] == ["FAIL", *["PASS"] * 4, *["FAIL"] * 15, ""]
 
 
-def test_what_is_not_yet_in_a_file_is_shown_also_after_a_reload(team, visit):
+def test_it_says_whom_to_send_the_file_to_and_never_that_it_is_saved(team, visit):
+    team.configure(review={"send_to": "the quality desk"})
     page = visit(drawn(team, traffic()))
-    press(page, "p")
+    label(page, "p")
     saved_rows(page, team)
-    assert (page.inner_text("#notice").startswith("Saved"), page.inner_text("#unsent")) == (True, "")
-    press(page, "f")
+    assert "If the file is in your downloads, send it to the quality desk" in page.inner_text("#notice")
+    label(page, "f")
     for _ in range(2):
-        assert (page.is_visible("#notice"), page.inner_text("#unsent")) == (
-            False,
-            "1 item not yet in a file to send",
-        )
+        assert page.inner_text("#notice") == "1 item not yet in a file to send"
         page.reload()
 
 
-def test_a_note_takes_every_key_and_goes_to_the_item_just_labelled(team, visit):
+def test_a_note_takes_every_key_and_the_next_label_is_the_next_items(team, visit):
     page = visit(drawn(team, traffic()))
-    press(page, "p")
-    page.keyboard.type("nfine\nif poor")
-    press(page, "Escape", "ArrowRight", "f", "n")
-    page.keyboard.type("third")
-    assert saved_rows(page, team)[:4] == [("PASS", "fine\nif poor"), ("FAIL", ""), ("", "third"), ("", "")]
+    page.keyboard.type("fnfine\nif poor")
+    press(page, "Escape", "p", "/")
+    page.keyboard.insert_text("long " * 1000)
+    assert saved_rows(page, team)[:3] == [("FAIL", "fine\nif poor"), ("PASS", "long " * 1000), ("", "")]
 
 
-def test_prose_that_is_typed_outside_the_note_labels_nothing(team, visit):
+@pytest.mark.parametrize("prose", ["partly right", "fair", "a poor reply", "passes, I think", "p f"])
+def test_prose_that_is_typed_outside_the_note_goes_into_it_and_labels_nothing(team, visit, prose):
     page = visit(drawn(team, traffic()))
-    page.keyboard.type("this is a poor and fuzzy reply")
-    assert page.inner_text("#count") == "0 of 50 done"
+    page.keyboard.type(prose)
+    assert saved_rows(page, team)[:2] == [("", prose), ("", "")]
 
 
-def test_a_double_tap_labels_one_item_and_undo_takes_it_back(team, visit):
+def test_a_double_tap_or_a_doubled_key_labels_one_item(team, visit):
     page = visit(drawn(team, traffic()))
     page.get_by_role("button", name="PASS").dblclick()
-    assert (page.inner_text("#count"), page.inner_text("#last span")) == ("1 of 50 done", "Item 1: PASS")
-    page.click("#undo")
-    assert (page.inner_text("#count"), place(page)) == ("0 of 50 done", 1)
+    page.dblclick("#next")
+    page.keyboard.type("ff\n\n")
+    assert (page.inner_text("#count"), place(page)) == ("2 of 50 done", 3)
     page.click("#all")
-    page.locator("dialog nav button").nth(41).click()
-    assert place(page) == 42
+    page.locator("dialog nav button").nth(41).dblclick()
+    assert (page.inner_text("#count"), place(page)) == ("2 of 50 done", 42)
 
 
-def test_ten_is_one_label(team, visit):
-    team.judge(scale={"kind": "ordinal", "min": 0, "max": 10})
-    team.golden([item(n, label=n % 11) for n in range(44)])
-    page = visit(drawn(team, [item(n, verdict=n % 11) for n in range(1000, 1400)]))
-    for typed in ("10", "1", "0", "1\n", "7"):
-        page.keyboard.type(typed)
-        look(page, 1)
-        look(page, 1)
-    assert [label for label, _ in saved_rows(page, team)[:6]] == ["10", "1", "0", "1", "7", ""]
-    press(page, *["Backspace"] * 5)
-    assert page.inner_text("#count") == "0 of 50 done"
+@pytest.mark.parametrize(
+    ("scale", "typed", "labels"),
+    [
+        (
+            {"kind": "ordinal", "min": 0, "max": 10},
+            ["10", "1", "0", "100", "12"],
+            ["10", "1", "0", "10", "2"],
+        ),
+        (
+            {"kind": "categorical", "labels": ["Yes", "No"]},
+            ["y", "n", "no", "ny"],
+            ["Yes", "No", "No", "Yes"],
+        ),
+        (several.SCALES["cited"], ["n", "n/a", "pass", "?"], ["N/A", "N/A", "PASS", "can't tell"]),
+    ],
+)
+def test_each_label_has_the_key_that_one_would_guess(team, visit, scale, typed, labels):
+    team.judge(scale=scale, golden_set=None)
+    options = scale.get("labels") or range(11)
+    page = visit(drawn(team, [item(n, verdict=options[n % len(options)]) for n in range(1000, 1400)]))
+    label(page, typed)
+    assert saved_rows(page, team)[: len(typed) + 1] == [(one, "") for one in [*labels, ""]]
+
+
+COLUMNS = [f"label.{name}" for name in several.SCALES]
+
+
+def test_on_a_phone_no_tap_moves_a_row_and_one_button_answers_the_rest(team, judge, visit):
+    page = visit(drawn(team, judge.traffic()), viewport=PHONE, has_touch=True)
+    rows = page.locator(".ask")
+    rows.last.scroll_into_view_if_needed()
+    places = [row.bounding_box() for row in rows.all()]
+    box = page.get_by_role("button", name="N/A").bounding_box()
+    for _ in range(2):
+        page.touchscreen.tap(box["x"] + 10, box["y"] + 10)
+    assert [row.bounding_box() for row in rows.all()] == places
+    assert saved_rows(page, team, COLUMNS)[0] == ("", "", "", "N/A")
+    assert page.evaluate(
+        "[...document.querySelectorAll('.ask button')].every(b => b.scrollWidth <= b.clientWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.tap("#fine")
+    assert saved_rows(page, team, COLUMNS)[:2] == [("PASS", "5", "yes", "N/A"), ("", "", "", "")]
+
+
+def test_on_a_small_laptop_every_row_is_in_view_and_keys_answer_one_row_each(team, judge, visit):
+    for name in ("rubric", *several.SCALES):
+        team.write(f"{name}.md", "A long rubric.\n\n" * 40)
+    rows = [row | {"input": row["input"] + " and more" * 400} for row in judge.traffic()]
+    page = visit(drawn(team, rows), viewport={"width": 1366, "height": 650})
+    last = page.locator(".ask").last.bounding_box()
+    assert last["y"] + last["height"] < page.locator("footer").bounding_box()["y"]
+    page.keyboard.type("+ff\n=")
+    assert page.locator("article:visible details:not([open])").count() == 0
+    assert saved_rows(page, team, COLUMNS)[:2] == [("FAIL", "5", "yes", "PASS"), ("", "", "", "")]
+
+
+def test_each_criterion_keeps_its_latest_correction_whatever_the_device(team, judge, visit):
+    phone, laptop = visit(drawn(team, judge.traffic())), visit(team.root / PAGE)
+
+    def sent(page):
+        saved_rows(page, team, COLUMNS)
+        team.run("labels", "import", team.root / "saved.csv", day="2025-03-04")
+        return dict(team.sql("select criterion, arg_max(coalesce(label, '-'), id) from labels group by all"))
+
+    press(phone, "=")
+    sent(phone)
+    laptop.set_input_files("#file", team.root / "saved.csv")
+    expect(laptop.locator("#count")).to_have_text("1 of 50 done")
+    press(phone, "f")
+    sent(phone)
+    press(laptop, "ArrowLeft", "ArrowDown", "2", "ArrowDown", "Backspace")
+    assert sent(laptop) == {"faithful": "FAIL", "tone": "2", "safe": "-", "cited": "PASS"}
+    assert "reviewer (197 labels)" in team.run("follow-up", day="2025-03-04").log
 
 
 def test_on_a_phone_a_long_item_comes_first_and_is_folded(team, visit):
@@ -155,14 +217,13 @@ def test_notes_and_cant_tell_come_back_as_they_were_typed(team, visit):
     page = visit(drawn(team, traffic()), viewport=PHONE)
     page.fill("#note", '- bad call, "pf"')
     page.get_by_role("button", name="can't tell").click()
-    look(page)
+    page.click("#next")
     page.fill("#note", "'=no label")
     assert saved_rows(page, team)[:3] == [("can't tell", '\'- bad call, "pf"'), ("", "''=no label"), ("", "")]
     team.run("labels", "import", team.root / "saved.csv", day="2025-03-04")
     standing = "select arg_max(note, id) from notes group by review_id order by review_id"
     assert team.sql(standing) == [('- bad call, "pf"',), ("'=no label",)]
     older = (team.root / "saved.csv").read_bytes()
-    look(page)
     page.fill("#note", "")
     saved_rows(page, team)
     (team.root / "older.csv").write_bytes(older + b"\r\n")
@@ -201,7 +262,7 @@ def test_saving_again_undoes_no_correction_and_another_browser_deletes_no_note(t
         ]
 
     page.fill("#note", "unsure")
-    press(page, "Escape", "p")
+    press(page, "Escape", "p", "Enter")
     sent(page)
     corrected = write_csv(
         team.root / "corrected.csv", [{"review_id": first, "label": "FAIL", "note": "checked"}]
@@ -211,9 +272,10 @@ def test_saving_again_undoes_no_correction_and_another_browser_deletes_no_note(t
     sent(page)
     assert standing() == [[("FAIL",)], [("checked",)]]
     other = visit(team.root / PAGE)
-    look(other, 600)
-    press(other, "p")
+    assert (place(other), other.inner_text("#count")) == (3, "2 of 50 done")
+    press(other, "ArrowLeft", "ArrowLeft", "p")
     sent(other)
     assert standing() == [[("PASS",)], [("checked",)]]
-    press(other, "Backspace")
-    assert "That label stands" in other.inner_text("#notice")
+    corrected.write_text(corrected.read_text() + "\n")
+    team.run("labels", "import", corrected, day=day)
+    assert standing() == [[("PASS",)], [("checked",)]]

@@ -9,8 +9,7 @@ import shutil
 import pytest
 from team import traffic
 
-MOVES = ("tap", "double tap", "key", "undo", "note", "arrow", "jump", "reload", "tab")
-READ = "(now => performance.now = () => now() + 3000)(performance.now.bind(performance))"
+MOVES = ("tap", "double tap", "key", "take back", "note", "arrow", "jump", "reload", "tab")
 
 
 class Chromium:
@@ -20,9 +19,6 @@ class Chromium:
 
     def run(self, script):
         return self.page.evaluate(script)
-
-    def read(self):
-        self.page.clock.fast_forward(3000)
 
     def click(self, selector, times=1):
         self.page.click(selector, click_count=times)
@@ -52,9 +48,6 @@ class Firefox:
 
     def run(self, script):
         return self.driver.execute_script(f"return {script}", sandbox=None)
-
-    def read(self):
-        self.run(f"void {READ}")
 
     def click(self, selector, times=1):
         element = self.driver.find_element("css selector", selector)
@@ -94,7 +87,6 @@ def reviewer(request, team, tmp_path):
 def test_it_ends_with_exactly_the_labels_that_were_chosen(reviewer):
     rng, labels, notes = random.Random(0), {}, {}
     for move in rng.sample(MOVES * 6, 6 * len(MOVES)):
-        reviewer.read()
         at = int(reviewer.run("document.querySelector('article:not([hidden]) h2').textContent").split()[1])
         label = rng.choice(["PASS", "FAIL"])
         match move:
@@ -102,10 +94,11 @@ def test_it_ends_with_exactly_the_labels_that_were_chosen(reviewer):
                 reviewer.click(f"[data-label={label}]", times=1 + (move == "double tap"))
                 labels[at] = label
             case "key":
-                reviewer.press(label[0].lower())
+                reviewer.press(label[0].lower(), "Enter")
                 labels[at] = label
-            case "undo":
+            case "take back":
                 reviewer.press(label[0].lower(), "Backspace")
+                labels.pop(at, None)
             case "note":
                 reviewer.press("n", "p", "Enter", "f", "Escape")
                 notes[at] = notes.get(at, "") + "p\nf"

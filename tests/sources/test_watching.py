@@ -107,6 +107,7 @@ def test_what_needs_a_call_says_why_and_is_never_missed(team, elsewhere):
     elsewhere("mlflow")
     for command in (["canary"], ["compare", "support", "support"], ["baseline", "accept"]):
         assert "has provider none" in team.run(*command).errors
+    team.judge(review={"experts": ["eve"]})
     (batch,) = team.run("recalibrate", day=DAY).document["batches"]
     assert batch["kind"] == "expert_review"
     team.run("run-due", day="2026-12-20")

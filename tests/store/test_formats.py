@@ -22,10 +22,12 @@ def stored(request, team, provider):
 
 def as_far_as(then, now):
     """`now`, less the keys that a later release added, and in the words of the release that stored it."""
-    if isinstance(now, str):
+    if isinstance(now, str) and isinstance(then, str) and now != then:
         now = now.replace("0.60 on the golden set:", "0.60 beyond noise:")
         return now.partition(" The latest kappa is")[0] if "The latest kappa is" not in then else now
     if isinstance(then, dict) and isinstance(now, dict):
+        # The status of the first two formats had none.
+        now = now if then.get("disagreements") else now | {"disagreements": []}
         return {key: as_far_as(then[key], now[key]) for key in then.keys() & now.keys()}
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         return list(map(as_far_as, then, now))

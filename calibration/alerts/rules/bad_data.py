@@ -29,6 +29,13 @@ class BadData(PipelineRule):
                 if lack := lack_of_verdicts(batch, criterion, setup):
                     yield Finding(self.name, Scope(Part.MIX, kind), lack, criterion=criterion)
 
+    def what_happened(self, alert: Alert) -> str:
+        known = {
+            Part.HISTORY: "the store with its history is lost",
+            Part.INBOX: "a file of labels can't be used",
+        }
+        return known.get(alert.scope.part, self.headline)
+
     def advice(self, alert: Alert) -> Step:
         judge, kind = alert.judge, alert.scope.kind
         match alert.scope.part:
@@ -41,7 +48,7 @@ class BadData(PipelineRule):
                 log = "Log its verdicts with the others, or map them in traffic.columns."
                 return Step(f"{log} The next batch will tell.")
             case Part.LABELS:
-                return Step("If the labels are right, the next batch may settle it. If not, correct them.")
+                return Step("Correct any labels that are wrong. If all are right, wait for the next batch.")
             case Part.INBOX:
                 return Step.rerun("Correct the labels, and put the file in the inbox folder.", judge, kind)
         return super().advice(alert)

@@ -16,7 +16,7 @@ from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scales import UNNAMED
 from calibration.scoring.result import Result
-from calibration.text import count, sentence
+from calibration.text import sentence
 
 ACCEPTING = "accepting it as it is now, with judgewatch baseline accept"
 
@@ -132,11 +132,11 @@ class Trouble:
 
     @property
     def checks_in_a_row(self) -> str:
-        return f"{self.alert.kind.plain}s in a row"
+        return f"{self.alert.kind.several} in a row"
 
     @property
     def streak(self) -> str:
-        return f"It has fallen short in {count(self.times_under, self.alert.kind.plain)} in a row"
+        return f"It has fallen short in {self.times_under} {self.checks_in_a_row}"
 
 
 class QualityRule:
@@ -163,7 +163,7 @@ class QualityRule:
 
     def subject(self, kind: Kind) -> str:
         """What it says, in a few plain words."""
-        return f"it fell short on {'live traffic' if kind.on_traffic else 'the known cases'}"
+        return f"it fell short on {'live traffic' if kind.on_traffic else 'the golden set'}"
 
     def what_happened(self, trouble: Trouble) -> str:
         judge = trouble.alert.judge
@@ -181,7 +181,7 @@ class QualityRule:
     def advice(self, trouble: Trouble) -> Step | None:
         """Where the diagnosis gives none. None leaves it to the search for a fix."""
         if trouble.alert.level is Level.WATCH:
-            return Step(f"Nothing yet: the next {trouble.alert.kind.plain} will tell.")
+            return Step(f"Wait for the next {trouble.alert.kind.one}, which will tell.")
         return None
 
 
@@ -197,6 +197,10 @@ class PipelineRule:
         """Those that follow from a history. The others are raised by a failure, and ended by a success."""
         return iter(())
 
+    def what_happened(self, alert: Alert) -> str:
+        """In a few plain words."""
+        return self.headline
+
     def advice(self, alert: Alert) -> Step:
-        mend = "Mend the cause, which `judgewatch check` can test, then run it again."
+        mend = "Mend the cause, which judgewatch check can test, then run it again."
         return Step.rerun(mend, alert.judge, alert.scope.kind)

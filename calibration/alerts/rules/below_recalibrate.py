@@ -6,7 +6,7 @@ from calibration.alerts.alert import Rule
 from calibration.alerts.rules import thresholds
 from calibration.alerts.rules.base import Evidence, QualityRule, Trouble
 from calibration.alerts.rules.state import State
-from calibration.alerts.wording import on_the_same_cases
+from calibration.alerts.wording import on_the_same_items
 from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scoring.result import Result
@@ -47,17 +47,21 @@ class BelowRecalibrate(QualityRule):
         return f"{evidence.kappa} {verb} under {line:.2f} {how}: {evidence.value}.{evidence.since}"
 
     def how_sure(self, trouble: Trouble) -> str:
-        """New traffic is new evidence. The same cases again show only that it was no fluke of one run."""
+        """New traffic is new evidence. The same items again show only that it was no fluke of one run."""
         if trouble.times_under <= 1 or not trouble.trend:
             return super().how_sure(trouble)
         now = trouble.trend.now
         if now.kind.on_traffic or now.estimate.high < trouble.thresholds.recalibrate:
             return f"Very sure. {trouble.streak}."
-        return f"Sure of the known cases, but not of others. {trouble.streak}, {on_the_same_cases(now)}"
+        return f"Sure of the golden set, but not of other items. {trouble.streak}, {on_the_same_items(now)}"
 
     def what_clears_it(self, trouble: Trouble) -> str:
         kind, line = trouble.alert.kind, trouble.thresholds.recalibrate
         if kind.quarterly:
-            return f"One {kind.plain} with a kappa of {line:.2f} or more."
-        clear = f"2 {trouble.checks_in_a_row} with a kappa of {line + thresholds.CLEAR_MARGIN:.2f} or more"
-        return f"{clear}, or 4 with {line:.2f}. If you edit the judge, one is enough."
+            return f"One {kind.one} with a kappa of {line:.2f} or more."
+        clear, edited = round(line + thresholds.CLEAR_MARGIN, 9), "For a new version, one is enough."
+        if clear > 1:
+            return f"4 {trouble.checks_in_a_row} with a kappa of {line:.2f} or more. {edited}"
+        return (
+            f"2 {trouble.checks_in_a_row} with a kappa of {clear:.2f} or more, or 4 with {line:.2f}. {edited}"
+        )

@@ -38,7 +38,7 @@ class Decline(QualityRule):
 
     def what_clears_it(self, trouble: Trouble) -> str:
         kind = trouble.alert.kind
-        return until_normal(trouble) if kind is Kind.CANARY else f"One {kind.plain} with no further fall."
+        return until_normal(trouble) if kind is Kind.CANARY else f"One {kind.one} with no further fall."
 
 
 def _falls(cycles: list[Result]) -> bool:

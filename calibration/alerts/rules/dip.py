@@ -4,7 +4,7 @@ from calibration.alerts.alert import Rule
 from calibration.alerts.rules import thresholds
 from calibration.alerts.rules.base import Evidence, QualityRule, Trouble
 from calibration.alerts.rules.state import State
-from calibration.alerts.wording import OUTSIDE_CAVEAT, on_the_same_cases
+from calibration.alerts.wording import OUTSIDE_CAVEAT, on_the_same_items
 from calibration.levels import Level
 from calibration.periods import Kind
 from calibration.scoring.result import Result
@@ -38,10 +38,10 @@ class Dip(QualityRule):
             return "Not sure. One result like this can be chance."
         if trouble.alert.kind.on_traffic:
             return f"Not sure. {trouble.streak}, but chance could explain that."
-        return f"Not sure. {trouble.streak}, {on_the_same_cases(trouble.trend.now)}"
+        return f"Not sure. {trouble.streak}, {on_the_same_items(trouble.trend.now)}"
 
     def what_clears_it(self, trouble: Trouble) -> str:
         enough = f"with a kappa of {trouble.thresholds.recalibrate:.2f} or more"
         if trouble.alert.kind is Kind.CANARY:
             return f"{thresholds.CANARY_MEMORY} {trouble.checks_in_a_row} {enough}."
-        return f"One {trouble.alert.kind.plain} {enough}."
+        return f"One {trouble.alert.kind.one} {enough}."

@@ -42,7 +42,7 @@ class Drift(QualityRule):
         if trouble.has_fallen:
             return super().what_happened(trouble)
         return (
-            f"{trouble.since}, {trouble.alert.judge} gives other verdicts{trouble.about} on the same cases."
+            f"{trouble.since}, {trouble.alert.judge} gives other verdicts{trouble.about} on the same items."
         )
 
     def what_clears_it(self, trouble: Trouble) -> str:

@@ -33,4 +33,8 @@ class TrafficShift(PipelineRule):
                 yield Finding(self.name, Scope(Part.MIX, kind), detail, criterion=criterion)
 
     def advice(self, alert: Alert) -> Step:
-        return Step("Nothing yet: this month's labels will show whether the judge or the product moved.")
+        return Step(
+            "Wait for this month's labels, which will show whether the judge or the product "
+            "moved. If you shipped "
+            "a release, ask whether it is better or worse with: judgewatch release OLD NEW --by COLUMN"
+        )

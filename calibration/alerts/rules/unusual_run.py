@@ -31,7 +31,7 @@ class UnusualRun(QualityRule):
 
     def what_happened(self, trouble: Trouble) -> str:
         changed = f"changed more of its verdicts{trouble.about} than it usually does"
-        return f"In one weekly check, {trouble.alert.judge} {changed}."
+        return f"In one canary, {trouble.alert.judge} {changed}."
 
     def how_sure(self, trouble: Trouble) -> str:
         if trouble.trend and is_plainly_another_judge(trouble.trend.now):
@@ -39,12 +39,12 @@ class UnusualRun(QualityRule):
         return "Not sure. It has happened only once."
 
     def what_clears_it(self, trouble: Trouble) -> str:
-        return sentence(ACCEPTING) if trouble.is_carried_over else "One weekly check with its usual verdicts."
+        return sentence(ACCEPTING) if trouble.is_carried_over else "One canary with its usual verdicts."
 
     def advice(self, trouble: Trouble) -> Step | None:
         if not trouble.is_carried_over:
             return super().advice(trouble)
-        why = "Its baseline was made again since, so no weekly check can tell."
+        why = "Its baseline was made again since, so no canary can tell."
         return Step.run(f"{why} If it does well enough, accept it.", f"baseline accept {trouble.alert.judge}")
 
 

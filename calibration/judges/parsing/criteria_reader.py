@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -16,7 +16,7 @@ from calibration.judges.parsing.reader import JSON_KEYS, MAX_STATEMENTS, is_quot
 from calibration.judges.parsing.spelling import stated
 from calibration.judges.parsing.thinking import answer_in
 from calibration.scales import INVALID, UNNAMED, Scale
-from calibration.text import cell_text, column_key, ending, visible
+from calibration.text import bounded, cell_text, column_key, visible
 
 MAX_SUBHEADINGS = 10
 
@@ -49,14 +49,46 @@ def read_verdicts(
     }
 
 
-def reason_in(reply: str, criterion: str) -> str:
-    """What a reply says about one criterion if that can be told, and otherwise its end."""
-    spans = list(json_spans(reply))[::-1] if criterion else []
-    parts = (part for span in spans for part in _under(span.value, criterion) if isinstance(part, dict))
-    reasons = (
-        text for part in parts for key, text in part.items() if re.fullmatch(_REASONS, column_key(key))
+def reason_in(reply: str, criterion: str, criteria: Iterable[str]) -> str:
+    """What a reply says about one of its criteria if that can be told, and otherwise all of it."""
+    own = criterion and (
+        _reason_in_json(reply, criterion) or _own_sections(reply, criterion, tuple(criteria))
     )
-    return ending(cell_text(next(reasons, reply)))
+    return bounded(own or reply)
+
+
+def _reason_in_json(reply: str, criterion: str) -> str:
+    """In the criterion's object, under a key such as `tone_reason`, or among reasons by criterion."""
+    values = [span.value for span in json_spans(reply)]
+    parts = [part for value in values for part in _under(value, criterion)]
+    objects = (part for part in parts if isinstance(part, dict))
+    reasons = [
+        text for part in objects for key, text in part.items() if re.fullmatch(_REASONS, column_key(key))
+    ]
+    flat = (pair for value in values if isinstance(value, dict) for pair in value.items())
+    reasons += [
+        text for key, text in flat if re.fullmatch(f"{column_key(criterion)}_(?:{_REASONS})", column_key(key))
+    ]
+    if not reasons and len(parts) > 1:
+        reasons = [max(map(cell_text, parts), key=len)]
+    return "\n\n".join(dict.fromkeys(map(cell_text, reasons)))
+
+
+def _own_sections(reply: str, criterion: str, criteria: tuple[str, ...]) -> str:
+    """With whatever comes before the first section, since that is about them all."""
+    prose = without_tags(answer_in(reply), criteria)
+    mentions = (
+        []
+        if prose.lstrip("`json \n").startswith(("{", "["))
+        else list(_mention(criteria or (criterion,)).finditer(prose))
+    )
+    ends = [*(found.start() for found in mentions[1:]), len(prose)]
+    own = [
+        prose[found.start() : end]
+        for found, end in zip(mentions, ends, strict=False)
+        if column_key(found["name"]) == column_key(criterion)
+    ]
+    return "".join([prose[: mentions[0].start()], *own]) if own else ""
 
 
 class _Answer:

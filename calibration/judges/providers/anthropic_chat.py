@@ -11,7 +11,7 @@ from calibration.config import Endpoint
 from calibration.judges.calls import Answer
 from calibration.judges.judge import params_of
 from calibration.judges.prompts import Prompt
-from calibration.judges.providers.chat import client_options, exchange, optional_text
+from calibration.judges.providers.chat import client, exchange, optional_text
 from calibration.judges.providers.faults import malformed
 
 _UNFINISHED = {
@@ -25,7 +25,7 @@ _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_token
 class AnthropicChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.client = anthropic.AsyncAnthropic(**client_options(anthropic, endpoint))
+        self.client = client(anthropic, endpoint)
 
     async def complete(self, prompt: Prompt) -> Answer:
         sent = {

@@ -17,7 +17,8 @@ from calibration.config import ADDRESS, Endpoint
 from calibration.errors import ConfigError
 from calibration.judges.calls import MAX_REPLY_CHARACTERS, Answer
 from calibration.judges.prompts import Prompt
-from calibration.judges.providers.faults import TooLong, malformed, refusal, unreachable
+from calibration.judges.providers import clouds
+from calibration.judges.providers.faults import TooLong, malformed, no_sign_in, refusal, unreachable
 from calibration.secrets import secret
 
 MAX_RESPONSE_BYTES = 16 * MAX_REPLY_CHARACTERS
@@ -41,23 +42,26 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def client_options(sdk: ModuleType, endpoint: Endpoint) -> dict[str, Any]:
-    """The arguments that both SDKs' clients take. Retries and timeouts are the session's alone."""
+def client(sdk: ModuleType, endpoint: Endpoint) -> Any:
+    """Of either SDK. Retries and timeouts are the session's alone."""
     if endpoint.address and not re.fullmatch(ADDRESS, endpoint.address):
         raise ConfigError(f"{endpoint.variable('BASE_URL')} must start with http:// or https://.")
     from_env = {header: secret(variable) for header, variable in endpoint.headers_env.items()}
     withheld = dict.fromkeys(_headers_to_withhold(endpoint), sdk.Omit())
     # Uncompressed, so that the limit on a response's size is a limit on memory.
     usual = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
-    return {
-        "api_key": _key(endpoint) or "none",
-        "base_url": endpoint.address or _OWN_ADDRESSES[endpoint.provider],
+    options = {
         "default_headers": {**withheld, **usual, **endpoint.headers, **from_env},
         "default_query": endpoint.query_params,
         "max_retries": 0,
         "timeout": None,
         "http_client": sdk.DefaultAioHttpClient(verify=tls_context(), event_hooks={"response": [_bound]}),
     }
+    if endpoint.cloud:
+        return clouds.client(sdk, endpoint, options)
+    own = sdk.AsyncOpenAI if endpoint.provider == "openai" else sdk.AsyncAnthropic
+    address = endpoint.address or _OWN_ADDRESSES[endpoint.provider]
+    return own(api_key=_key(endpoint) or "none", base_url=address, **options)
 
 
 def _key(endpoint: Endpoint) -> str | None:
@@ -85,6 +89,11 @@ async def exchange(sdk: ModuleType, endpoint: Endpoint, request: Awaitable[Any])
         raise unreachable(error.__cause__ or error) from None
     except sdk.APIStatusError as error:
         raise refusal(endpoint, error.status_code, error.response.headers, error.body) from None
+    except Exception as error:
+        # Each cloud's library has errors of its own, and signs in only as a request goes out.
+        if not endpoint.cloud:
+            raise
+        raise no_sign_in(endpoint, error) from None
     if len(response.content) > MAX_RESPONSE_BYTES:
         raise TooLong
     body = None
@@ -94,8 +103,10 @@ async def exchange(sdk: ModuleType, endpoint: Endpoint, request: Awaitable[Any])
         raise malformed(response.text)
     if body.get("error"):
         raise refusal(endpoint, response.status_code, response.headers, body)
-    if endpoint.served_model_header:
-        body["model"] = response.headers.get(endpoint.served_model_header, body.get("model"))
+    # Azure's Responses API names the deployment as its model.
+    names_deployment = endpoint.cloud == "azure" and endpoint.api == "responses"
+    if header := endpoint.served_model_header or (names_deployment and "x-ms-served-model"):
+        body["model"] = response.headers.get(header, body.get("model"))
     return body
 
 

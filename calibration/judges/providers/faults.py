@@ -17,6 +17,11 @@ _ADVICE = {
     404: "no such model or address; the model may be retired, or base_url wrong in its /v1",
     429: "rate limited or out of quota",
 }
+_SIGN_INS = {
+    "azure": "Run az login, set AZURE_CLIENT_ID and its fellows, or name a key in api_key_env",
+    "bedrock": "Run aws sso login or set AWS_ACCESS_KEY_ID and its fellows, and set region",
+    "vertex": "Run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS",
+}
 _ABOUT_THE_ITEM = re.compile(
     "context (length|limit|window)|prompt is too long|string above max length|content (filter|policy)"
     "|moderat|flagged|guardrail|blocked by|safety"
@@ -62,7 +67,12 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: o
         fault = Fault.LATER if status == 403 else Fault.FATAL
     advice = f" ({_ADVICE[status]})" if status in _ADVICE else ""
     if status in (401, 403) and not endpoint.key_variable:
-        advice = " (no key was sent, since base_url gets one only through api_key_env)"
+        no_key = "no key was sent, since base_url gets one only through api_key_env"
+        advice = (
+            f" ({f'the sign-in to {endpoint.cloud} may not use this model' if endpoint.cloud else no_key})"
+        )
+    if endpoint.api == "chat" and re.search(r"v1/responses|responses api", words):
+        advice, fault = " (this model may need api: responses)", Fault.FATAL
     heading = "the provider reported an error" if status == 200 else f"HTTP {status}{advice}"
     return CallFailed(f"{heading}: {quoted(details.get('message') or error)}", fault, wait)
 
@@ -71,12 +81,17 @@ def _is_about_a_parameter(endpoint: Endpoint, details: Mapping[str, object]) -> 
     """Some providers name it only at the start of their message, or in backticks."""
     message = str(details.get("message"))
     named = {str(details.get("param")), *re.findall(r"(?:^|`)(\w+)[`:.]", message)}
-    return not named.isdisjoint([*endpoint.params, "model", "max_tokens"])
+    return not named.isdisjoint([*endpoint.params, "model", "max_tokens", "max_output_tokens"])
 
 
 def broken_off(answer: Answer) -> bool:
     """Whether the provider, and not the model, ended a reply."""
     return bool(_PROVIDERS_ENDING.search(answer.finish_reason or ""))
+
+
+def no_sign_in(endpoint: Endpoint, cause: BaseException) -> CallFailed:
+    remedy = _SIGN_INS[endpoint.cloud or ""]
+    return CallFailed(f"can't sign in to {endpoint.cloud}. {remedy}. It said: {quoted(cause)}", Fault.FATAL)
 
 
 def timed_out(endpoint: Endpoint) -> CallFailed:

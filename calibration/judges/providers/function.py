@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ Caller = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 async def function_grader(judge: Judge, in_cycle: bool) -> AsyncIterator[Grader]:
     """A program that has loaded the function itself may have set it up, so there it is never run apart."""
     root, reference = str(judge.root), judge.config.function or ""
+    handed = {"guidance": "\n\n".join(judge.guidance)} if judge.guidance else {}
     async with AsyncExitStack() as stack:
         if in_cycle and not host.is_loaded(root, reference):
             call = await _apart(
@@ -38,7 +40,7 @@ async def function_grader(judge: Judge, in_cycle: bool) -> AsyncIterator[Grader]
             call = _here(root, reference, in_cycle)
 
         async def grade(fields: Fields) -> Answer:
-            outcome = await call(dict(fields))
+            outcome = await call({**fields, **handed})
             if "raised" in outcome:
                 raise CallFailed(f"the function raised {_cause(outcome)}", Fault.ITEM)
             return replace(_answer(judge, outcome["returned"]), code=outcome["code"])
@@ -61,14 +63,20 @@ def read_returned(judge: Judge, said: str) -> dict[str, str]:
 def _answer(judge: Judge, returned: Any) -> Answer:
     parts = returned if isinstance(returned, Mapping) else {"verdict": returned}
     said = cell_text(parts.get("verdict", dict(parts)))
-    tokens = cell_text(parts.get("tokens")) or "0"
-    if not tokens.isdecimal():
-        raise CallFailed(f"the function's tokens are no whole number: {quoted(tokens)}", Fault.ITEM)
+    tokens = [cell_text(parts.get(key)) or "0" for key in ("input_tokens", "output_tokens", "tokens")]
+    if stray := next((one for one in tokens if not one.isdecimal()), None):
+        raise CallFailed(f"the function's tokens are no whole number: {quoted(stray)}", Fault.ITEM)
+    given, made, total = map(int, tokens)
+    cost = cell_text(parts.get("cost"))
+    if cost and not re.fullmatch(r"\d+\.?\d*(e-\d+)?", cost):
+        raise CallFailed(f"the function's cost is no number of dollars: {quoted(cost)}", Fault.ITEM)
     return Answer(
         verdicts=read_returned(judge, said),
         text=BEFORE_VERDICT.join(filter(None, [cell_text(parts.get("reason")), said])),
         model=cell_text(parts.get("model")) or None,
-        output_tokens=int(tokens),
+        input_tokens=given,
+        output_tokens=max(made, total - given),
+        cost=float(cost) if cost else None,
     )
 
 

@@ -10,7 +10,7 @@ from calibration.config import Endpoint
 from calibration.judges.calls import Answer
 from calibration.judges.judge import params_of
 from calibration.judges.prompts import Prompt
-from calibration.judges.providers.chat import client_options, exchange, optional_text
+from calibration.judges.providers.chat import client, exchange, optional_text
 from calibration.judges.providers.faults import malformed, refusal
 
 _UNFINISHED = {"length": "cut short by the token limit", "content_filter": "stopped by a content filter"}
@@ -20,7 +20,7 @@ _USAGE = ("prompt", "completion", "total")
 class OpenAIChat:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.client = openai.AsyncOpenAI(**client_options(openai, endpoint))
+        self.client = client(openai, endpoint)
 
     async def complete(self, prompt: Prompt) -> Answer:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []

@@ -9,11 +9,17 @@ from calibration.judges.calls import Answer
 
 _PROBE_TOKENS = 1000
 """Few enough to stay in the tier that ordinary prompts are in."""
+_CLOUDS = {"azure": "azure", "bedrock": "aws", "vertex": "google"}
 
 
-def price_of(endpoint: Endpoint) -> Price | None:
+def price_of(endpoint: Endpoint, served: str | None = None) -> Price | None:
+    """`served` is for a deployment, whose name says nothing of its model."""
     if endpoint.price or not endpoint.chat:
         return endpoint.price
+    if endpoint.cloud:
+        return _listed(
+            _CLOUDS[endpoint.cloud], None, (served or endpoint.model or "").removeprefix("google/")
+        )
     return _listed(endpoint.provider, endpoint.address, endpoint.model or "")
 
 

@@ -3,8 +3,10 @@ const DAY = 86400000;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const when = (date) => new Date(`${date}T12:00`).getTime();
 const placed = (dots, key = "value") => dots.map((dot) => ({ x: when(dot.date), y: dot[key], dot }));
+const percent = (share) => `${Math.round(100 * share)}%`;
 
-function caption({ period, value, low, high, note }) {
+function caption({ period, value, low, high, note, judge }) {
+  if (judge !== null) return `${period}: people ${percent(value)} (${percent(low)} to ${percent(high)}), the judge ${percent(judge)}`;
   const figure = low === null ? value.toLocaleString() : `${value.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)})`;
   return `${period}: ${figure}${note ? `, ${note}` : ""}`;
 }
@@ -17,6 +19,10 @@ function datasets(chart, [start, end]) {
   const line = (dots) => ({
     role: "cycles", data: placed(dots), borderColor: accent, backgroundColor: accent, borderWidth: 2,
     pointRadius: spark && dots.length > 1 ? 0 : dots.length > 30 ? 1.5 : 3,
+  });
+  const byJudge = (dots) => ({
+    ...guide, role: "judge", data: placed(dots, "judge"), borderColor: colour("warn"), borderDash: [5, 4], borderWidth: 2,
+    pointStyle: "crossRot", pointRadius: 5, pointBorderWidth: 2,
   });
   // A lone cycle's interval is a bar, since a band needs two.
   const interval = (dots) => dots.length === 1
@@ -34,6 +40,7 @@ function datasets(chart, [start, end]) {
     points("alerts", chart.alerts, { pointStyle: "triangle", pointRadius: 7, backgroundColor: colour("bad"), borderColor: colour("card") }),
     points("extra", chart.extra_runs, { pointRadius: 4, borderWidth: 2, backgroundColor: colour("card"), borderColor: accent }),
     ...chart.stretches.map(line),
+    ...(chart.style === "rate" ? chart.stretches.map(byJudge) : []),
     ...(spark ? [] : chart.stretches.flatMap(interval)),
     ...chart.thresholds.map(across),
     ...chart.changes.map(down),
@@ -42,14 +49,16 @@ function datasets(chart, [start, end]) {
 
 function scales(chart, [min, max]) {
   const display = chart.style !== "spark";
+  const rate = chart.style === "rate";
   const look = { display, ticks: { color: colour("soft"), maxRotation: 0, autoSkipPadding: 24 }, border: { display: false } };
   const time = { unit: max - min > 100 * DAY ? "month" : "day", displayFormats: { month: "MMM yyyy", day: "d MMM" } };
-  const bounds = chart.thresholds.length ? { suggestedMin: display ? 0 : 0.3, max: 1 } : { beginAtZero: true };
+  const bounds = chart.thresholds.length ? { suggestedMin: display ? 0 : 0.3, max: 1 } : rate ? { max: 1, grace: "10%" } : { beginAtZero: true };
+  const format = rate ? { precision: 2, callback: percent } : {};
   // Every plot starts at the same offset, so that their dates line up.
-  const afterFit = (axis) => { if (chart.style === "kappa") axis.width = 40; };
+  const afterFit = (axis) => { if (chart.style === "kappa" || rate) axis.width = 46; };
   return {
     x: { ...look, type: "time", min, max, time, offset: false, grid: { display: false } },
-    y: { ...look, ...bounds, afterFit, ticks: { ...look.ticks, autoSkipPadding: 8 }, grid: { color: `${colour("rule")}80` } },
+    y: { ...look, ...bounds, afterFit, ticks: { ...look.ticks, ...format, autoSkipPadding: 8 }, grid: { color: `${colour("rule")}80` } },
     height: { axis: "y", type: "linear", display: false, min: 0, max: 1 },
   };
 }
@@ -67,7 +76,7 @@ function draw(canvas) {
   const tooltip = {
     enabled: chart.style !== "spark",
     displayColors: false,
-    filter: (item) => item.raw.dot && item.dataset.role !== "guide",
+    filter: (item) => item.raw.dot && !["guide", "judge"].includes(item.dataset.role),
     callbacks: { title: () => "", label: (item) => caption(item.raw.dot) },
   };
   Chart.getChart(canvas)?.destroy();
@@ -92,4 +101,6 @@ const nearing = new IntersectionObserver(
   { rootMargin: "1500px" },
 );
 document.querySelectorAll("canvas").forEach((canvas) => nearing.observe(canvas));
+addEventListener("beforeprint", () => document.querySelectorAll("canvas").forEach(draw));
+matchMedia("print").addEventListener("change", () => Object.values(Chart.instances).forEach((chart) => chart.resize()));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => Object.values(Chart.instances).forEach(({ canvas }) => draw(canvas)));

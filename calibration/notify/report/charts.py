@@ -1,23 +1,23 @@
 """The data of the report's charts. charts.js draws them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from calibration.alerts import measure_words
 from calibration.alerts.alert import Alert, Scope
 from calibration.alerts.story import subject_of
 from calibration.config import Schedules, Thresholds
 from calibration.periods import Kind, first_firing
-from calibration.store.chart_points import MeasurePoint, Point
+from calibration.store.chart_points import Point
 from calibration.text import sentence
 
 SPARK_CYCLES = 26
 _TITLES = {
-    Kind.CANARY: "Weekly check on the known cases (canary)",
+    Kind.CANARY: "Weekly canary on the golden set",
     Kind.SPOT_CHECK: "Monthly spot-check of live traffic",
-    Kind.RECALIBRATION: "Recalibration on the known cases",
+    Kind.RECALIBRATION: "Recalibration on the golden set",
     Kind.EXPERT_REVIEW: "Expert review of live traffic",
     Kind.OUTSIDE: "Outside labels (not a random or blind sample)",
 }
@@ -31,6 +31,8 @@ class Dot:
     low: float | None = None
     high: float | None = None
     note: str = ""
+    judge: float | None = None
+    """The judge's own figure, beside people's."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Mark:
 @dataclass(frozen=True)
 class Chart:
     style: str
-    """spark, kappa, measure or tokens."""
+    """spark, kappa, rate, measure or tokens."""
     title: str
     stretches: Sequence[Sequence[Dot]]
     """A line joins the cycles within each."""
@@ -65,8 +67,35 @@ def kappa_trend(
     kind: Kind, points: Sequence[Point], alerts: Sequence[Alert], thresholds: Thresholds, schedules: Schedules
 ) -> Chart:
     """`points` are of one kind."""
+    opened = [alert for alert in alerts if alert.level and alert.scope == Scope.of(kind)]
+    return replace(
+        _over_time("kappa", _TITLES[kind], points, schedules),
+        alerts=[replace(_dot(_opener(points, a)), note=f"alert {a.id}: {subject_of(a)}") for a in opened],
+        thresholds=[thresholds.recalibrate, thresholds.rebuild],
+    )
+
+
+def measure_trends(
+    measured: Mapping[tuple[str, str], Sequence[Point]], schedules: Schedules
+) -> tuple[list[Chart], list[Chart]]:
+    """Production's pass rates; and each other measure that has more than one point."""
+    pass_rates, others = [], []
+    for (kind, key), own in measured.items():
+        name = sentence(measure_words.name(key))[:-1]
+        if kind == Kind.SPOT_CHECK and key.startswith("pass_rate"):
+            pass_rates.append(_over_time("rate", f"{name} in production", own, schedules))
+        elif len(own) > 1:
+            flagged = [replace(_dot(point), note="flagged") for point in own if point.flagged]
+            others.append(
+                replace(_over_time("measure", f"{name} ({Kind(kind).words})", own, schedules), alerts=flagged)
+            )
+    return pass_rates, others
+
+
+def _over_time(style: str, title: str, points: Sequence[Point], schedules: Schedules) -> Chart:
+    """The line breaks wherever something changed, or a cycle was missed."""
     stretches: list[list[Dot]] = []
-    changes, broken, last_cycle = [], True, None
+    kind, changes, broken, last_cycle = Kind(points[0].kind), [], True, None
     for before, point in pairwise([points[0], *points]):
         if what := ", ".join(_changes(before, point)):
             changes.append(Mark(point.date, what))
@@ -76,28 +105,8 @@ def kappa_trend(
                 stretches.append([])
             stretches[-1].append(_dot(point))
             broken, last_cycle = False, point
-    opened = [alert for alert in alerts if alert.level and alert.scope == Scope.of(kind)]
-    return Chart(
-        "kappa",
-        _TITLES[kind],
-        stretches,
-        [replace(_dot(point), note="an extra run") for point in points if not point.cycle],
-        [replace(_dot(_opener(points, a)), note=f"alert {a.id}: {subject_of(a)}") for a in opened],
-        [thresholds.recalibrate, thresholds.rebuild],
-        changes,
-    )
-
-
-def measure_trends(points: Sequence[MeasurePoint], schedules: Schedules) -> tuple[list[Chart], list[Chart]]:
-    """Production's pass rates; and each other measure that has more than one point."""
-    pass_rates, others = [], []
-    for (kind, key), group in groupby(points, lambda point: (Kind(point.kind), point.measure)):
-        own, name = list(group), sentence(measure_words.name(key))[:-1]
-        if kind is Kind.SPOT_CHECK and key.startswith("pass_rate"):
-            pass_rates.append(_measure_chart(f"{name}, by people's labels", kind, own, schedules))
-        elif len(own) > 1:
-            others.append(_measure_chart(f"{name} ({kind.words})", kind, own, schedules))
-    return pass_rates, others
+    extra_runs = [replace(_dot(point), note="an extra run") for point in points if not point.cycle]
+    return Chart(style, title, stretches, extra_runs, changes=changes)
 
 
 def tokens(points: Sequence[Point]) -> Chart | None:
@@ -109,7 +118,8 @@ def tokens(points: Sequence[Point]) -> Chart | None:
 
 
 def _dot(point: Point) -> Dot:
-    return Dot(point.date, point.period, round(point.kappa, 4), round(point.low, 4), round(point.high, 4))
+    value, low, high = (round(figure, 4) for figure in (point.value, point.low, point.high))
+    return Dot(point.date, point.period, value, low, high, judge=point.by_judge and round(point.by_judge, 4))
 
 
 def _changes(before: Point, after: Point) -> Iterator[str]:
@@ -134,18 +144,4 @@ def _opener(points: Sequence[Point], alert: Alert) -> Point:
     """The last result of its version by the day on which it opened."""
     own = [point for point in points if point.version == alert.version] or points
     by_then = [point for point in own if point.date <= alert.opened] or own[:1]
-    return min((point for point in by_then if point.date == by_then[-1].date), key=lambda point: point.kappa)
-
-
-def _measure_chart(title: str, kind: Kind, own: Sequence[MeasurePoint], schedules: Schedules) -> Chart:
-    dots = [Dot(p.date, p.period, round(p.value, 4), round(p.low, 4), round(p.high, 4)) for p in own]
-    stretches, changes = [dots[:1]], []
-    for (before, after), dot in zip(pairwise(own), dots[1:], strict=True):
-        edited = after.version != before.version
-        if edited:
-            changes.append(Mark(after.date, f"version {after.version}"))
-        if edited or _missed_between(kind, before.date, after.date, schedules):
-            stretches.append([])
-        stretches[-1].append(dot)
-    flagged = [replace(dot, note="flagged") for dot, point in zip(dots, own, strict=True) if point.flagged]
-    return Chart("measure", title, stretches, alerts=flagged, changes=changes)
+    return min((point for point in by_then if point.date == by_then[-1].date), key=lambda point: point.value)
