@@ -52,7 +52,7 @@ def next_step(results: Sequence[Result]) -> Step:
         return Step(f"Hold {sides.new} back, or find out what people fail in it.")
     if action == "better":
         return Step("Nothing.")
-    if any(one.release and one.release.unlabelled for one in results):
+    if any(one.release and one.release.awaits_labels for one in results):
         return Step("Have the rest of the batch labelled.")
     if any(one.release and one.release.short_side for one in results):
         larger = command(results[0].judge, sides, min(2 * sides.labels, MAX_LABELS))

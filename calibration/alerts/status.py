@@ -61,7 +61,7 @@ class Status:
             history.batches_to_add,
             {number: n for number, sample in history.samples.items() if (n := sample.to_adjudicate)},
             history.turns,
-            history.series(Kind.RELEASE).results,
+            _comparisons(history),
         )
 
     @property
@@ -260,3 +260,10 @@ class Status:
         """The latest for the current version and golden set."""
         decided = [one for one in self.own_results if one.decision and one.version == self.version]
         return max(decided, key=lambda result: result.id).decision if decided else None
+
+
+def _comparisons(history: History) -> tuple[Result, ...]:
+    """A batch that has been added to since it was scored awaits labels again."""
+    grown = {batch.id for batch in history.batches if batch.scored_through is None}
+    scored = history.series(Kind.RELEASE).results
+    return tuple(one.with_detail(awaits_labels=True) if one.batch in grown else one for one in scored)

@@ -1,6 +1,6 @@
 """`release`: did the product get better? It draws a batch for the question, and later gives the answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from calibration.alerts import releases
@@ -17,8 +17,9 @@ from calibration.inputs.items import TEXT_FIELDS
 from calibration.inputs.paths import path_key
 from calibration.logs import log
 from calibration.periods import Kind
-from calibration.review import release_draw, review_files
+from calibration.review import batch_scores, release_draw, release_scores, review_files
 from calibration.scoring.batch import Batch, Sample, Sides, unanswered
+from calibration.scoring.result import Result
 from calibration.store import batches
 from calibration.text import count, fold
 
@@ -26,14 +27,15 @@ from calibration.text import count, fold
 @dataclass(frozen=True)
 class Answer:
     outcome: Outcome
-    """It has no results while labels are awaited."""
-    sample: Sample
+    """Of the whole run, which reads the inbox too."""
+    batch: Batch
+    results: Sequence[Result]
+    """Of this comparison. There are none while labels are awaited."""
 
     @property
     def exit_status(self) -> int:
         """The judge's level plays no part, since the answer rests on people's labels."""
-        results = self.outcome.results
-        own = releases.exit_status(results) if results else 4
+        own = releases.exit_status(self.results) if self.results else 4
         return min(
             filter(None, [own, *(problem.exit_status for problem in self.outcome.problems)]), default=0
         )
@@ -49,13 +51,25 @@ def release(space: Workspace, judge: str | None, sides: Sides) -> Answer:
         current_judge(space, name)
         batch = _drawn(space, name, sides)
     batch_results.score_batches(space, name)
-    history = space.history(name, [batch.id])
-    sample = history.samples[batch.id]
-    if sample.is_settled:
-        job.results += [one for one in history.results if one.batch == batch.id]
-    else:
+    job.results += _results(space, batch, sides)
+    if not job.results:
         job.batches.append(batch)
-    return Answer(deliver(space, [*jobs, job], needs_level=False), sample)
+    return Answer(deliver(space, [*jobs, job], needs_level=False), batch, job.results)
+
+
+def _results(space: Workspace, batch: Batch, asked: Sides) -> list[Result]:
+    """A batch answers the question either way round, but what is stored and told stays as it was drawn."""
+    history = space.history(batch.judge, [batch.id])
+    sample = history.samples[batch.id]
+    if not sample.is_settled:
+        return []
+    assert batch.sides
+    if fold(asked.old) == fold(batch.sides.old):
+        return [one for one in history.results if one.batch == batch.id]
+    turned = replace(batch.sides, old=batch.sides.new, new=batch.sides.old)
+    sample = replace(sample, batch=replace(sample.batch, sides=turned))
+    setup = space.setup(batch.judge, history.version)
+    return batch_scores.results_of(sample, history, setup, space.judge(batch.judge))
 
 
 def _judge_for(space: Workspace, judge: str | None, sides: Sides) -> str:
@@ -94,7 +108,7 @@ def _drawn(space: Workspace, name: str, sides: Sides) -> Batch:
     sample = release_draw.draw(drawing.sampler(space, name), sides, stored)
     had = {one.key for one in stored.assignments} if stored else set()
     new = [one for one in sample.assignments if one.key not in had]
-    for warning in _warnings(space, sample, len({one.item for one in new})):
+    for warning in _warnings(space, sample, sides, len({one.item for one in new})):
         log.warning("%s", warning)
     review_files.write(space.project, sample, new)
     request = drawing.asking(space, [sample], unanswered(sample.assignments)).request() if new else []
@@ -110,10 +124,9 @@ def _drawn(space: Workspace, name: str, sides: Sides) -> Batch:
     return space.decide(name, hand_out, [earlier.id] if earlier else ())
 
 
-def _warnings(space: Workspace, sample: Sample, added: int) -> Iterator[str]:
-    sides, drawn = sample.batch.sides, sum(bool(item.slices) for item in sample.items)
-    if sides and drawn < sides.labels - 1:
-        yield f"the batch has {drawn} items, since the traffic has no more for it"
+def _warnings(space: Workspace, sample: Sample, sides: Sides, added: int) -> Iterator[str]:
+    if short := release_scores.short_side(sample, sides):
+        yield f"the batch has fewer than {sides.labels} items, since the traffic has no more of {short}"
     if added and (left := budget.left(space)) is not None:
         rest = (
             f"is {added - left:,} over"
@@ -124,4 +137,4 @@ def _warnings(space: Workspace, sample: Sample, added: int) -> Iterator[str]:
 
 
 def _are_same(one: Sides, other: Sides) -> bool:
-    return list(map(fold, one.slices)) == list(map(fold, other.slices))
+    return set(map(fold, one.slices)) == set(map(fold, other.slices))

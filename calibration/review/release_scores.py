@@ -22,10 +22,9 @@ MIN_SIDE_LABELS = 10
 def decided(
     result: Result, sample: Sample, sides: Sides, question: Question, counted: Sequence[weighting.Reviewed]
 ) -> Result:
-    scale, unlabelled = question.scale, len({one.item for one in unanswered(sample.assignments)})
-    detail = Release(
-        sample.batch.id, sides=sides, unlabelled=unlabelled, short_side=_short_side(sample, sides)
-    )
+    scale, owed = question.scale, len({one.item for one in unanswered(sample.assignments)})
+    short = short_side(sample, sides)
+    detail = Release(sample.batch.id, sides=sides, awaits_labels=bool(owed), short_side=short)
     old, new = tallies = [weighting.slice_tally(part, [(question, counted)]) for part in sides.slices]
     names = [*(f"pass_rate:{part}" for part in sides.slices), "pass_rate_change", "judge_pass_rate_change"]
     if lack := _lack(sides.old, old) or _lack(sides.new, new):
@@ -41,13 +40,14 @@ def decided(
         remarks = [
             _by_the_judge(sides, changes, scale, old, new),
             _on_scores(changes, scale),
-            _what_settles_it(changes, result.criteria, detail),
+            _what_settles_it(changes, result.criteria, owed, short),
         ]
         decision = replace(decision, why=" ".join(filter(None, [decision.why, *remarks])))
     return replace(result, measures=flag(found), detail=replace(detail, decision=decision, more_labels=more))
 
 
-def _short_side(sample: Sample, sides: Sides) -> str:
+def short_side(sample: Sample, sides: Sides) -> str:
+    """The release that had too few items for its half, if either."""
     drawn = Counter(part for item in sample.items for part in item.slices)
     both = zip((sides.old, sides.new), sides.slices, strict=True)
     return next((name for name, part in both if drawn[part] < sides.labels // 2), "")
@@ -112,13 +112,13 @@ def _on_scores(changes: Changes, scale: Scale) -> str:
     return f"{moved}, and {scale.lowest_pass} or more is a pass."
 
 
-def _what_settles_it(changes: Changes, criteria: int, batch: Release) -> str:
+def _what_settles_it(changes: Changes, criteria: int, owed: int, short: str) -> str:
     if changes.is_settled:
         return ""
-    if batch.unlabelled:
-        return f"Labels are still owed for {count(batch.unlabelled, 'item')}."
-    if batch.short_side:
-        return f"It needs more traffic of {batch.short_side}, all of whose items were read."
+    if owed:
+        return f"Labels are still owed for {count(owed, 'item')}."
+    if short:
+        return f"It needs more traffic of {short}, all of whose items were read."
     is_borderline = changes.pass_rate.low * changes.pass_rate.high > 0
     among = f" among {criteria} criteria" if criteria > 1 else ""
     chance = f"Chance alone could still give such a gap{among}. " if is_borderline else ""

@@ -241,8 +241,7 @@ class Release(Review):
     sides: Sides
     more_labels: int | None = None
     """About how many would settle it."""
-    unlabelled: int = 0
-    """The items whose labels are still owed."""
+    awaits_labels: bool = False
     short_side: str = ""
     """The release that had too few items for its half, if either."""
 

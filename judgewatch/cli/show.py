@@ -54,11 +54,11 @@ def outcome_output(
 
 
 def release_output(space: Workspace, answer: Answer) -> Output:
-    outcome, batch = answer.outcome, answer.sample.batch
+    outcome, batch = answer.outcome, answer.batch
     batches = [ShownBatch.of(space, one) for one in outcome.batches]
-    if results := [one for one in outcome.results if one.batch == batch.id]:
-        return _output([_release_block(results)], outcome, batches, answer.exit_status)
-    lines = _batch_lines(space, batches[0], batches[0], brief=False)
+    if answer.results:
+        return _output([_release_block(answer.results)], outcome, batches, answer.exit_status)
+    lines = _batch_lines(space, batches[-1], batches[-1], brief=False)
     lines.append(next_line("Have the batch labelled. The answer comes with its last label."))
     block = "\n".join([f"{batch.judge}: {batch.kind.words}", *map(indented, lines)])
     return _output([block], outcome, batches, answer.exit_status)
@@ -75,7 +75,8 @@ def _output(
 def _release_block(results: Sequence[Result]) -> str:
     step, notes = releases.next_step(results), dict.fromkeys(note for one in results for note in one.notes)
     lines = [*notes, *releases.answers(results), next_line(step.advice, step.command)]
-    return "\n".join([f"{results[0].judge}: {results[0].kind.words}", *map(indented, lines)])
+    title = f"{results[0].judge}: {results[0].kind.words}, drawn on {results[0].date}"
+    return "\n".join([title, *map(indented, lines)])
 
 
 def _judge_block(

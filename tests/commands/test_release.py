@@ -213,3 +213,44 @@ def test_the_labels_that_it_asks_for_mostly_settle_it():
         release_changes.between(scale, side(0.9, each), side(0.8, each)).is_settled for _ in range(100)
     )
     assert 70 <= settled <= 95
+
+
+def test_the_same_batch_answers_the_question_either_way_round(team, slack):
+    team.traffic(rows("v41", 1000) + rows("v42", 5000))
+    team.run(*ASK, day=DAY)
+    backwards = ("release", "V42", "v41", "--by", "release")
+    assert team.run(*backwards, day=DAY).status == 4
+    fall, told = labelled(team).result["measures"]["pass_rate_change"], len(slack.posts)
+
+    ran = team.run(*backwards, day=DAY)
+    rise = ran.result["measures"]["pass_rate_change"]
+    assert (ran.status, ran.result["decision_reason"].startswith("v41 is better")) == (0, True)
+    assert (rise["low"], rise["high"]) == pytest.approx((-fall["high"], -fall["low"]), abs=0.01)
+    assert (team.sql("select count(*) from batch_items"), len(slack.posts)) == ([(100,)], told)
+    assert "v42 is worse" in team.text("status", "--date", DAY)
+    assert f"drawn on {DAY}" in team.text(*ASK)
+
+
+def test_other_labels_in_the_inbox_play_no_part_in_the_answer(team):
+    def others_arrive(first):
+        labels = [{"id": row["id"], "label": row["verdict"]} for row in rows("v41", first, 60)]
+        write_csv(team.root / "inbox" / f"outside-{first}.csv", labels)
+
+    team.traffic(rows("v41", 1000) + rows("v42", 5000))
+    others_arrive(1000)
+    awaited = team.run(*ASK, day=DAY)
+    assert (awaited.status, [one["kind"] for one in awaited.document["results"]]) == (4, ["outside"])
+    labelled(team)
+    others_arrive(1100)
+    assert team.run(*ASK, day=DAY).status == 3
+
+
+def test_while_a_batch_grows_the_next_step_is_to_label_it(team):
+    team.traffic(rows("v41", 1000) + rows("v42", 5000))
+    team.run(*ASK, "--labels", 40, day=DAY)
+    labelled(team, lambda number: number % 10 == 0)
+    step = "Have the rest of the batch labelled."
+    assert step not in team.text("status", "--date", DAY)
+    team.run(*ASK, "--labels", 200, day=DAY)
+    assert step in team.text("status", "--date", DAY)
+    assert step in (team.root / "report.html").read_text()
