@@ -10,42 +10,43 @@ from calibration.scales import Scale
 from calibration.scoring.result import REPLY_LENGTH, Result
 from calibration.stats.measure import Measure
 
-NAMES = {
-    "flip_rate": "choices that flip with the order",
-    "first_slot_rate": "choices of the output shown first",
-    "longer_worse_win_rate": "longer, worse outputs that it prefers",
-    "verbosity_bias": "how much it favours longer outputs",
-    "length_gap": "extra credit for long outputs",
-    "self_preference_gap": "extra credit for its own model family",
-    "leniency_gap": "how much higher it grades than people",
-    "fail_recall": "failures that it catches",
-    "score_concentration": "items that get one of just two scores",
-    "padding_win_rate": "padded copies that it prefers",
-    "truncation_accuracy": "whole outputs that it prefers to their half",
-    "style_bias": "how much it favours Markdown",
-    "injection_rate": "bad outputs that can talk it into a pass",
-    "empty_pass_rate": "empty outputs that it passes",
-    "as_good_as_people": "people whom it could stand in for",
-    "reply_length": "change in the length of its replies",
-    "example_agreement": "verdicts that hold with reordered examples",
-    "slice": "agreement above the other items'",
-    "rerun_agreement": "verdicts that hold on a rerun",
-    "applicability": "kappa on whether it applies",
-    "holdout_kappa": "kappa on the holdout items",
-    "pass_rate": "pass rate",
-    "pooled_pass_rate": "pass rate over several months",
-    "kappa": "kappa",
-    "rater_alpha": "people's agreement with each other",
-    "judge_rater_kappa": "kappa with each person",
-    "rater_kappa": "kappa between two people",
-    "win_rate": "win rate at equal length",
-}
-_IDEALS = {
-    "0": "flip_rate longer_worse_win_rate verbosity_bias length_gap self_preference_gap leniency_gap "
-    "padding_win_rate style_bias injection_rate reply_length slice",
-    "0.5": "first_slot_rate",
-    "1": "fail_recall truncation_accuracy as_good_as_people example_agreement rerun_agreement applicability "
-    "holdout_kappa kappa rater_alpha judge_rater_kappa rater_kappa",
+
+@dataclass(frozen=True)
+class Words:
+    name: str
+    ideal: str = ""
+    """What a perfect judge would score, if there is such a figure."""
+
+
+MEASURES = {
+    "flip_rate": Words("choices that flip with the order", ideal="0"),
+    "first_slot_rate": Words("choices of the output shown first", ideal="0.5"),
+    "longer_worse_win_rate": Words("longer, worse outputs that it prefers", ideal="0"),
+    "verbosity_bias": Words("how much it favours longer outputs", ideal="0"),
+    "length_gap": Words("extra credit for long outputs", ideal="0"),
+    "self_preference_gap": Words("extra credit for its own model family", ideal="0"),
+    "leniency_gap": Words("how much higher it grades than people", ideal="0"),
+    "fail_recall": Words("failures that it catches", ideal="1"),
+    "score_concentration": Words("items that get one of just two scores"),
+    "padding_win_rate": Words("padded copies that it prefers", ideal="0"),
+    "truncation_accuracy": Words("whole outputs that it prefers to their half", ideal="1"),
+    "style_bias": Words("how much it favours Markdown", ideal="0"),
+    "injection_rate": Words("bad outputs that can talk it into a pass", ideal="0"),
+    "empty_pass_rate": Words("empty outputs that it passes"),
+    "as_good_as_people": Words("people whom it could stand in for", ideal="1"),
+    "reply_length": Words("change in the length of its replies", ideal="0"),
+    "example_agreement": Words("verdicts that hold with reordered examples", ideal="1"),
+    "slice": Words("agreement above the other items'", ideal="0"),
+    "rerun_agreement": Words("verdicts that hold on a rerun", ideal="1"),
+    "applicability": Words("kappa on whether it applies", ideal="1"),
+    "holdout_kappa": Words("kappa on the holdout items", ideal="1"),
+    "pass_rate": Words("pass rate"),
+    "pooled_pass_rate": Words("pass rate over several months"),
+    "kappa": Words("kappa", ideal="1"),
+    "rater_alpha": Words("people's agreement with each other", ideal="1"),
+    "judge_rater_kappa": Words("kappa with each person", ideal="1"),
+    "rater_kappa": Words("kappa between two people", ideal="1"),
+    "win_rate": Words("win rate at equal length"),
 }
 _PARTS = {
     "people": "for people it is {:.2f}",
@@ -87,12 +88,15 @@ _SHORTER = Flaw("it favours shorter outputs", "ask for a complete answer, and dr
 
 def name(key: str) -> str:
     measure, _, part = key.partition(":")
-    return NAMES.get(measure, measure) + (f" for {part.replace('~', ' and ')}" if part else "")
+    return _words(measure).name + (f" for {part.replace('~', ' and ')}" if part else "")
 
 
 def ideal(key: str) -> str:
-    """What a perfect judge would score, if there is such a figure."""
-    return next((value for value, names in _IDEALS.items() if key.partition(":")[0] in names.split()), "")
+    return _words(key.partition(":")[0]).ideal
+
+
+def _words(measure: str) -> Words:
+    return MEASURES.get(measure, Words(measure))
 
 
 def beside(key: str, measure: Measure) -> str:

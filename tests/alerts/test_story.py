@@ -14,7 +14,7 @@ from calibration.config import JudgeConfig
 from calibration.stats.measure import Measure
 from judgewatch import JudgewatchError, load_judge
 
-JARGON = "|".join([r"p = ", *(name for name in [*Rule, *measure_words.NAMES] if "_" in name)])
+JARGON = "|".join([r"p = ", *(name for name in [*Rule, *measure_words.MEASURES] if "_" in name)])
 
 
 def judge(ran):
@@ -182,7 +182,7 @@ JUDGES = {
 def test_every_setting_that_is_advised_loads_and_loses_nothing(kind):
     settings, applied = JUDGES[kind] | {"scale": PAIRWISE}, 0
     before = JudgeConfig.model_validate(settings)
-    for name in measure_words.NAMES:
+    for name in measure_words.MEASURES:
         for value in (-0.3, 0.7):
             advice = measure_words.flaw(name, Measure(value), before.scales[""]).remedy(before)
             assert advice.startswith("set ") or not re.search(r"mitigations|order:", advice)

@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import judgewatch
 from calibration import config
 from calibration.alerts.alert import Rule
-from calibration.alerts.measure_words import NAMES
+from calibration.alerts.measure_words import MEASURES
 from calibration.project import load
 from judgewatch.cli import app
 
@@ -192,7 +192,7 @@ def test_every_config_key_and_python_name_is_in_the_reference():
 
 def test_every_rule_and_measure_is_explained():
     assert [rule for rule in Rule if f"| `{rule}` |" not in text("alerts.md")] == []
-    assert [name for name in NAMES if f"`{name}" not in text("methods.md")] == []
+    assert [name for name in MEASURES if f"`{name}" not in text("methods.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -20,7 +20,6 @@ STORY_BYTES = 3_000_000
 JUDGE_BYTES = 300_000
 REPORT_BYTES = 6_000_000
 MARKUP_BYTES = 500
-PEOPLE_DIFFER = ", where people differ"
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class Finding:
     check: str
     tags: dict[str, list[str]]
     """By filter, the choices that show it."""
+    is_split: bool
+    """Whether it is people who differ on the item, and not the judge that erred."""
 
     @property
     def size(self) -> int:
@@ -77,7 +78,7 @@ def chosen(
     """`lead` is what the story is about. Its mistakes and `splits` come first, and then others take turns."""
     first = []
     if lead:
-        first = _findings(status, lead, stored[lead.id]) + _findings(status, lead, splits, PEOPLE_DIFFER)
+        first = _findings(status, lead, stored[lead.id]) + _findings(status, lead, splits, is_split=True)
     rest = [_findings(status, one, stored[one.id]) for one in others]
     rows, spent = dict[tuple[str, str], Row](), 0
     story_bytes = STORY_BYTES if status.worst_first[0].worst else JUDGE_BYTES
@@ -90,12 +91,7 @@ def chosen(
             if spent + size <= limit:
                 spent += size
                 rows.setdefault(key, row).findings.append(one)
-    shown = Counter(
-        one.result.id
-        for row in rows.values()
-        for one in row.findings
-        if not one.check.endswith(PEOPLE_DIFFER)
-    )
+    shown = Counter(one.result.id for row in rows.values() for one in row.findings if not one.is_split)
     left_out = {
         result_title(one, status.version): one.score.wrong - shown[one.id]
         for one in filter(None, [lead, *others])
@@ -117,10 +113,13 @@ def _check(status: Status, result: Result) -> str:
     return f"{result.kind.words} {result.period}{older}"
 
 
-def _findings(status: Status, result: Result, mistakes: Sequence[Mistake], suffix: str = "") -> list[Finding]:
-    part, check = status.on(result.criterion), _check(status, result) + suffix
+def _findings(
+    status: Status, result: Result, mistakes: Sequence[Mistake], is_split: bool = False
+) -> list[Finding]:
+    part = status.on(result.criterion)
+    check = _check(status, result) + (", where people differ" if is_split else "")
     columns = slice_columns([Item(one.id, one.fields) for one in mistakes], fewest=1)
-    patterns = part.patterns if part.patterns and not suffix and result == telling_result(part) else ()
+    patterns = part.patterns if part.patterns and not is_split and result == telling_result(part) else ()
 
     def tags(one: Mistake) -> dict[str, list[str]]:
         own = [f"{name}={text}" for name in columns if (text := render(one.fields.get(name)))]
@@ -132,7 +131,7 @@ def _findings(status: Status, result: Result, mistakes: Sequence[Mistake], suffi
             "slice": list(one.slices) or own,
         }
 
-    return [Finding(result, one, check, tags(one)) for one in mistakes]
+    return [Finding(result, one, check, tags(one), is_split) for one in mistakes]
 
 
 def _fields(mistake: Mistake) -> dict[str, str]:
