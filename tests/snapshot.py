@@ -1,7 +1,7 @@
 """python tests/snapshot.py adds a project of today's store format to tests/store/formats.
 
 Its judges and reviewers are simulated. It is left in mid-flight: with open alerts, a silence, a message that
-was not sent, and a batch that is half labelled.
+was not sent, and a batch that is half labelled. It also holds a comparison of releases.
 """
 
 import json
@@ -17,6 +17,7 @@ from judgewatch.demo.loopback import loopback
 
 FORMATS = Path(__file__).parent / "store" / "formats"
 LAST_WEEK, WRONG = 9, set(range(12))
+COMPARISON = ("release", "v1", "v2", "--by", "release", "--labels", 40)
 CYCLE = "judge, version, kind, period, date"
 VIEWS = {
     "kappa_trend": f"{CYCLE}, golden_version, n, kappa, kappa_low, kappa_high, level",
@@ -42,7 +43,9 @@ def seen(team):
 def live(team, provider, slack):
     write_lines(team.root / "pairs.jsonl", pairs(20))
     team.write("grading.py", JUDGE)
-    team.traffic(traffic(200), size=50, reviewers=["first", "second"])
+    team.traffic(
+        traffic(100, release="v1") + traffic(100, 1100, release="v2"), size=50, reviewers=["first", "second"]
+    )
     team.judge("pairs", scale=PAIRWISE, golden_set="pairs.jsonl", order="random", params={"seed": 1})
     team.judge(
         "own",
@@ -61,6 +64,9 @@ def live(team, provider, slack):
     team.week(LAST_WEEK - 1)
     team.week(LAST_WEEK - 1, "spot-check")
     team.week(LAST_WEEK - 1, "labels", "import", team.labels("2025-03", "first"))
+    team.week(LAST_WEEK - 1, *COMPARISON)
+    compared = (team.labels("release-v1-v2", name) for name in ("first", "second"))
+    team.week(LAST_WEEK - 1, "labels", "import", *compared)
     slack.fault = lambda _: refusal(404)
     team.week(LAST_WEEK)
     team.run("alerts", "silence", team.run("alerts", "list").document["alerts"][0]["id"], "--reason", "known")

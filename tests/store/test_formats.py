@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import yaml
-from snapshot import FORMATS, LAST_WEEK, WRONG, seen
+from snapshot import COMPARISON, FORMATS, LAST_WEEK, WRONG, seen
 
 from calibration.store import database
 
@@ -61,6 +61,13 @@ def test_versions_baselines_and_the_outbox_carry_on(team, stored, provider, slac
 def test_labels_for_a_batch_that_was_out_complete_it(team, stored):
     result = team.week(LAST_WEEK, "labels", "import", team.root / "outstanding.csv").result
     assert (result["period"], result["n"], result["kappa"]) == ("2025-03", 50, 1)
+
+
+@pytest.mark.parametrize("stored", sorted(FORMATS.glob("[!12].tar.xz")), indirect=True)
+def test_a_comparison_of_releases_keeps_its_answer(team, stored):
+    result = team.week(LAST_WEEK, *COMPARISON).result
+    assert (result["decision"], result["n"]) == ("undecided", 40)
+    assert "people pass 50% of it, against 50% of v1" in result["decision_reason"]
 
 
 def test_after_the_move_every_table_has_a_key_and_an_items_text_stands_once(team, stored, slack):
