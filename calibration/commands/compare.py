@@ -1,7 +1,7 @@
 """Two judges or versions on the same items. It changes no series and raises no alert."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from calibration.alerts.alert import Part, Scope
 from calibration.cycles import earlier_versions
@@ -33,6 +33,8 @@ class Compared:
     """For each criterion that both have, the first's and then the second's."""
     comparisons: dict[str, Comparison | None]
     """By criterion."""
+    apart: Sequence[str] = ()
+    """The criteria that the two don't grade alike."""
 
     def of(self, criterion: str) -> list[Result]:
         return [one for one in self.results if one.criterion == criterion]
@@ -54,10 +56,17 @@ class _Side:
     family: str | None
     judged: Mapping[str, Judged]
     """By criterion, what a stored version said; empty for a judge that is to be asked now."""
+    new_names: Mapping[str, str] = field(default_factory=dict)
+    """For its criteria that the golden set calls otherwise."""
 
     @property
     def scales(self) -> dict[str, Scale]:
-        return {name: one.scale for name, one in self.judged.items()} or self.judge.scales
+        own = {name: one.scale for name, one in self.judged.items()} or self.judge.scales
+        return {self.new_names.get(name, name): scale for name, scale in own.items()}
+
+    def renamed(self, judged: Mapping[str, Judged]) -> dict[str, Judged]:
+        named = {self.new_names.get(name, name): one for name, one in judged.items()}
+        return {name: replace(one, criterion=name) for name, one in named.items()}
 
 
 def compare(space: Workspace, references: Sequence[str]) -> Compared:
@@ -72,14 +81,23 @@ def compare(space: Workspace, references: Sequence[str]) -> Compared:
 
 
 def side_by_side(
-    space: Workspace, judges: Sequence[Judge], references: Sequence[str], owner: Judge, pairs: int = 1
+    space: Workspace,
+    judges: Sequence[Judge],
+    references: Sequence[str],
+    owner: Judge,
+    pairs: int = 1,
+    renamed: Mapping[str, str] | None = None,
 ) -> Compared:
-    """On the `owner`'s golden set. Several `pairs` that are judged together share the doubt of one."""
+    """On the `owner`'s golden set. Several `pairs` that are judged together share the doubt of one.
+
+    `renamed` has the second's names for the first's criteria.
+    """
     golden = checked_golden(space, owner)
     forgotten = space.history(judges[1].name).forgotten
     examples = judges[0].example_ids | judges[1].example_ids
     items = [i for i in golden.items if i.id not in examples and not forgotten.holds(i, judges[0].form)]
     sides = [_side(space, judge, ref, items) for judge, ref in zip(judges, references, strict=True)]
+    sides[0] = replace(sides[0], new_names=renamed or {})
     scales = [owner.scales, *(side.scales for side in sides)]
     shared = [
         name
@@ -93,7 +111,7 @@ def side_by_side(
     for side in sides:
         if not side.judged:
             _check_fits(side.judge, golden, items)
-    judged = [side.judged or _ask(space, side.judge, items) for side in sides]
+    judged = [side.renamed(side.judged or _ask(space, side.judge, items)) for side in sides]
     scored = [
         _results(space, side, [said[name] for name in shared], golden)
         for side, said in zip(sides, judged, strict=True)
@@ -106,7 +124,7 @@ def side_by_side(
         else None
         for name, pair in zip(shared, both, strict=True)
     }
-    return Compared([result for pair in both for result in pair], comparisons)
+    return Compared([result for pair in both for result in pair], comparisons, apart)
 
 
 def _side(space: Workspace, judge: Judge, reference: str, items: Sequence[Item]) -> _Side:

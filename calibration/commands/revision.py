@@ -2,13 +2,14 @@
 
 import os
 import subprocess
-from contextlib import suppress
-from dataclasses import dataclass
-from modulefinder import ModuleFinder
+import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from calibration.commands.function_code import Code
 from calibration.errors import ConfigError, UsageError
-from calibration.judges.judge import Judge
+from calibration.judges.judge import Judge, Surroundings, build_judge
+from calibration.judges.providers.host import INSTALLED
 from calibration.project import CONFIG_FILE, Project, read_config
 from calibration.text import shorten
 
@@ -17,18 +18,50 @@ from calibration.text import shorten
 class Revision:
     project: Project | None
     """None if it had no config yet."""
+    top: Path
+    """Today's checkout of the repository."""
+    tree: Path
+    """The revision's."""
     changed: frozenset[Path]
-    """The repository's files that differ today."""
+    """The files that differ today, from the top."""
+
+    def judge(self, name: str) -> Judge:
+        """Its functions see the revision's files where today's would see today's."""
+        assert self.project
+        folder = self._then(Path.cwd())
+        surroundings = Surroundings(
+            str(folder if folder.is_dir() else self.project.root),
+            (*map(str, _own_folders(self.top, self.tree)), *sys.path),
+            tuple(str(self.top / path) for path in self.changed),
+        )
+
+        def placed(judge: Judge) -> Judge:
+            return replace(judge, surroundings=surroundings, members=tuple(map(placed, judge.members)))
+
+        return placed(build_judge(self.project, name))
 
     def has_changed(self, then: Judge, now: Judge) -> bool:
         """In its version, in its server, or in the code that it runs."""
         ways = [(one.version, one.config.address, one.config.cloud, one.config.region) for one in (then, now)]
         if ways[0] != ways[1] or any(map(self.has_changed, then.members, now.members)):
             return True
-        code = _code(now)
-        # A file that the code reads, such as a prompt, is most likely named in it.
-        named = (path for path in self.changed if any(path.name.encode() in text for text in code.values()))
-        return code != _code(then) or any(named)
+        if not now.config.function:
+            return False
+        module = now.config.function.partition(":")[0]
+        before = Code.of(module, [then.root, *_own_folders(self.top, self.tree)])
+        after = Code.of(module, [now.root, *_own_folders(self.top, self.top)])
+        is_edited = before.files != {self._then(file): text for file, text in after.files.items()}
+        return is_edited or any(map(after.may_read, self.changed))
+
+    def _then(self, path: Path) -> Path:
+        return self.tree / path.relative_to(self.top) if path.is_relative_to(self.top) else path
+
+
+def _own_folders(top: Path, checkout: Path) -> list[Path]:
+    """Where a checkout has code to import: as Python's path says, and where a package is installed from."""
+    entries = [*(Path(entry).resolve() for entry in sys.path), top, top / "src"]
+    own = [one.relative_to(top) for one in entries if one.is_relative_to(top)]
+    return [checkout / one for one in dict.fromkeys(own) if INSTALLED.isdisjoint(one.parts)]
 
 
 def check_out(root: Path, reference: str, folder: Path) -> Revision:
@@ -41,14 +74,25 @@ def check_out(root: Path, reference: str, folder: Path) -> Revision:
             f'git has no revision "{reference}". In CI, check out with fetch-depth: 0.'
         ) from None
     _git(top, "read-tree", commit, index=folder / "index")
-    _git(top, "checkout-index", "--all", f"--prefix={folder / 'tree'}/", index=folder / "index")
-    then = folder / "tree" / root.relative_to(top)
+    tree = folder / "tree"
+    _git(top, "checkout-index", "--all", f"--prefix={tree}/", index=folder / "index")
+    _lend_ignored(top, tree)
+    then = tree / root.relative_to(top)
     try:
         project = Project(then, read_config(then)) if (then / CONFIG_FILE).exists() else None
     except ConfigError as error:
         raise ConfigError(f"at {reference}, {error}") from None
-    names = _git(top, "diff", "--name-only", "-z", commit, "--").split("\0")
-    return Revision(project, frozenset(top / name for name in names if name))
+    names = _git(top, "diff", "--name-only", "--no-renames", "-z", commit, "--").split("\0")
+    return Revision(project, top, tree, frozenset(Path(name) for name in names if name))
+
+
+def _lend_ignored(top: Path, tree: Path) -> None:
+    """What git ignores, such as a .env file, serves both sides. Compiled code belongs to its own."""
+    ignored = _git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    for name in filter(None, ignored.split("\0")):
+        link = tree / name
+        if "__pycache__" not in link.parts and link.parent.is_dir() and not os.path.lexists(link):
+            link.symlink_to(top / name)
 
 
 def _git(folder: Path, *arguments: str, index: Path | None = None) -> str:
@@ -60,15 +104,3 @@ def _git(folder: Path, *arguments: str, index: Path | None = None) -> str:
     if ran.returncode:
         raise UsageError(f"--base needs a git repository: {shorten(os.fsdecode(ran.stderr), 300)}")
     return os.fsdecode(ran.stdout).rstrip("\n")
-
-
-def _code(judge: Judge) -> dict[str, bytes]:
-    """By module, the project's own files that a function imports. None of them is run."""
-    if not judge.config.function:
-        return {}
-    finder = ModuleFinder([str(judge.root)])
-    # What can't be followed is for the run to report.
-    with suppress(ImportError, SyntaxError, AttributeError):
-        finder.import_hook(judge.config.function.partition(":")[0])
-    files = {name: vars(module).get("__file__") for name, module in finder.modules.items()}
-    return {name: Path(file).read_bytes().replace(b"\r\n", b"\n") for name, file in files.items() if file}

@@ -1,6 +1,6 @@
 """Tells a criterion that was renamed from one that was replaced."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,9 +29,20 @@ def best_pairs(fits: Mapping[tuple[str, str], Any]) -> dict[str, str]:
 
 
 def renames(space: Workspace, db: Db, judge: Judge, with_history: set[str]) -> dict[str, str]:
-    """A name with no history takes that of one that has left the config, by its definition or its labels."""
+    """A name with no history takes that of one that has left the config."""
     history = space.load_from(db, judge.name).history(judge.name)
-    every = [criteria_of(history.definitions[use.version]) for use in history.uses]
+    earlier = [history.definitions[use.version] for use in history.uses]
+    return since(earlier, judge, with_history, lambda: _then_and_now(space, db, judge))
+
+
+def since(
+    definitions: Sequence[Mapping[str, Any]],
+    judge: Judge,
+    with_history: set[str],
+    then_and_now: Callable[[], Sequence[tuple[Item, Item]]],
+) -> dict[str, str]:
+    """By old name, the new one. A criterion is known by its definition, or by the golden items' labels."""
+    every = list(map(criteria_of, definitions))
     had = {name: own for criteria in every for name, own in criteria.items()}
     has = criteria_of(judge.definition)
     pairs = [
@@ -40,7 +51,7 @@ def renames(space: Workspace, db: Db, judge: Judge, with_history: set[str]) -> d
         for new in has.keys() - with_history
         if had[old]["scale"] == has[new]["scale"] and not any({old, new} <= one.keys() for one in every)
     ]
-    labelled = _then_and_now(space, db, judge) if pairs else []
+    labelled = then_and_now() if pairs else []
     fits = {}
     for old, new in pairs:
         alike = _kappa([(one.labels(old), other.labels(new)) for one, other in labelled])

@@ -31,6 +31,16 @@ ANTHROPIC_MAX_TOKENS = 4096
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """For a function from another checkout than the one that this process runs in."""
+
+    working_folder: str
+    search_path: tuple[str, ...]
+    barred: tuple[str, ...]
+    """Files that it must not get from this checkout."""
+
+
+@dataclass(frozen=True)
 class Judge:
     name: str
     root: Path
@@ -45,6 +55,7 @@ class Judge:
     """Golden items that this judge or a member is shown as examples, and that are never scored."""
     guidance: tuple[str, ...] = ()
     """What a function is handed, where a prompt would have it as instructions."""
+    surroundings: Surroundings | None = None
 
     def guided(self, text: str) -> "Judge":
         if self.prompter:

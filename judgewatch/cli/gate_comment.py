@@ -45,6 +45,9 @@ def remarks(gate: Gate, shown: Callable[[str], str] = str) -> Iterator[str]:
     for name in gate.golden_changed:
         both = " Both sides were measured on the new one." if name in gate.compared else ""
         yield f"This also changes the golden set of {shown(name)}.{both}"
+    for name, found in gate.compared.items():
+        if apart := ", ".join(shown(criterion or "its one scale") for criterion in found.apart):
+            yield f"Not tested for {shown(name)}, since the two sides don't grade it alike: {apart}."
     for why in dict.fromkeys(gate.skipped.values()):
         yield f"Skipped {', '.join(shown(name) for name, own in gate.skipped.items() if own == why)}: {why}."
 

@@ -52,6 +52,6 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.number }}
         run: |
-          if grep -qE '^\| Judge|changes the golden set' "$RUNNER_TEMP/comment.md"; then
+          if grep -qE '^\| Judge|changes the golden set|criteria are new' "$RUNNER_TEMP/comment.md"; then
             gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/comment.md" --edit-last --create-if-none
           fi

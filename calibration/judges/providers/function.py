@@ -32,10 +32,8 @@ async def function_grader(judge: Judge, in_cycle: bool) -> AsyncIterator[Grader]
     root, reference = str(judge.root), judge.config.function or ""
     handed = {"guidance": "\n\n".join(judge.guidance)} if judge.guidance else {}
     async with AsyncExitStack() as stack:
-        if in_cycle and not host.is_loaded(root, reference):
-            call = await _apart(
-                stack, root, reference, max(MIN_LOAD_SECONDS, 5 * judge.config.timeout_seconds)
-            )
+        if judge.surroundings or (in_cycle and not host.is_loaded(root, reference)):
+            call = await _apart(stack, judge)
         else:
             call = _here(root, reference, in_cycle)
 
@@ -94,8 +92,9 @@ def _here(root: str, reference: str, in_cycle: bool) -> Caller:
     return call
 
 
-async def _apart(stack: AsyncExitStack, root: str, reference: str, load_seconds: float) -> Caller:
-    shared, spare = (_Place(stack, root, reference) for _ in range(2))
+async def _apart(stack: AsyncExitStack, judge: Judge) -> Caller:
+    reference, load_seconds = judge.config.function, max(MIN_LOAD_SECONDS, 5 * judge.config.timeout_seconds)
+    shared, spare = (_Place(stack, judge) for _ in range(2))
     try:
         async with asyncio.timeout(load_seconds):
             failure = await (await shared.process()).loaded()
@@ -127,15 +126,14 @@ class _Place:
     """Holds a process for the function, and starts another when it has ended or stalled."""
 
     stack: AsyncExitStack
-    root: str
-    reference: str
+    judge: Judge
     current: FunctionProcess | None = None
     starting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def process(self) -> FunctionProcess:
         async with self.starting:
             if self.current is None or self.current.ended:
-                self.current = await FunctionProcess.start(self.root, self.reference)
+                self.current = await FunctionProcess.start(self.judge)
                 self.stack.push_async_callback(self.current.close)
             return self.current
 

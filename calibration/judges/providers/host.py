@@ -20,7 +20,7 @@ from typing import Any
 
 Function = Callable[[Any], Any]
 
-_INSTALLED = {"site-packages", "dist-packages"}
+INSTALLED = {"site-packages", "dist-packages"}
 _importing = threading.Lock()
 _first_seen: dict[str, tuple[object, str]] = {}
 """By file, its module's spec and its hash then. A module that stays loaded doesn't follow its file."""
@@ -70,7 +70,7 @@ class OwnCode:
         if not (isinstance(origin, str) and origin.startswith(f"{self._root}{os.sep}")):
             return None
         name = Path(origin).relative_to(self._root)
-        if not _INSTALLED.isdisjoint(name.parts):
+        if not INSTALLED.isdisjoint(name.parts):
             return None
         with suppress(OSError):
             if _first_seen.get(origin, (None,))[0] is not spec:
@@ -109,7 +109,17 @@ def call(function: Function, fields: Any, loop: asyncio.AbstractEventLoop) -> Fu
     return outcome
 
 
-def _serve(root: str, reference: str, search_path: str) -> None:
+def _bar(files: set[Path]) -> None:
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("open", "exec"):
+            path = getattr(arguments[0], "co_filename", arguments[0])
+            if isinstance(path, str | os.PathLike) and Path(path).resolve() in files:
+                raise RuntimeError(f"the base revision's code would get today's {Path(path).name}")
+
+    sys.addaudithook(check)
+
+
+def _serve(root: str, reference: str) -> None:
     # The function gets no input, and what it prints goes to standard error.
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -137,8 +147,10 @@ def _serve(root: str, reference: str, search_path: str) -> None:
         # The input closes even if the other process is killed outright.
         os._exit(0)
 
+    sys.path[:], barred = json.loads(requests.readline())
+    if barred:
+        _bar(set(map(Path, barred)))
     threading.Thread(target=listen, daemon=True).start()
-    sys.path[:] = json.loads(search_path)
     asyncio.set_event_loop(loop)
     try:
         loaded.set_result(find(root, reference))

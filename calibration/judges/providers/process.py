@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import os
 import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from calibration.judges.judge import Judge, Surroundings
 from calibration.judges.providers import host
 from calibration.logs import log
 from calibration.secrets import scrub
@@ -30,21 +32,15 @@ class FunctionProcess:
         self._loaded = self._expect(0)
 
     @classmethod
-    async def start(cls, root: str, reference: str) -> "FunctionProcess":
-        command = (
-            sys.executable,
-            "-P",
-            "-u",
-            host.__file__,
-            root,
-            reference,
-            json.dumps(sys.path, default=str),
+    async def start(cls, judge: Judge) -> "FunctionProcess":
+        command = (sys.executable, "-P", "-u", host.__file__, str(judge.root), judge.config.function or "")
+        place = judge.surroundings or Surroundings(os.curdir, tuple(sys.path), ())
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=MAX_LINE_BYTES, cwd=place.working_folder
         )
-        return cls(
-            await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=MAX_LINE_BYTES
-            )
-        )
+        started = cls(process)
+        started._send([place.search_path, place.barred])
+        return started
 
     @property
     def ended(self) -> bool:
@@ -56,10 +52,8 @@ class FunctionProcess:
 
     async def call(self, fields: Any) -> dict[str, Any]:
         """What the function `returned` or `raised`."""
-        assert self._process.stdin
         number = next(self._numbers)
-        if not self.ended:
-            self._process.stdin.write(f"{json.dumps([number, fields], default=str)}\n".encode())
+        self._send([number, fields])
         return await self._outcome(self._expect(number))
 
     def kill(self) -> None:
@@ -72,6 +66,11 @@ class FunctionProcess:
         # A process that the function started may hold the pipes open for ever.
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(self._relaying, self._process.wait()), LAST_WORDS_SECONDS)
+
+    def _send(self, message: object) -> None:
+        assert self._process.stdin
+        if not self.ended:
+            self._process.stdin.write(f"{json.dumps(message, default=str)}\n".encode())
 
     def _expect(self, number: int) -> asyncio.Future[dict[str, Any]]:
         return self._waiting.setdefault(number, asyncio.get_running_loop().create_future())
