@@ -71,7 +71,9 @@ def write_csv(path, rows, **options):
 
 def on_page(page):
     """The item number behind each review id on a reviewer's page."""
-    found = re.findall(r'(?s)data-id="(r-\w+)".*?Question (\d+)', page.read_text(encoding="utf-8"))
+    found = re.findall(
+        r'(?s)data-id="(r-\w+)"(?:(?!data-id=).)*?Question (\d+)', page.read_text(encoding="utf-8")
+    )
     return {review_id: int(number) for review_id, number in found}
 
 

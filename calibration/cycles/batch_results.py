@@ -44,7 +44,8 @@ def settle(judge: Judge | None, ledger: Ledger) -> list[Result]:
 def _wait_for(sample: Sample, judge: Judge | None, ledger: Ledger) -> list[Result]:
     """Once every item has a label on some criterion, those that have enough need not wait for the rest."""
     batch, given = sample.batch, sample.assignments
-    ledger.remarks.append((logging.INFO, f"{batch.judge} {batch.period} awaits {still_owed(given)}"))
+    which = f"{batch.sides.new} against {batch.sides.old}" if batch.sides else batch.period
+    ledger.remarks.append((logging.INFO, f"{batch.judge} {which} awaits {still_owed(given)}"))
     waiting = Counter(one.review_id for one in unanswered(given))
     if len(batch.questions) in waiting.values() or batch.sides:
         return []

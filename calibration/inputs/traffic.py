@@ -118,7 +118,7 @@ def _spellings(request: Request, counted: TrafficCounts, version: str) -> list[V
 
 def _whole(every: Sequence[VerdictSpellings], rows: int) -> list[VerdictSpellings]:
     """One criterion's verdicts may be broken while the others' are whole."""
-    return [said for said in every if said.mix and said.invalid <= (1 - MOSTLY) * rows]
+    return [said for said in every if said.mix and (said.draws_all or said.invalid <= (1 - MOSTLY) * rows)]
 
 
 def _checked(pool: Pool, picked: Picked, in_all: int) -> Draw:
@@ -157,8 +157,11 @@ def _enforce_suite(pool: Pool, picked: Picked, every: Sequence[VerdictSpellings]
     no_verdict = "no verdict"
     if criterion := every[0].criterion:
         no_verdict += f" by criterion, as an object or in columns such as {dotted('verdict', criterion)}"
-    unusable = faults | {no_verdict: min(said.blank for said in every)}
-    unusable |= {said.off_scale: said.invalid for said in _whole(every, own_rows) or every}
+    unusable = dict(faults)
+    # Where rows with no usable verdict are drawn like the others, they are no fault.
+    if not any(said.draws_all for said in pool.asked):
+        unusable |= {no_verdict: min(said.blank for said in every)}
+        unusable |= {said.off_scale: said.invalid for said in _whole(every, own_rows) or every}
     rows = own_rows + sum(faults.values())
     request.enforce(traffic_suite(request.title, request.form, picked.outlines, rows, unusable))
 

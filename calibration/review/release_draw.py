@@ -22,7 +22,7 @@ WINDOW = timedelta(days=62)
 
 
 def draw(sampler: Sampler, sides: Sides, stored: Sample | None) -> Sample:
-    """A `stored` batch is drawn again with its own seed, so the larger draw holds most of its items."""
+    """A `stored` batch is drawn again with its own seed, and gains the items that it lacks."""
     judge = sampler.judge
     name = re.sub(r"[^\w.-]+", "_", f"release-{sides.old[:60]}-{sides.new[:60]}").rstrip(".")
     folder = stored.batch.folder if stored else sampler.free_folder(f"reviews/{judge.name}/{name}")
@@ -105,20 +105,25 @@ def _notes(
 
 
 def _grown(stored: Sample, drawn: Sample) -> Sample:
-    """The new draw alone is the sample. An earlier item that it lacks stays, but is on neither side."""
+    """Every earlier item stays in the sample, even if it was erased or the new draw lacks it.
+
+    The two draws rank the rows alike, so an item's chance of being in either is the larger of the two.
+    """
     then, now = stored.batch, drawn.batch
     if (now.rubric, *map(_as_asked, now.questions)) != (then.rubric, *map(_as_asked, then.questions)):
         raise UsageError(
             f"the rubric or the criteria have changed since {then.folder} was drawn, so it can't be added to"
         )
     new = {(item.slices, item.id, item.content): item for item in drawn.items}
-    items = []
+    chances, items = {_stratum(item): item.chance for item in drawn.items}, []
     for item in stored.items:
-        again = new.pop((item.slices, item.id, item.content), None)
-        items.append(
-            replace(item, chance=again.chance, verdicts=again.verdicts) if again else replace(item, slices=())
-        )
+        today = replace(item, verdicts=new.pop((item.slices, item.id, item.content), item).verdicts)
+        items.append(replace(today, chance=max(item.chance, chances.get(_stratum(today), 0))))
     batch = replace(then, sides=now.sides, questions=now.questions, notes=now.notes, scored_through=None)
     if new:
         batch = replace(batch, due=now.due, reminded=now.date)
     return Sample(batch, [*items, *new.values()], stored.assignments)
+
+
+def _stratum(item: BatchItem) -> tuple[object, ...]:
+    return item.slices, *sorted(item.verdicts.items())

@@ -128,7 +128,7 @@ def _what_settles_it(changes: Changes, criteria: int, owed: int, short: str) -> 
 
 
 def _moved(change: float) -> str:
-    return f"{_points(change)} {'higher' if change > 0 else 'lower'}"
+    return f"{_points(change)} {'higher' if change > 0 else 'lower'}" if round(100 * change) else "no change"
 
 
 def _points(change: float) -> str:

@@ -34,11 +34,10 @@ FLAGGED = "flagged"
 def outcome_output(
     space: Workspace, outcome: Outcome, brief: bool = False, recalled: Sequence[Result] = ()
 ) -> Output:
-    """`recalled` are earlier comparisons of releases, which the text repeats."""
+    """`recalled` are earlier comparisons of releases, which it repeats."""
     batches = [ShownBatch.of(space, batch) for batch in outcome.batches]
-    comparisons = groupby(
-        (one for one in [*outcome.results, *recalled] if one.release), lambda one: one.batch
-    )
+    shown = replace(outcome, results=[*outcome.results, *recalled])
+    comparisons = groupby((one for one in shown.results if one.release), lambda one: one.batch)
     answers = [_release_block(list(own)) for _, own in comparisons]
     of_judges = replace(outcome, results=[one for one in outcome.results if not one.release])
     names = dict.fromkeys([one.judge for one in outcome.statuses] + [one.judge for one in of_judges.results])
@@ -50,7 +49,7 @@ def outcome_output(
     if outcome.problems and all(next_step(one) == NOTHING for one in outcome.statuses):
         blocks.append(next_line("Mend the cause of the error above, and run it again."))
     idle = [f"{name} {IDLE}." for name in space.project.idle]
-    return _output([*idle, *(blocks or [next_line("Nothing.")])], outcome, batches, outcome.exit_status)
+    return _output([*idle, *(blocks or [next_line("Nothing.")])], shown, batches, outcome.exit_status)
 
 
 def release_output(space: Workspace, answer: Answer) -> Output:

@@ -73,7 +73,7 @@ def test_a_fall_that_fools_the_judge_is_found_and_told(team, slack, bot, visit):
     assert (said in report.inner_text(".release"), report.locator(".release circle").count()) == (True, 2)
     assert [said in team.text("status", "--date", day) for day in (DAY, "2025-05-01")] == [True, False]
     status = team.run("status", day=DAY)
-    assert (status.document["results"], status.rules, team.sql("from kappa_trend")) == ([], [], [])
+    assert (status.result["decision_reason"], status.rules, team.sql("from kappa_trend")) == (said, [], [])
     assert team.run("spot-check", day="2025-04-01").document["batches"][0]["period"] == "2025-04"
 
 
@@ -104,7 +104,7 @@ def test_an_undecided_batch_grows_and_keeps_its_labels(team):
 @pytest.mark.parametrize("no_verdict", [None, "timed out"])
 def test_failures_that_got_no_verdict_are_drawn_too(team, no_verdict):
     def crashes(number):
-        return number >= 5000 and number % 100 < 18
+        return number >= 5000 and number % 100 < 38
 
     graded = rows("v41", 1000, verdict="PASS") + rows("v42", 5000, verdict="PASS")
     logged = [row | ({"verdict": no_verdict} if crashes(int(row["id"][1:])) else {}) for row in graded]
@@ -112,7 +112,7 @@ def test_failures_that_got_no_verdict_are_drawn_too(team, no_verdict):
     team.traffic(before_grading + logged)
     team.run(*ASK, day=DAY)
     result = labelled(team, crashes).result
-    assert (result["decision"], result["measures"]["pass_rate_change"]["value"]) == ("worse", -0.18)
+    assert (result["decision"], result["measures"]["pass_rate_change"]["value"]) == ("worse", -0.38)
     assert result["decision_reason"].endswith("it gave no verdict on most of v42's failures.")
 
 
@@ -129,7 +129,7 @@ def test_a_comparison_from_release_day_takes_in_later_traffic(team):
     assert overdue.rstrip().endswith("Have the rest of the batch labelled.")
     result = labelled(team, lambda n: n % 10 == 0 or (n > 5100 and fails(n)), day="2025-04-02").result
     rates = [result["measures"][f"pass_rate:Release={name}"] for name in ("v41", "v42")]
-    assert (result["decision"], [one["n"] for one in rates]) == ("worse", [100, 100])
+    assert (result["decision"], [one["n"] for one in rates]) == ("worse", [100, 124])
     assert rates[1]["low"] < 0.61 < rates[1]["high"]
 
 
@@ -254,3 +254,31 @@ def test_while_a_batch_grows_the_next_step_is_to_label_it(team):
     team.run(*ASK, "--labels", 200, day=DAY)
     assert step in team.text("status", "--date", DAY)
     assert step in (team.root / "report.html").read_text()
+
+
+def test_a_top_up_on_much_more_traffic_loses_no_label(team):
+    first = rows("v41", 1000) + rows("v42", 5000, 300)
+    team.traffic(first)
+    team.run(*ASK, day=DAY)
+    before = labelled(team).result
+    team.traffic(first + rows("v42", 5300, 4500, time="2025-03-15"))
+    team.run(*ASK, "--labels", 200, day="2025-03-20")
+    overdue = team.run(*ASK, day="2025-04-10").result
+    assert (overdue["decision"], overdue["n"]) == (before["decision"], before["n"]) == ("worse", 100)
+
+    result = labelled(team, lambda number: 5000 <= number < 5300, day="2025-04-11").result
+    assert result["measures"]["pass_rate:Release=v42"]["value"] == pytest.approx(4500 / 4800, abs=0.03)
+
+
+def test_labelled_items_that_were_erased_still_count_after_a_top_up(team):
+    team.traffic(rows("v41", 1000) + rows("v42", 5000, 60))
+    team.run(*ASK, day=DAY)
+    labelled(team)
+    shown = on_page(team.root / FOLDER / "reviewer.html").values()
+    erased = [n for n in shown if n >= 5000 and fails(n)][:12]
+    assert team.run("forget", *(f"t{n}" for n in erased)).status == 0
+    team.run(*ASK, "--labels", 200, day=DAY)
+    page = team.root / FOLDER / "reviewer.html"
+    assert not any(f"Question {n}" in page.read_text() for n in erased)
+    rate = labelled(team).result["measures"]["pass_rate:Release=v42"]
+    assert (rate["n"], rate["value"]) == (60, pytest.approx(0.6, abs=0.01))
