@@ -1,5 +1,6 @@
 """The folder in which files of labels come back."""
 
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
@@ -39,20 +40,28 @@ def read_inbox(space: Workspace, engine: Engine) -> list[Job]:
 
 def bring_in_answers(space: Workspace) -> None:
     """What came through links goes to the inbox as a copy, so that the server can go on writing."""
+    for name, content in new_answers(space):
+        write_whole(space.root / INBOX / name, content)
+
+
+def new_answers(space: Workspace) -> Iterator[tuple[str, bytes]]:
+    """The files of answers that are not yet imported, by name. Those of dead links go once they are."""
     links.drop_dead(space.root, space.today)
     if not (found := sorted(space.root.glob(f"reviews/*/*/*{answers.SUFFIX}"))):
         return
     with space.store.reading() as db:
         imported = batches.imported_files(db)
     for path in found:
-        content, (group, period, name) = path.read_bytes(), path.parts[-3:]
-        if hash_of(content) in imported or not answers.has_any(answers.read(path)):
-            if name.removesuffix(answers.SUFFIX) not in links.of_folder(
-                space.root, f"reviews/{group}/{period}"
-            ):
-                path.unlink()
-        else:
-            write_whole(space.root / INBOX / f"{group}-{period}-{name}", content)
+        group, period, name = path.parts[-3:]
+        link = links.of_folder(space.root, f"reviews/{group}/{period}").get(name.removesuffix(answers.SUFFIX))
+        if link and link.erased:
+            # They may have been erased on another machine.
+            answers.clear_notes(path, link.erased)
+        content = path.read_bytes()
+        if hash_of(content) not in imported and answers.has_any(answers.read(path)):
+            yield f"{group}-{period}-{name}", content
+        elif not link:
+            path.unlink()
 
 
 def list_files(folder: Path) -> list[Path]:

@@ -97,11 +97,13 @@ def serve_labels(
     as_json: Json = False,
 ) -> Output:
     """Serve the review pages, and save each answer as it is given."""
+    from calibration.cycles.link_relay import relaying
     from calibration.project import load
     from calibration.review.server import listening
 
-    with suppress(KeyboardInterrupt):
-        listening(load(project), host, port)()
+    loaded = load(project)
+    with suppress(KeyboardInterrupt), relaying(loaded):
+        listening(loaded, host, port)()
     return Output("Stopped.", {"stopped": True})
 
 

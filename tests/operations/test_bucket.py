@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import uuid
+from datetime import date
 from pathlib import Path
 
 import boto3
@@ -17,7 +19,11 @@ from aiohttp import web
 from moto.server import ThreadedMotoServer
 from team import Team, finish, invoke, monday, traffic
 
+from calibration.cycles import link_relay
 from calibration.errors import StoreError
+from calibration.inputs.label_files import read_label_file
+from calibration.project import load
+from calibration.review import answers, links
 from calibration.store import lease
 from calibration.store.bucket import Bucket
 from judgewatch.demo.loopback import loopback
@@ -251,3 +257,25 @@ def test_the_workflow_that_init_writes_runs(runners, tmp_path):
     shell("git clean -qfdx; echo 'def categorical(item): return \"PASS\"' >> offline_judge.py")
     assert list(map(shell, gate)) == [3, 0]
     assert "makes `support` worse" in (tmp_path / "posted.md").read_text()
+
+
+def test_a_labels_server_on_another_machine_stays_in_step(runners, tmp_path_factory, monkeypatch):
+    def soon(test):
+        assert any(test() or time.sleep(0.1) for _ in range(600))
+
+    team, today = runners.team, date.today()
+    team.configure(review={"url": "https://labels.example.com"})
+    team.traffic(traffic(), size=50)
+    server = runners.second(tmp_path_factory.mktemp("server"))
+    monkeypatch.setattr(link_relay, "EVERY_SECONDS", 0.1)
+    with link_relay.relaying(load(server.root)):
+        (address,) = team.run("spot-check").document["batches"][0]["links"].values()
+        token = address.rpartition("/")[2]
+        soon(lambda: links.find(server.root, token, today))
+        file = read_label_file(team.labels(f"{today:%Y-%m}"))
+        answers.add(server.root, links.find(server.root, token, today), file)
+        soon(lambda: any(name.startswith("inbox/") for name in runners.objects()))
+    scored = runners.fresh().run("follow-up").document["results"]
+    assert [(one["n"], one["kappa"]) for one in scored if one["kind"] == "spot_check"] == [(50, 1)]
+    with link_relay.relaying(load(server.root)):
+        assert not any(name.startswith("inbox/") for name in runners.objects())
