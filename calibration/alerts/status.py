@@ -122,7 +122,7 @@ class Status:
     def own_results(self) -> list[Result]:
         """The sound ones that speak of today's judge and today's golden set."""
         return [
-            one for one in self.results if one.sound and self._is_todays(one) and not self.is_outdated(one)
+            one for one in self.results if one.sound and self.is_todays(one) and not self.is_outdated(one)
         ]
 
     @property
@@ -130,7 +130,7 @@ class Status:
         """Those of them with a kappa, from labels that were made without the verdicts in sight."""
         return [one for one in self.own_results if one.kappa and one.kind is not Kind.OUTSIDE]
 
-    def _is_todays(self, result: Result) -> bool:
+    def is_todays(self, result: Result) -> bool:
         if result.version == self.version or not self.earlier_versions:
             return True
         batch = next((batch for batch in self.batches if batch.id == result.batch), None)

@@ -201,10 +201,13 @@ def _on_people(judge: Status, told: Story) -> list[str]:
 def _on_turns(judge: Status) -> list[str]:
     if not judge.next_turn:
         return []
-    checked = [one.date for one in judge.results if one.kappa and one.batch]
-    last = f"People last checked its live traffic in {max(checked):%B %Y}." if checked else ""
+    last = "People have not yet checked its live traffic."
+    if checked := [one for one in judge.results if one.kappa and one.batch]:
+        newest = max(checked, key=lambda one: one.date)
+        whose = "its" if judge.is_todays(newest) else "an earlier version's"
+        last = f"People last checked {whose} live traffic in {newest.date:%B %Y}."
     turn = f"It takes turns for their time, and its next batch is expected in {judge.next_turn:%B %Y}."
-    return [f"{last or 'People have not yet checked its live traffic.'} {turn}"]
+    return [f"{last} {turn}"]
 
 
 def _on_adjudication(judge: Status) -> list[str]:

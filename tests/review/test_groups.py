@@ -132,6 +132,8 @@ def test_judges_take_turns_and_waiting_is_no_missed_cycle(team):
     assert (
         "in May 2025. It takes turns for their time, and its next batch is expected in August 2025" in story
     )
+    team.judge("c", model="another-model")
+    assert "an earlier version's live traffic in May 2025" in team.text("status", "c", "--date", "2025-07-04")
     team.configure(review=team.config["review"] | {"items_per_month": 400})
     assert "its next batch is expected" not in team.text("status", "c", "--date", "2025-07-04")
     team.configure(review=team.config["review"] | {"items_per_month": 100})
