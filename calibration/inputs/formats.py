@@ -27,6 +27,7 @@ from calibration.inputs.tables import (
 )
 from calibration.text import cell_text, file_name, storable
 
+WORKBOOKS = (".xlsx", ".xlsm")
 MAX_WORKBOOK_BYTES = 128 * 2**20
 BYTES_AT_ONCE = 2**19
 
@@ -42,7 +43,7 @@ def decoded(path: Path, columns: Columns) -> Iterator[Rows | Unread]:
             yield from of_records(json_text.records(path))
         elif suffix in delimited.SUFFIXES:
             yield from _under_header(name, delimited.grid(path, columns), columns)
-        elif path.suffix.lower() in (".xlsx", ".xlsm"):
+        elif path.suffix.lower() in WORKBOOKS:
             yield from _under_header(name, _workbook_grid(path, columns), columns)
         elif is_parquet(path):
             yield from of_records(_parquet_records(path))

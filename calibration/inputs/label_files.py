@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from calibration.errors import DataError
+from calibration.inputs.formats import WORKBOOKS
 from calibration.inputs.label_cells import LabelCells, Place
 from calibration.inputs.labels import TAKEN_BACK, Label, is_before
 from calibration.inputs.tables import Columns, Row, Table, is_label
@@ -24,6 +25,7 @@ LABEL_TIME, NOTE_TIME = "saved_at", "note_saved_at"
 class LabelFile:
     table: Table
     hash: str
+    is_workbook: bool
 
     @property
     def is_by_review_id(self) -> bool:
@@ -82,7 +84,7 @@ def read_label_file(path: Path) -> LabelFile:
     filled = (key for row in table.rows for key, cell in row.cells.items() if cell_text(cell))
     if not any(is_label(key) or key in ("note", NOTE_TIME, LABEL_TIME) for key in filled):
         raise DataError(f"{path.name} holds no labels. Was it saved after they were filled in?")
-    return LabelFile(table, hash_of(path.read_bytes()))
+    return LabelFile(table, hash_of(path.read_bytes()), path.suffix.lower() in WORKBOOKS)
 
 
 def hash_of(content: bytes) -> str:

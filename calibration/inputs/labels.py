@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from calibration.scales import majority
 
@@ -66,3 +67,18 @@ def by_criterion(labels: Iterable[Label]) -> dict[str, Labels]:
 
 def is_before(one: datetime | None, other: datetime | None) -> bool:
     return one is not None and other is not None and one < other
+
+
+class Untimed(NamedTuple):
+    """What a cell held in the last files that gave it no time. It is news only where it holds something else.
+
+    A workbook is remembered apart, since it is sent again and again, whatever was corrected in between.
+    """
+
+    in_workbook: str | None = None
+    in_any: str | None = None
+
+    def after(self, cell: str, is_workbook: bool) -> "Untimed":
+        if self.in_workbook is None or (is_workbook and cell != self.in_workbook):
+            return Untimed(cell, cell)
+        return self if is_workbook else Untimed(self.in_workbook, cell)

@@ -13,7 +13,7 @@ from calibration.files import write_whole
 from calibration.inputs import label_files, suites
 from calibration.inputs.label_cells import LabelCells
 from calibration.inputs.label_files import LABEL_TIME, NOTE_TIME, Choices, Entry, LabelFile, instant
-from calibration.inputs.labels import is_before
+from calibration.inputs.labels import Untimed, is_before
 from calibration.review.links import Link
 from calibration.scales import dotted
 from calibration.text import cell_text
@@ -50,7 +50,7 @@ def add(root: Path, link: Link, file: LabelFile) -> list[Row]:
 
         for one in (one for one in labels if one.criterion in link.asked[one.item]):
             columns = dotted("label", one.criterion), dotted(LABEL_TIME, one.criterion)
-            _put(row_of(one.item), *columns, one.cell, one.time)
+            _put(row_of(one.item), *columns, one.cell, one.time, file.is_workbook)
         for row in file.table.rows:
             review_id, note, time = (
                 file.item_of(row),
@@ -58,7 +58,7 @@ def add(root: Path, link: Link, file: LabelFile) -> list[Row]:
                 instant(row.cells.get(NOTE_TIME)),
             )
             if (cell_text(note) or time) and review_id in link.asked.keys() - link.erased:
-                _put(row_of(review_id), "note", NOTE_TIME, cell_text(note), time)
+                _put(row_of(review_id), "note", NOTE_TIME, cell_text(note), time, file.is_workbook)
     return list(rows.values())
 
 
@@ -81,11 +81,13 @@ def _editing(path: Path) -> Iterator[dict[str, Row]]:
         write_whole(path, "".join(f"{json.dumps(row)}\n" for row in rows.values()).encode(), durably=True)
 
 
-def _put(row: Row, column: str, time_column: str, cell: str, time: datetime | None) -> None:
+def _put(
+    row: Row, column: str, time_column: str, cell: str, time: datetime | None, is_workbook: bool
+) -> None:
     """The later stands. A cell with no time is new now, unless the last such file had it too."""
-    known = instant(row.get(time_column))
-    if time is None and row.get(f"untimed {column}") != cell:
-        row[f"untimed {column}"] = cell
+    known, before = instant(row.get(time_column)), Untimed(*json.loads(row.get(f"untimed {column}", "[]")))
+    if time is None and (after := before.after(cell, is_workbook)) != before:
+        row[f"untimed {column}"] = json.dumps(after)
         time = max(datetime.now(UTC).replace(tzinfo=None), (known or datetime.min) + _TICK)
     if time and not is_before(time, known):
         row |= {column: cell, time_column: f"{time.isoformat(timespec='milliseconds')}Z"}

@@ -89,8 +89,9 @@ class Returned:
     def _answer(self, label: Label) -> Assignment:
         asked = self.stored[label.item, label.criterion]
         said = other_slot(label.label) if label.label and asked.swapped else label.label
-        cell = asked.untimed if label.time else replace(label, label=said).cell
-        return replace(asked, label=said, saved_at=label.time, withdrawn=label.withdrawn, untimed=cell)
+        cell = replace(label, label=said).cell
+        untimed = asked.untimed if label.time else asked.untimed.after(cell, self.file.is_workbook)
+        return replace(asked, label=said, saved_at=label.time, withdrawn=label.withdrawn, untimed=untimed)
 
     def _notes(self) -> Iterator[Note]:
         """Those that differ from the stored ones. An erased item takes none."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from calibration.inputs.labels import Untimed
 from calibration.periods import Kind
 from calibration.scales import UNNAMED, Form, Scale, majority
 from calibration.text import count
@@ -157,8 +158,7 @@ class Assignment:
     noted_at: datetime.datetime | None = None
     withdrawn: bool = False
     """Whether its latest answer was taken back."""
-    untimed: str | None = None
-    """What it had in the last file that gave it no time, such as a workbook."""
+    untimed: Untimed = field(default_factory=Untimed)
 
     @property
     def answered(self) -> bool:

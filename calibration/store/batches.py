@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from calibration.codec import load, plain
-from calibration.inputs.labels import Label
+from calibration.inputs.labels import Label, Untimed
 from calibration.inputs.untimed import Sighting
 from calibration.review.sampling import EarlierDraws
 from calibration.scoring.batch import Assignment, Batch, BatchItem, Note, Sample
@@ -77,6 +77,7 @@ def samples(db: Db, batches: Sequence[Batch], with_text: bool = False) -> list[S
             )
         )
     for batch, *row in db.query("batch_labels", batches=ids):
+        row[-1] = Untimed(*row[-1])
         given[batch].append(Assignment(*row))
     return [Sample(batch, items[batch.id], given[batch.id]) for batch in batches]
 
@@ -134,7 +135,9 @@ def confirm_labels(db: Db, answers: Sequence[Assignment]) -> None:
 
 
 def keep_untimed(db: Db, answers: Sequence[Assignment]) -> None:
-    rows = ({"review_id": one.review_id, "criterion": one.criterion, "cell": one.untimed} for one in answers)
+    rows = (
+        {"review_id": one.review_id, "criterion": one.criterion, **one.untimed._asdict()} for one in answers
+    )
     db.insert("untimed_labels", rows, "or replace")
 
 

@@ -68,10 +68,17 @@ update batches set readings = (
 -- A label that was taken back is null, as "can't tell" is.
 alter table labels add column withdrawn boolean default false;
 
--- What a label's cell held in the last file that gave it no time, so that a workbook sent again changes nothing.
-create table untimed_labels (review_id varchar, criterion varchar, cell varchar not null, primary key (review_id, criterion));
+-- What a label's cell held in the last files that gave it no time, so that a workbook sent again changes nothing.
+create table untimed_labels (
+    review_id varchar, criterion varchar, in_workbook varchar not null, in_any varchar not null,
+    primary key (review_id, criterion)
+);
 insert into untimed_labels
-select review_id, criterion, arg_max(coalesce(label, 'can''t tell'), id) from labels where saved_at is null group by all;
+select review_id, criterion, cell, cell
+from (
+    select review_id, criterion, arg_max(coalesce(label, 'can''t tell'), id) as cell
+    from labels where saved_at is null group by all
+);
 
 -- Under review.items_per_month: whether a judge waited in a month, and the first day of its next turn's month.
 -- plan is a hash of the groups and the limit that it was worked out from.

@@ -1,7 +1,7 @@
 with given as (from assignments where list_contains($batches::json::integer[], batch))
 select
     batch, review_id, item, reviewer, swapped, adjudicates, criterion, elsewhere,
-    latest.id, label, last_saved, note, noted_at, coalesce(withdrawn, false), cell
+    latest.id, label, last_saved, note, noted_at, coalesce(withdrawn, false), [in_workbook, in_any]
 from given
 left join (
     select *, max(saved_at) over (partition by review_id, criterion) as last_saved from labels

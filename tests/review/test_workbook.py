@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 from openpyxl import load_workbook
-from team import on_page, traffic, truth
+from team import on_page, traffic, truth, write_csv
 
 
 def drawn(team, **fields):
@@ -52,3 +52,21 @@ def test_what_libreoffice_makes_of_it_is_imported(team, tmp_path, form):
     convert = ["soffice", profile, "--headless", "--convert-to", form, "--outdir", tmp_path / "out", path]
     subprocess.run(convert, check=True, capture_output=True)
     assert team.run("labels", "import", *(tmp_path / "out").iterdir()).result["kappa"] == 1
+
+
+def test_sent_again_it_undoes_no_correction_from_another_file(team):
+    def after(**cells):
+        book = load_workbook(path)
+        for place, value in cells.items():
+            book["Items"][place] = value
+        book.save(path)
+        team.run("labels", "import", path)
+        return team.sql(f"select arg_max(label, id) from labels where review_id = '{first}'")
+
+    path = filled_in(drawn(team))
+    first, label = (cell.value for cell in load_workbook(path)["Items"][2][:2])
+    other = "FAIL" if label.upper() == "PASS" else "PASS"
+    assert after() == [(label.upper(),)]
+    team.run("labels", "import", write_csv(team.root / "fix.csv", [{"review_id": first, "label": other}]))
+    assert after(C3="A note on another item.") == [(other,)]
+    assert (after(B2=other), after(B2=label)) == ([(other,)], [(label.upper(),)])
