@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, TypeVar
 
@@ -57,3 +57,24 @@ def retry_after(headers: Mapping[str, Any]) -> float | None:
     if until is None:
         return None
     return max(0.0, mktime_tz(until) - (mktime_tz(servers_clock) if servers_clock else time.time()))
+
+
+@contextmanager
+def repeating(work: Callable[[], None], seconds: float, rest: float = 0) -> Iterator[None]:
+    """In the background, with that pause before each round, or `rest` times as long as the last one took."""
+    has_ended = threading.Event()
+
+    def repeat() -> None:
+        took = 0.0
+        while not has_ended.wait(max(seconds, rest * took)):
+            began = time.monotonic()
+            work()
+            took = time.monotonic() - began
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()

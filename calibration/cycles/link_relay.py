@@ -1,6 +1,5 @@
 """Keeps a labels server in step with a bucket, so that the cycles can run on other machines."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +10,7 @@ from calibration.logs import log
 from calibration.project import Project
 from calibration.review.clearing import INBOX
 from calibration.store.bucket import Bucket
+from calibration.waiting import repeating
 
 EVERY_SECONDS = 60
 
@@ -21,23 +21,17 @@ def relaying(project: Project) -> Iterator[None]:
     if not (address := project.config.state):
         yield
         return
-    bucket, has_ended = Bucket(address), threading.Event()
+    bucket = Bucket(address)
 
-    def repeat() -> None:
-        while not has_ended.wait(EVERY_SECONDS):
-            try:
-                _relay(Workspace(project), bucket)
-            except Exception as error:
-                log.warning("the labels server is out of step with the bucket: %s", describe(error))
+    def attempt() -> None:
+        try:
+            _relay(Workspace(project), bucket)
+        except Exception as error:
+            log.warning("the labels server is out of step with the bucket: %s", describe(error))
 
     _relay(Workspace(project), bucket)
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
+    with repeating(attempt, EVERY_SECONDS):
         yield
-    finally:
-        has_ended.set()
-        thread.join()
 
 
 def _relay(space: Workspace, bucket: Bucket) -> None:

@@ -5,9 +5,8 @@ It is also put back around each message, so that a runner that dies repeats no m
 
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -23,6 +22,7 @@ from calibration.store import lease as leases
 from calibration.store.archive import STORE, Archive
 from calibration.store.bucket import Bucket, Overtaken, Stamp
 from calibration.store.lease import Lease
+from calibration.waiting import repeating
 
 STATE = "state.tar.gz"
 LAST_SYNC = "bucket.json"
@@ -170,26 +170,14 @@ def _with_its_inbox(copy: _Copy, save: Callable[[], None]) -> Iterator[None]:
                 copy.bucket.delete(name)
 
 
-@contextmanager
-def _now_and_then(work: Callable[[], None], rest: float) -> Iterator[None]:
+def _now_and_then(work: Callable[[], None], rest: float) -> AbstractContextManager[None]:
     """In the background. What fails is tried again, and in the end by the run itself."""
-    has_ended = threading.Event()
 
-    def repeat() -> None:
-        took = 0.0
-        while not has_ended.wait(max(leases.TERM_SECONDS / leases.RENEWALS_A_TERM, rest * took)):
-            began = time.monotonic()
-            with suppress(StoreError, Overtaken):
-                work()
-            took = time.monotonic() - began
+    def attempt() -> None:
+        with suppress(StoreError, Overtaken):
+            work()
 
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        has_ended.set()
-        thread.join()
+    return repeating(attempt, leases.TERM_SECONDS / leases.RENEWALS_A_TERM, rest)
 
 
 @contextmanager
