@@ -1,6 +1,6 @@
 """Failures that a user can act on. Each message names the cause and, where there is one, the fix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 MAX_PROBLEMS_SHOWN = 25
@@ -63,3 +63,8 @@ def suggest(word: str, known: Sequence[str]) -> str:
     """The end of an error message: the nearest known word, or else all of them."""
     nearest = get_close_matches(word.casefold(), known, n=1)
     return f'did you mean "{nearest[0]}"?' if nearest else f"expected one of: {', '.join(known)}"
+
+
+def gravest(exit_statuses: Iterable[int]) -> int:
+    """An error comes before a bad judge, and that before a doubt. It is 0 only if all are."""
+    return min(filter(None, exit_statuses), default=0)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from calibration.alerts.advice import NOTHING
 from calibration.alerts.message import Rate, Rates
 from calibration.alerts.rules.base import Step
 from calibration.alerts.wording import on
@@ -51,7 +52,7 @@ def next_step(results: Sequence[Result]) -> Step:
     if action == "worse":
         return Step(f"Hold {sides.new} back, or find out what people fail in it.")
     if action == "better":
-        return Step("Nothing.")
+        return NOTHING
     if any(one.release and one.release.awaits_labels for one in results):
         return Step("Have the rest of the batch labelled.")
     if any(one.release and one.release.short_side for one in results):

@@ -169,9 +169,10 @@ def _why_unknown(part: Status) -> str:
         return f"{lead}: it was changed, and the new version has no result yet."
     if any(one.kappa for one in part.results):
         return f"{lead}: its only labels were made elsewhere, perhaps with its verdicts in sight."
-    if part.next_turn and not part.batches and (part.awaits_labels or not part.setup.can_be_called):
+    needs_people = part.awaits_labels or not part.setup.can_be_called
+    if needs_people and part.next_turn and not part.batches:
         return f"{lead}: it is waiting for its turn with them."
-    awaits_people = part.batches and (part.awaits_labels or not part.setup.can_be_called)
+    awaits_people = needs_people and part.batches
     return f"{lead}: {'too few of its items have labels yet' if awaits_people else 'it has no result yet'}."
 
 

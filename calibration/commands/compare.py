@@ -1,6 +1,6 @@
 """Two judges or versions on the same items. It changes no series and raises no alert."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from calibration.alerts.alert import Part, Scope
@@ -41,12 +41,15 @@ class Compared:
 
     @property
     def worst(self) -> Comparison | None:
-        found = filter(None, self.comparisons.values())
-        return min(found, key=lambda one: (not one.worse, one.gain.value), default=None)
+        return worst_of(filter(None, self.comparisons.values()))
 
     @property
     def exit_status(self) -> int:
         return 3 if self.worst and self.worst.worse else 4 if None in self.comparisons.values() else 0
+
+
+def worst_of(comparisons: Iterable[Comparison]) -> Comparison | None:
+    return min(comparisons, key=lambda one: (not one.worse, one.gain.value), default=None)
 
 
 @dataclass(frozen=True)

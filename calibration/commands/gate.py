@@ -11,7 +11,7 @@ from calibration.commands.compare import Compared, side_by_side
 from calibration.commands.revision import Revision, check_out
 from calibration.cycles import renamed_criteria
 from calibration.cycles.workspace import Workspace
-from calibration.errors import ConfigError, JudgewatchError
+from calibration.errors import ConfigError, JudgewatchError, gravest
 from calibration.inputs.items import Item
 from calibration.judges.judge import Judge, golden_of
 from calibration.project import Project
@@ -30,7 +30,7 @@ class Gate:
 
     @property
     def exit_status(self) -> int:
-        return min((one.exit_status for one in self.compared.values() if one.exit_status), default=0)
+        return gravest(one.exit_status for one in self.compared.values())
 
 
 class _Scratch(Workspace):

@@ -12,7 +12,7 @@ from calibration.cycles.outcome import Outcome, deliver
 from calibration.cycles.steps import DIRECT
 from calibration.cycles.versions import current_judge
 from calibration.cycles.workspace import Workspace
-from calibration.errors import UsageError
+from calibration.errors import UsageError, gravest
 from calibration.inputs.items import TEXT_FIELDS
 from calibration.inputs.paths import path_key
 from calibration.logs import log
@@ -36,9 +36,7 @@ class Answer:
     def exit_status(self) -> int:
         """The judge's level plays no part, since the answer rests on people's labels."""
         own = releases.exit_status(self.results) if self.results else 4
-        return min(
-            filter(None, [own, *(problem.exit_status for problem in self.outcome.problems)]), default=0
-        )
+        return gravest([own, *(problem.exit_status for problem in self.outcome.problems)])
 
 
 def release(space: Workspace, judge: str | None, sides: Sides) -> Answer:

@@ -7,6 +7,7 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
+from calibration.cycles.bare_workspace import Draft
 from calibration.cycles.ledger import Ledger
 from calibration.cycles.versions import current_judge
 from calibration.cycles.workspace import Workspace
@@ -128,6 +129,11 @@ def hand_out(prepared: Prepared, ledger: Ledger) -> list[Batch]:
             ledger.tell(reviewer, message)
         found.append(sample.batch)
     return found
+
+
+def commit(space: Workspace, drafts: Sequence[Draft[list[Batch]]]) -> list[Batch]:
+    """All the parts of a batch, or none."""
+    return [batch for own in space.commit_all(drafts) for batch in own]
 
 
 def _may_label_elsewhere(space: Workspace, name: str) -> bool:

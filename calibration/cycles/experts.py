@@ -76,7 +76,7 @@ def draw(space: Workspace, name: str, even_if_early: bool) -> Prepared | None:
 def hand_out(space: Workspace, prepared: Prepared) -> list[Batch]:
     decide = announced(partial(drawing.hand_out, prepared))
     drafts = [space.draft(sample.batch.judge, decide) for sample in prepared.samples]
-    return [batch for own in space.commit_all(drafts) for batch in own]
+    return drawing.commit(space, drafts)
 
 
 def _own(drawn: Sequence[Sample], name: str) -> Batch:

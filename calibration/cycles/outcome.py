@@ -11,7 +11,7 @@ from calibration.cycles import last_resort, statuses
 from calibration.cycles.announcing import announce
 from calibration.cycles.job import Job, Problem
 from calibration.cycles.workspace import Workspace
-from calibration.errors import StoreError
+from calibration.errors import StoreError, gravest
 from calibration.notify.report import html
 from calibration.notify.report.stopped import REPORT_FILE
 from calibration.scoring.batch import Batch
@@ -55,7 +55,7 @@ class Outcome:
         # An unattended run speaks of the judges alone.
         if not self.needs_level and (compared := [result for result in self.results if result.release]):
             exits.add(releases.exit_status(compared))
-        return min(exits - {0}, default=0)
+        return gravest(exits)
 
 
 def deliver(space: Workspace, jobs: Sequence[Job], needs_level: bool = True) -> Outcome:

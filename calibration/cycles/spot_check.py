@@ -36,7 +36,7 @@ def run(job: Job, engine: Engine, if_due: bool = False, out_of_turn: bool = Fals
         if engine.step(load, KIND)(space, name, if_due):
             gathered = engine.step(draw, KIND)(space, name, out_of_turn)
             drafts = engine.step(decide, KIND)(space, gathered)
-            job.batches += engine.step(commit, KIND)(space, drafts)
+            job.batches += engine.step(drawing.commit, KIND)(space, drafts)
 
 
 def draw_first(job: Job, engine: Engine) -> bool:
@@ -88,7 +88,3 @@ def decide(space: Workspace, gathered: Gathered) -> list[Draft[list[Batch]]]:
         return drawing.hand_out(gathered.prepared, ledger)
 
     return [space.draft(name, announced(hand_out)) for name in gathered.judges]
-
-
-def commit(space: Workspace, drafts: Sequence[Draft[list[Batch]]]) -> list[Batch]:
-    return [batch for own in space.commit_all(drafts) for batch in own]

@@ -129,6 +129,11 @@ def instant(cell: object) -> datetime | None:
         return None
 
 
+def time_cell(time: datetime) -> str:
+    """As the page writes it."""
+    return f"{time.isoformat(timespec='milliseconds')}Z"
+
+
 def _of_row(file: LabelFile, row: Row, choices: Choices | None) -> Iterator[Entry]:
     item, cells = file.item_of(row), row.cells
     if choices is None:

@@ -67,6 +67,8 @@ class Pool:
     source: Scan
     counted: TrafficCounts
     version: str
+    every: list[VerdictSpellings]
+    """For each criterion."""
     asked: list[VerdictSpellings]
     texts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Those fetched so far, from a source that keeps them apart."""

@@ -104,16 +104,12 @@ def _opened(wanted: Wanted, wary: bool) -> Iterator[Pool]:
         traffic_counts.open_source(source, request)
         counted = traffic_counts.take(source, request)
         version = _latest_with_enough(counted, request)
-        every = _spellings(request, counted, version)
+        every = [
+            VerdictSpellings(own, scale, counted.versions[version][own], request.is_for_a_rate)
+            for own, scale in request.scales.items()
+        ]
         asked = _whole(every, counted.rows[version]) or [said for said in every if said.mix]
-        yield Pool(wanted, source, counted, version, asked)
-
-
-def _spellings(request: Request, counted: TrafficCounts, version: str) -> list[VerdictSpellings]:
-    return [
-        VerdictSpellings(own, scale, counted.versions[version][own], request.is_for_a_rate)
-        for own, scale in request.scales.items()
-    ]
+        yield Pool(wanted, source, counted, version, every, asked)
 
 
 def _whole(every: Sequence[VerdictSpellings], rows: int) -> list[VerdictSpellings]:
@@ -124,9 +120,8 @@ def _whole(every: Sequence[VerdictSpellings], rows: int) -> list[VerdictSpelling
 def _checked(pool: Pool, picked: Picked, in_all: int) -> Draw:
     """`in_all` are the items of the whole batch."""
     request, counted, version = pool.request, pool.counted, pool.version
-    every = _spellings(request, counted, version)
-    _enforce_suite(pool, picked, every)
-    notes = [*counted.notes, *(note for said in every for note in said.notes())]
+    _enforce_suite(pool, picked)
+    notes = [*counted.notes, *(note for said in pool.every for note in said.notes())]
     if picked.oversized:
         notes.append(f"{count(picked.oversized, 'row')} over {MAX_ITEM_CHARACTERS:,} characters: passed over")
     notes += _version_notes(request, counted, version)
@@ -152,9 +147,9 @@ def _checked(pool: Pool, picked: Picked, in_all: int) -> Draw:
     )
 
 
-def _enforce_suite(pool: Pool, picked: Picked, every: Sequence[VerdictSpellings]) -> None:
+def _enforce_suite(pool: Pool, picked: Picked) -> None:
     request, faults, own_rows = pool.request, pool.counted.faults, pool.counted.rows[pool.version]
-    no_verdict = "no verdict"
+    every, no_verdict = pool.every, "no verdict"
     if criterion := every[0].criterion:
         no_verdict += f" by criterion, as an object or in columns such as {dotted('verdict', criterion)}"
     unusable = dict(faults)

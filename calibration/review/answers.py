@@ -41,7 +41,7 @@ def has_any(rows: Collection[Row]) -> bool:
 def add(root: Path, link: Link, file: LabelFile) -> list[Row]:
     """All of it or none. Returns every row so far, once they are safe on disk."""
     labels, _ = label_files.latest(_checked(link, file))
-    path = path_of(root, link.folder, link.reviewer)
+    path, takes_notes = path_of(root, link.folder, link.reviewer), link.asked.keys() - link.erased
     with _editing(path) as rows:
 
         def row_of(review_id: str) -> Row:
@@ -57,7 +57,7 @@ def add(root: Path, link: Link, file: LabelFile) -> list[Row]:
                 row.cells.get("note"),
                 instant(row.cells.get(NOTE_TIME)),
             )
-            if (cell_text(note) or time) and review_id in link.asked.keys() - link.erased:
+            if (cell_text(note) or time) and review_id in takes_notes:
                 _put(row_of(review_id), "note", NOTE_TIME, cell_text(note), time, file.is_workbook)
     return list(rows.values())
 
@@ -90,7 +90,7 @@ def _put(
         row[f"untimed {column}"] = json.dumps(after)
         time = max(datetime.now(UTC).replace(tzinfo=None), (known or datetime.min) + _TICK)
     if time and not is_before(time, known):
-        row |= {column: cell, time_column: f"{time.isoformat(timespec='milliseconds')}Z"}
+        row |= {column: cell, time_column: label_files.time_cell(time)}
 
 
 def _checked(link: Link, file: LabelFile) -> list[Entry]:

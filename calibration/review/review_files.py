@@ -20,9 +20,10 @@ def write(project: Project, sample: Sample, new: Collection[Assignment]) -> None
     for reviewer in people(sample.assignments):
         is_asked = reviewer in people(new)
         _write_page(project, sample, reviewer)
-        sheet = _sheet(project, sample, reviewer, new if is_asked else None)
-        if sheet.tasks and (is_asked or not workbooks(folder, reviewer)):
-            _add_workbook(folder, reviewer, workbook(sheet))
+        if is_asked or not workbooks(folder, reviewer):
+            sheet = _sheet(project, sample, reviewer, new if is_asked else None)
+            if sheet.tasks:
+                _add_workbook(folder, reviewer, workbook(sheet))
 
 
 def refresh(project: Project, sample: Sample) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from calibration.inputs.items import for_people
-from calibration.inputs.label_files import LABEL_TIME, NOTE_TIME
+from calibration.inputs.label_files import LABEL_TIME, NOTE_TIME, time_cell
 from calibration.inputs.labels import TAKEN_BACK, UNSURE
 from calibration.inputs.transcripts import Turn, turns
 from calibration.scales import Scale, about, dotted, other_slot
@@ -130,7 +130,7 @@ def _task(sample: Sample, names: Sequence[str], asked: Sequence[Assignment]) -> 
 
 def _just_after(saved_at: datetime | None) -> str:
     """So that the page shows a workbook's correction of what it saved at that time."""
-    return f"{saved_at + timedelta(milliseconds=1):%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z" if saved_at else ""
+    return time_cell(saved_at + timedelta(milliseconds=1)) if saved_at else ""
 
 
 def _what_experts_said(sample: Sample, asked: Sequence[Assignment]) -> str:

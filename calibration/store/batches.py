@@ -20,7 +20,7 @@ def add(db: Db, batch: Batch) -> None:
 
 
 def add_items(db: Db, batch: int, items: Sequence[BatchItem], stored: int) -> None:
-    """The first few are `stored` already, and only their place in the draw may have changed."""
+    """The first few are `stored` already, and only their chances and verdicts may have changed."""
     item_texts.keep(db, (item.fields for item in items[stored:]))
     rows = (
         {"batch": batch, "position": at, "id": item.id, "content": item.content}
@@ -33,9 +33,9 @@ def add_items(db: Db, batch: int, items: Sequence[BatchItem], stored: int) -> No
     db.insert("batch_items", rows)
     if earlier := items[:stored]:
         sql = """update batch_items set chance = (?::double[])[position + 1],
-                verdicts = (?::varchar[])[position + 1], slices = (?::varchar[])[position + 1]
+                verdicts = (?::varchar[])[position + 1]
             where batch = ? and position < ?"""
-        places = [(item.chance, json.dumps(item.verdicts), json.dumps(item.slices)) for item in earlier]
+        places = [(item.chance, json.dumps(item.verdicts)) for item in earlier]
         db.rows(sql, *map(list, zip(*places, strict=True)), batch, stored)
 
 

@@ -8,7 +8,7 @@ from calibration.alerts.alert import Alert
 from calibration.alerts.diagnosis import diagnose
 from calibration.alerts.status import Status
 from calibration.alerts.story import story
-from calibration.commands.compare import Compared
+from calibration.commands.compare import Compared, worst_of
 from calibration.cycles.outcome import Outcome
 from calibration.scales import UNNAMED
 from calibration.scoring.patterns import Pattern
@@ -28,7 +28,7 @@ def outcome_document(outcome: Outcome, batches: Sequence[ShownBatch]) -> dict[st
 
 def comparison_document(every: Sequence[Compared]) -> dict[str, Any]:
     paired = [one for found in every for one in found.comparisons.values() if one]
-    worst = min(paired, key=lambda one: (not one.worse, one.gain.value), default=None)
+    worst = worst_of(paired)
     return {
         "results": [
             published.Result.of(one, None, (), "compare") for found in every for one in found.results

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from calibration.errors import UsageError
+from calibration.errors import UsageError, gravest
 from judgewatch.cli.common import (
     Folder,
     Json,
@@ -190,4 +190,4 @@ def check(
     text = "\n".join([*(f"{one.state:8}{one.subject}: {one.text}" for one in found), closing])
     checks = [{"subject": one.subject, "state": one.state, "text": one.text} for one in found]
     document = {"checks": checks, "review": cost}
-    return Output(text, document, min((one.exit_status for one in found if one.exit_status), default=0))
+    return Output(text, document, gravest(one.exit_status for one in found))
